@@ -1,0 +1,1 @@
+hotconf_layer(role USES command config loop)

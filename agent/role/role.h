@@ -1,0 +1,121 @@
+// A role consumes snapshots. It is a section of the agent file, which is read into a RolePlan,
+// which starts a Role. Everything here belongs to the control loop unless it says otherwise.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "agent/command/command.h"
+#include "base/json_fwd.h"
+#include "base/log.h"
+#include "base/metrics.h"
+#include "base/result.h"
+#include "config/compiler.h"
+#include "config/reader.h"
+#include "config/store.h"
+#include "watchers/loop/loop.h"
+
+namespace hotconf {
+
+class Engine;  // agent/reload/engine.h
+namespace kube {
+class Client;  // watchers/kube/client.h
+}
+namespace net {
+class HttpClient;  // watchers/net/http_client.h
+}
+
+// What the agent lends to its roles. All of it outlives them.
+struct Host {
+  Loop& loop;
+  Log& log;
+  const SnapshotStore& store;  // Any thread.
+  Engine& engine;
+  net::HttpClient& http;
+  kube::Client* kube;  // Null if this agent contacts no API server.
+  // Private and locked; a role keeps its files in a subfolder. Empty if there is none.
+  std::filesystem::path state_dir;
+  std::string node_name;  // kubernetes.nodeName, else $NODE_NAME; may be empty.
+  // Secret, and kept in state_dir. For HmacSha256() of whatever covers secrets and is stored.
+  std::string hash_key;
+  bool once = false;  // `run --once`: write files, but tell and restart nobody.
+  // To be called when health() or Describe() has changed.
+  std::function<void()> changed;
+};
+
+struct RoleHealth {
+  // What it still waits for, such as "the Node cache". The agent is ready when no role waits.
+  std::vector<std::string> waiting_for;
+  // What is wrong now. Any problem makes the agent degraded, and none fails a probe.
+  Errors problems;
+};
+
+class RolePlan;
+
+class Role {
+ public:
+  virtual ~Role() = default;
+
+  // After each swap, and after Start() if a snapshot is already in force. Also when only its holds
+  // or origins have changed, under the same generation.
+  virtual void OnSnapshot(const SnapshotPtr& /*snapshot*/) {}
+  // The agent file was read again and this section had changed. `plan` is of the type that started
+  // this role; its fixed() settings are to be ignored. OnSnapshot() follows.
+  virtual void Reconfigure(const RolePlan& plan) = 0;
+  // The operator asked for a reload: try again whatever was given up on.
+  virtual void Retry() {}
+
+  virtual RoleHealth health() const = 0;
+  // Its member of /v1/status, under the name of its section. No secrets.
+  virtual void Describe(Json& /*status*/) const {}
+  virtual void Measure(Metrics& /*metrics*/) const {}
+
+  // Finishes the work in flight, then calls `done`, which may be at once. Destruction follows.
+  virtual void Stop(const std::function<void()>& done) { done(); }
+};
+
+// A checked section of the agent file. Immutable, so any thread may use it.
+class RolePlan {
+ public:
+  virtual ~RolePlan() = default;
+
+  virtual std::vector<Compiler> compilers() const { return {}; }
+  // Settings that cannot change in a running process, such as {"listen", "0.0.0.0:9001"}. A change
+  // is held until a restart. So is adding or removing a role that has any.
+  virtual std::map<std::string, std::string> fixed() const { return {}; }
+  // `check --exec`: runs the role's local checks on `snapshot`, blocking. Changes nothing.
+  virtual Errors Rehearse(const SnapshotPtr& /*snapshot*/) const { return {}; }
+
+  // Runs before the first snapshot, when the store has generation 0. An error is fatal at start-up.
+  virtual Result<std::unique_ptr<Role>> Start(const Host& host) const = 0;
+};
+
+// What a section may need to know of the rest of the agent file.
+struct PlanContext {
+  struct SourceSummary {
+    std::string name;             // As in Origin::source.
+    std::filesystem::path local;  // Of a file or directory source.
+  };
+
+  std::filesystem::path base;  // Where relative paths start.
+  Limits limits;
+  std::vector<SourceSummary> sources;
+  bool has_kubernetes = false;
+  bool has_state_dir = false;
+};
+
+// All that one folder under agent/ adds to the program. Each member is optional.
+struct Feature {
+  std::string section;  // Its key in the agent file.
+  // Reports mistakes through `section`; the result is then unused. May read local files.
+  std::function<std::unique_ptr<RolePlan>(const Reader& section, const PlanContext&)> read;
+  // For `check PATH`, which has no agent file: the compilers of the role's entries.
+  std::vector<Compiler> compilers;
+  std::vector<Command> commands;
+};
+
+}  // namespace hotconf

@@ -1,0 +1,1 @@
+hotconf_layer(config USES base LIBRARIES PkgConfig::yaml-cpp PkgConfig::re2 ZLIB::ZLIB)

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "config/limits.h"
+#include "config/snapshot.h"
+
+namespace hotconf {
+
+// A role's say in the verdict. Whatever could make the role refuse a configuration is found here,
+// before the swap, and the typed result rides in the snapshot: `snapshot.Get<MyPolicies>()`.
+struct Compiler {
+  // `draft` has its values and holds, but no generation or products. Must be pure, and may run on
+  // any thread. Runs also when its entries are absent. Any error rejects the whole update.
+  using Function = std::function<std::shared_ptr<const Compiled>(
+      const Snapshot& draft, const Limits& limits, Findings& findings)>;
+
+  std::string name;
+  // The keys that it reads with FindControl(). It runs again only when one of them has changed.
+  // With none, it may read any key and runs on every update.
+  std::vector<std::string> keys;
+  Function compile;
+};
+
+// Adds `inside`, whose keys are paths and whose lines count within `value`'s text, to `errors` as
+// errors of that entry, naming its source. For a secret, drops the messages, which may quote it.
+void ReportInEntry(const Value& value, const Errors& inside, Errors& errors);
+
+}  // namespace hotconf

@@ -1,0 +1,130 @@
+// One whole configuration. Everything here is immutable once published, so any thread may read it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/time.h"
+#include "config/quantity.h"
+#include "config/source_object.h"
+
+namespace hotconf {
+
+inline constexpr std::string_view kRedacted = "<redacted>";
+
+// The object that supplied an entry.
+struct Origin {
+  std::string
+      source;  // The source's `name`, or else a description such as "configMap default/app".
+  ObjectId object;
+  std::string uid;
+  std::string version;
+
+  bool operator==(const Origin&) const = default;
+};
+
+// One entry of one object, unpacked and named, before the schema has typed it.
+struct Entry {
+  std::string key;
+  Bytes bytes;
+  std::string hash;  // Sha256(*bytes). Of a secret, never shown or stored.
+  std::shared_ptr<const Origin> origin;
+  std::string stored_key;  // Its name in the object, if that is different: "queues.yaml.gz".
+  int line = 0;            // Of its first line, if it was read from a larger file.
+  bool secret = false;
+  bool control = true;  // Whether hotconf itself obeys it.
+};
+using EntryPtr = std::shared_ptr<const Entry>;
+
+enum class ValueType {
+  kString,
+  kBool,
+  kInt32,
+  kInt64,
+  kFloat,
+  kDuration,
+  kQuantity,
+  kRegexList,
+  kText,
+  kYaml,
+  kJson,
+};
+
+// What is in force for one key.
+struct Value {
+  // Strings and documents have only their text.
+  using Parsed = std::variant<std::monostate, bool, int64_t, double, Duration, Quantity,
+                              std::vector<std::string>>;
+
+  std::string key;
+  ValueType type = ValueType::kText;
+  Bytes bytes;       // Canonical form for typed values; documents byte for byte.
+  std::string hash;  // Sha256(*bytes). Of a secret, never shown or stored.
+  Parsed parsed;
+  bool secret = false;
+  EntryPtr entry;                    // What it was read from; null for a schema's default.
+  std::vector<EntryPtr> overridden;  // Other entries for this key, highest priority first.
+
+  const std::string& text() const { return *bytes; }
+  // What may appear in a log, status or error.
+  std::string_view shown() const { return secret ? kRedacted : std::string_view(*bytes); }
+};
+using ValuePtr = std::shared_ptr<const Value>;
+
+// A restart-only change that is being held back.
+struct Hold {
+  std::string key;
+  ValuePtr running;  // Either is null if the key has no value on that side.
+  ValuePtr wanted;
+  WallTime since;
+};
+
+// The base of what a role compiles from entries; see compiler.h.
+struct Compiled {
+  virtual ~Compiled() = default;
+};
+
+struct Snapshot {
+  struct Product {
+    std::string compiler;
+    std::shared_ptr<const Compiled> compiled;
+    Errors warnings;
+  };
+
+  uint64_t generation = 0;  // 0 until the first configuration is in force.
+  // Depends only on what is in force, and covers secrets by name alone.
+  std::string digest;
+  std::vector<ValuePtr> values;  // Sorted by key.
+  // For a key that hotconf obeys and whose value is from a source without `control`: the value
+  // that the control sources give it, if any.
+  std::vector<ValuePtr> control_values;
+  std::vector<Hold> holds;  // In the schema's order.
+  std::vector<Product> products;
+
+  // Null if the key has no value.
+  const Value* Find(std::string_view key) const;
+  // The same, as if sources without `control` did not exist. For the keys that hotconf itself
+  // obeys: its own, and those that a compiler lists.
+  const Value* FindControl(std::string_view key) const;
+
+  // What a compiler made. Null if none made a T, as in generation 0.
+  template <typename T>
+  const T* Get() const {
+    for (const Product& product : products) {
+      if (const auto* typed = dynamic_cast<const T*>(product.compiled.get())) return typed;
+    }
+    return nullptr;
+  }
+};
+using SnapshotPtr = std::shared_ptr<const Snapshot>;
+
+// In a list sorted by key. Null if absent.
+ValuePtr FindValue(const std::vector<ValuePtr>& values, std::string_view key);
+// Equal text, type and secrecy, or both null. Where it came from does not count.
+bool SameValue(const Value* a, const Value* b);
+
+}  // namespace hotconf

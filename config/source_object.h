@@ -1,0 +1,63 @@
+// What a source hands over: bytes as they are stored, not yet unpacked or parsed.
+#pragma once
+
+#include <compare>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+namespace hotconf {
+
+// Immutable, so that layers, snapshots and history share one copy.
+using Bytes = std::shared_ptr<const std::string>;
+inline Bytes MakeBytes(std::string bytes) {
+  return std::make_shared<const std::string>(std::move(bytes));
+}
+
+enum class ObjectKind { kFile, kDirectory, kConfigMap, kSecret, kUrl, kEnv };
+
+// The agent file's word for it, such as "configMap".
+std::string_view KindName(ObjectKind kind);
+std::optional<ObjectKind> KindNamed(std::string_view name);
+
+struct ObjectId {
+  ObjectKind kind = ObjectKind::kFile;
+  std::string ns;    // Kubernetes objects only.
+  std::string name;  // The path, object name, variable prefix, or URL without user and query.
+
+  // The bare path or URL, or like "configMap default/app".
+  std::string ToString() const;
+  auto operator<=>(const ObjectId&) const = default;
+};
+
+struct RawEntry {
+  std::string key;
+  Bytes bytes;
+  // A file in a folder, or from binaryData or a Secret: unpacked if the key ends in ".gz", and
+  // applied after the entries that are not.
+  bool binary = false;
+  int line = 0;  // Where its text starts, if it was read from a larger file.
+};
+
+// One file, folder, ConfigMap, Secret, download or set of variables.
+struct SourceObject {
+  ObjectId id;
+  std::string uid;      // Kubernetes objects only.
+  std::string version;  // The resourceVersion or ETag, if there is one.
+  std::map<std::string, std::string> annotations;
+
+  // One or the other: named entries, or YAML or JSON text to flatten, which is first unpacked if
+  // `id.name` ends in ".gz".
+  std::vector<RawEntry> entries;
+  Bytes document;
+
+  // What makes it invalid however it is parsed, such as a file past the size limit.
+  Errors errors;
+};
+
+}  // namespace hotconf

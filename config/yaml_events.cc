@@ -1,0 +1,154 @@
+// Feeds a DocumentBuilder from yaml-cpp's event parser, and refuses what that lets through.
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "base/text.h"
+#include "config/document_builder.h"
+
+namespace hotconf {
+namespace {
+
+constexpr std::string_view kTabMessage = "is indented with a tab; YAML allows only spaces there";
+
+// yaml-cpp has no other way to end a parse early.
+struct StopParsing : std::exception {};
+
+// yaml-cpp takes 280 bytes for each open bracket before it reports the first. This counts those
+// in quotes too, so it refuses only what is far past the limit.
+bool OpensFarTooManyBrackets(std::string_view text, size_t max_depth) {
+  constexpr size_t kMargin = 50'000;
+  size_t open = 0;
+  for (const char c : text) {
+    if ((c == '[' || c == '{') && ++open > max_depth + kMargin) return true;
+    if ((c == ']' || c == '}') && open > 0) --open;
+  }
+  return false;
+}
+
+bool IndentsWithTab(std::string_view line) {
+  return line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos &&
+         !Trim(line).empty();
+}
+
+class YamlEvents final : public YAML::EventHandler {
+ public:
+  YamlEvents(std::string_view text, DocumentBuilder& builder) : text_(text), builder_(builder) {}
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // After a stray comma the parser yields empty documents for ever, without moving.
+    if (std::exchange(document_start_, mark.pos) == mark.pos) {
+      Refuse("not valid YAML: a stray comma or bracket", mark.line + 1);
+    }
+  }
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    if (bare_key_line_ != 0) {
+      Refuse("a key has no colon; the file may have been cut short", bare_key_line_);
+    }
+    builder_.Leaf({.line = mark.line + 1}, anchor);
+    Next();
+  }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    builder_.Alias(anchor, mark.line + 1);
+    Next();
+  }
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& value) override {
+    const int line = mark.line + 1;
+    // Outside brackets, where a line's length is no concern and its indentation has meaning.
+    const std::string_view key_line =
+        builder_.expects_key() && !in_flow_.back() ? LineAt(mark) : "";
+    if (IndentsWithTab(key_line)) Refuse(std::string(kTabMessage), line);
+    if (!IsUtf8(value)) Refuse("an escape gives text that is not UTF-8; write it as \\uXXXX", line);
+    const bool quoted = tag == "!" || tag == "tag:yaml.org,2002:str";
+    builder_.Leaf({.kind = Node::Kind::kScalar, .quoted = quoted, .line = line, .text = value},
+                  anchor);
+    Next();
+    if (!key_line.empty() && key_line.find_first_of(":?") == std::string_view::npos) {
+      bare_key_line_ = line;
+    }
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value style) override {
+    if (style != YAML::EmitterStyle::Flow && IndentsWithTab(LineAt(mark))) {
+      Refuse(std::string(kTabMessage), mark.line + 1);
+    }
+    Open(Node::Kind::kList, mark, anchor, style);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value style) override {
+    Open(Node::Kind::kMap, mark, anchor, style);
+  }
+  void OnSequenceEnd() override { OnMapEnd(); }
+  void OnMapEnd() override {
+    in_flow_.pop_back();
+    builder_.Close();
+    Next();
+  }
+
+  std::string_view LineAt(const YAML::Mark& mark) const {
+    const std::string_view rest =
+        text_.substr(std::min<size_t>(std::max(mark.pos - mark.column, 0), text_.size()));
+    return rest.substr(0, rest.find('\n'));
+  }
+
+ private:
+  void Open(Node::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor,
+            YAML::EmitterStyle::value style) {
+    in_flow_.push_back(in_flow_.back() || style == YAML::EmitterStyle::Flow);
+    builder_.Open(kind, mark.line + 1, anchor);
+    Next();
+  }
+  void Next() {
+    bare_key_line_ = 0;
+    if (builder_.failed()) throw StopParsing();
+  }
+  void Refuse(std::string message, int line) {
+    builder_.Fail({std::move(message)}, line);
+    Next();
+  }
+
+  std::string_view text_;
+  DocumentBuilder& builder_;
+  std::vector<bool> in_flow_ = {false};
+  int document_start_ = -1;
+  int bare_key_line_ = 0;  // The last event was a key, on this line, that has no colon.
+};
+
+}  // namespace
+
+void BuildFromYaml(std::string_view text, DocumentBuilder& builder) {
+  if (OpensFarTooManyBrackets(text, builder.limits().depth)) {
+    builder.Fail(OverLimit("nests deeper", "depth", builder.limits().depth), 0);
+    return;
+  }
+  // yaml-cpp ends an unclosed quote silently at the end of the input, but not at a document
+  // marker. The final newline makes a last `|` block the same whether or not the file has one.
+  std::istringstream input(std::string(text) + (text.ends_with('\n') ? "" : "\n") + "...\n");
+  YamlEvents events(text, builder);
+  try {
+    YAML::Parser parser(input);
+    while (parser.HandleNextDocument(events)) {
+    }
+  } catch (const StopParsing&) {
+    return;  // The builder has the reason.
+  } catch (const YAML::Exception& error) {
+    const int last_line = static_cast<int>(std::ranges::count(Trim(text), '\n')) + 1;
+    const int line = std::min(error.mark.line + 1, last_line);
+    if (IndentsWithTab(events.LineAt(error.mark))) {
+      builder.Fail({std::string(kTabMessage)}, line);
+    } else if (error.msg == YAML::ErrorMsg::DOC_IN_SCALAR) {
+      builder.Fail({"not valid YAML: a quote opened on or before this line is never closed"}, line);
+    } else {
+      // After a colon the message quotes the text, which may be a secret.
+      builder.Fail({"not valid YAML: " + error.msg.substr(0, error.msg.find(':'))}, line);
+    }
+  }
+}
+
+}  // namespace hotconf

@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_library(hotconf_test_support STATIC ${sources})
+hotconf_compile_options(hotconf_test_support)
+hotconf_expose_folder(hotconf_test_support)
+target_link_libraries(hotconf_test_support PUBLIC hotconf_config hotconf_loop GTest::gmock)
+target_compile_definitions(hotconf_test_support PRIVATE HOTCONF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <functional>
+
+#include "watchers/loop/loop.h"
+
+namespace hotconf::test {
+
+// Runs `loop` until `condition` holds. False if it still does not after a generous deadline.
+[[nodiscard]] bool RunUntil(Loop& loop, const std::function<bool()>& condition);
+
+}  // namespace hotconf::test

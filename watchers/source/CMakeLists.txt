@@ -1,0 +1,1 @@
+hotconf_layer(source USES config loop)
