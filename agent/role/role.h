@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "agent/command/command.h"
+#include "agent/role/services.h"
 #include "base/json_fwd.h"
 #include "base/log.h"
 #include "base/metrics.h"
@@ -35,6 +36,7 @@ struct Host {
   Log& log;
   const SnapshotStore& store;  // Any thread.
   Engine& engine;
+  Services& services;
   net::HttpClient& http;
   kube::Client* kube;  // Null if this agent contacts no API server.
   // Private and locked; a role keeps its files in a subfolder. Empty if there is none.
