@@ -1,0 +1,1 @@
+hotconf_layer(process USES base loop)
