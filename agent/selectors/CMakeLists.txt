@@ -1,0 +1,1 @@
+hotconf_layer(selectors USES config)

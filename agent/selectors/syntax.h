@@ -1,0 +1,19 @@
+// The grammar of Kubernetes names and labels. Each error quotes the text and states the rule.
+#pragma once
+
+#include <string_view>
+
+#include "base/result.h"
+
+namespace hotconf {
+
+// An RFC 1123 label, such as a namespace's name.
+Result<void> CheckDnsLabel(std::string_view text);
+// An RFC 1123 subdomain, such as the name of a Node or a ConfigMap.
+Result<void> CheckDnsSubdomain(std::string_view text);
+// A qualified name, `[subdomain/]name`: the key of a label, a taint or a toleration.
+Result<void> CheckLabelKey(std::string_view text);
+// May be empty.
+Result<void> CheckLabelValue(std::string_view text);
+
+}  // namespace hotconf
