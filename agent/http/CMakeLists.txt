@@ -1,0 +1,1 @@
+hotconf_layer(http USES config loop LIBRARIES OpenSSL::SSL Boost::headers)
