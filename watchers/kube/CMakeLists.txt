@@ -1,0 +1,1 @@
+hotconf_layer(kube USES net source LIBRARIES simdjson::simdjson)

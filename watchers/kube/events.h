@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "base/log.h"
+#include "config/snapshot.h"
+#include "watchers/kube/client.h"
+#include "watchers/loop/timer.h"
+
+namespace hotconf::kube {
+
+// Writes the Events that `kubectl describe` shows. An Event's name is a hash of what it says, so a
+// fleet that says the same thing shares one, and a repeat adds to its count. Best effort: a failure
+// is logged once and changes nothing else. Loop thread only; the client must outlive it.
+class EventRecorder {
+ public:
+  EventRecorder(Client& client, Log& log);
+
+  // Does nothing unless `object` is a ConfigMap or Secret from the API server. `reason` is one
+  // CamelCase word. `note` must hold no secret, and should not name the object's version or this
+  // agent, or no two would be alike; it is cut to the length that Kubernetes allows.
+  void Warn(const Origin& object, std::string_view reason, std::string_view note);
+
+ private:
+  struct Warning {
+    std::string name;  // Of the Event.
+    Origin object;
+    std::string reason;
+    std::string note;
+  };
+
+  // These work on the front of the queue.
+  void Create();
+  void Count(const std::string& stored);
+  void Patch(std::string patch, std::function<void(const ApiResponse&)> then);
+  void Finish(const Result<void>& outcome);
+  void Schedule();
+
+  Client& client_;
+  Logger logger_;
+  std::string instance_;  // Tells this process from the rest of the fleet.
+  std::deque<Warning> queue_;
+  bool failing_ = false;
+  Timer timer_;
+  net::Call call_;
+};
+
+}  // namespace hotconf::kube

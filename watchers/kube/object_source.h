@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "config/source_object.h"
+#include "watchers/kube/client.h"
+#include "watchers/source/source.h"
+
+namespace hotconf::kube {
+
+struct ObjectSourceOptions {
+  ObjectKind kind = ObjectKind::kConfigMap;  // Or kSecret.
+  std::string name;                          // If empty, every object that `selector` matches.
+  std::string selector;
+  std::string ns;  // Empty is the client's default, and "*" is all.
+
+  bool operator==(const ObjectSourceOptions&) const = default;
+};
+
+// ConfigMaps or Secrets, in order of namespace and name. The client must outlive the source.
+std::unique_ptr<Source> OpenObjectSource(Client& client, const ObjectSourceOptions& options,
+                                         Source::OnChange on_change);
+
+// One ConfigMap or Secret, as the API server sends it. Fails only on text that is not JSON; bad
+// base64 is among the object's own errors. Any thread.
+Result<SourceObject> DecodeSourceObject(ObjectKind kind, std::string_view json);
+
+}  // namespace hotconf::kube

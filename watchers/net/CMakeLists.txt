@@ -1,0 +1,1 @@
+hotconf_layer(net USES loop LIBRARIES CURL::libcurl)

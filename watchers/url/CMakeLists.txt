@@ -1,0 +1,1 @@
+hotconf_layer(url USES net source)

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "base/time.h"
+#include "config/limits.h"
+#include "config/reader.h"
+#include "watchers/loop/loop.h"
+#include "watchers/net/http_client.h"
+#include "watchers/source/source.h"
+
+namespace hotconf {
+
+struct UrlOptions {
+  std::string url;  // May hold credentials: show it through net::DisplayUrl().
+  Duration interval = std::chrono::seconds(30);
+  Duration timeout = std::chrono::seconds(10);
+  std::filesystem::path ca_file;
+  std::filesystem::path token_file;
+
+  bool operator==(const UrlOptions&) const = default;
+};
+
+// Reads `url`, `interval`, `timeout`, `caFile` and `tokenFile`, and ignores other keys.
+UrlOptions ReadUrlOptions(const Reader& source, const std::filesystem::path& base);
+
+// One YAML or JSON document, polled with conditional requests. 404 and 410 mean that it is missing;
+// any other failure is a fault. `http` must outlive the source.
+std::unique_ptr<Source> OpenUrlSource(Loop& loop, net::HttpClient& http, const UrlOptions& options,
+                                      const Limits& limits, Source::OnChange on_change);
+
+}  // namespace hotconf
