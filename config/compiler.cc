@@ -9,7 +9,7 @@ void ReportInEntry(const Value& value, const Errors& inside, Errors& errors) {
   for (const Error& found : inside) {
     Error error{.message = found.key.empty() ? found.message : found.key + ": " + found.message,
                 .code = found.code,
-                .source = value.entry ? value.entry->origin->object.ToString() : "the schema",
+                .source = SourceOf(value),
                 .key = value.key,
                 .line = found.line == 0 ? first_line : found.line + std::max(first_line - 1, 0)};
     if (value.secret && found.code != ErrorCode::kLimit) {

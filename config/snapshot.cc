@@ -24,6 +24,10 @@ const Value* Snapshot::FindControl(std::string_view key) const {
   return FindValue(control_values, key).get();
 }
 
+std::string SourceOf(const Value& value) {
+  return value.entry ? value.entry->origin->object.ToString() : "the schema";
+}
+
 ValuePtr FindValue(const std::vector<ValuePtr>& values, std::string_view key) {
   const ValuePtr* found = Locate(values, key);
   return found != nullptr ? *found : nullptr;

@@ -33,6 +33,7 @@ struct Entry {
   Bytes bytes;
   std::string hash;  // Sha256(*bytes). Of a secret, never shown or stored.
   std::shared_ptr<const Origin> origin;
+  Bytes packed;            // The gzip that it was unpacked from, if any.
   std::string stored_key;  // Its name in the object, if that is different: "queues.yaml.gz".
   int line = 0;            // Of its first line, if it was read from a larger file.
   bool secret = false;
@@ -81,12 +82,17 @@ struct Hold {
   ValuePtr running;  // Either is null if the key has no value on that side.
   ValuePtr wanted;
   WallTime since;
+
+  // If one side is secret, the other may give it away.
+  bool secret() const { return (running && running->secret) || (wanted && wanted->secret); }
 };
 
 // The base of what a role compiles from entries; see compiler.h.
 struct Compiled {
   virtual ~Compiled() = default;
 };
+
+struct Rules;  // verdict.h
 
 struct Snapshot {
   struct Product {
@@ -104,6 +110,7 @@ struct Snapshot {
   std::vector<ValuePtr> control_values;
   std::vector<Hold> holds;  // In the schema's order.
   std::vector<Product> products;
+  std::shared_ptr<const Rules> rules;  // What it was judged by.
 
   // Null if the key has no value.
   const Value* Find(std::string_view key) const;
@@ -122,6 +129,8 @@ struct Snapshot {
 };
 using SnapshotPtr = std::shared_ptr<const Snapshot>;
 
+// Where a value comes from, for messages: its object, or "the schema".
+std::string SourceOf(const Value& value);
 // In a list sorted by key. Null if absent.
 ValuePtr FindValue(const std::vector<ValuePtr>& values, std::string_view key);
 // Equal text, type and secrecy, or both null. Where it came from does not count.

@@ -65,8 +65,8 @@ class Role {
   // After each swap, and after Start() if a snapshot is already in force. Also when only its holds
   // or origins have changed, under the same generation.
   virtual void OnSnapshot(const SnapshotPtr& /*snapshot*/) {}
-  // The agent file was read again and this section had changed. `plan` is of the type that started
-  // this role; its fixed() settings are to be ignored. OnSnapshot() follows.
+  // The agent file was read again, and may be the same as before. `plan` is of the type that
+  // started this role; its fixed() settings are to be ignored. OnSnapshot() follows.
   virtual void Reconfigure(const RolePlan& plan) = 0;
   // The operator asked for a reload: try again whatever was given up on.
   virtual void Retry() {}

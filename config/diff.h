@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/snapshot.h"
+
+namespace hotconf {
+
+struct Change {
+  std::string key;
+  ValuePtr before;  // Null if the key was added.
+  ValuePtr after;   // Null if it was removed.
+
+  // If one side is secret, the other may give it away.
+  bool secret() const { return (before && before->secret) || (after && after->secret); }
+};
+
+// The keys whose values are not SameValue(). Both lists, and the result, are sorted by key.
+std::vector<Change> Changes(const std::vector<ValuePtr>& before,
+                            const std::vector<ValuePtr>& after);
+// Gives each changed key in the sorted `values` its earlier value.
+void Undo(const std::vector<Change>& changes, std::vector<ValuePtr>& values);
+
+// As `diff -u` prints it, with three lines of context. Empty if the texts are equal. Past a few
+// hundred differing lines it is still right, but no longer the shortest.
+std::string UnifiedDiff(std::string_view before, std::string_view after,
+                        std::string_view before_name, std::string_view after_name);
+
+}  // namespace hotconf

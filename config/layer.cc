@@ -1,0 +1,171 @@
+#include "config/layer.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <unordered_map>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "config/flatten.h"
+#include "config/gunzip.h"
+#include "config/key_template.h"
+
+namespace hotconf {
+namespace {
+
+class LayerBuilder {
+ public:
+  LayerBuilder(const SourceObject& object, const LayerOptions& options, const Schema& schema,
+               const Limits& limits, const Layer* previous)
+      : object_(object), options_(options), schema_(schema), limits_(limits) {
+    layer_.origin = std::make_shared<const Origin>(
+        Origin{options.source, object.id, object.uid, object.version});
+    layer_.findings.errors = object.errors;
+    if (previous == nullptr) return;
+    for (const EntryPtr& entry : previous->entries) previous_[entry->key] = entry.get();
+  }
+
+  Layer Build() && {
+    if (object_.document) {
+      AddDocument();
+    } else {
+      AddAll(object_.entries, object_);
+    }
+    for (Errors* found : {&layer_.findings.errors, &layer_.findings.warnings}) {
+      for (Error& error : *found) {
+        // The verdict finds the object at fault by this name, so a file in a folder is its key.
+        if (error.key.empty() && error.source != object_.id.ToString()) error.key = error.source;
+        error.source = object_.id.ToString();
+      }
+    }
+    return std::move(layer_);
+  }
+
+ private:
+  void AddDocument() {
+    Errors& errors = layer_.findings.errors;
+    Bytes text = object_.document;
+    if (options_.gunzip && WithoutGzipSuffix(object_.id.name)) {
+      Result<std::string> unpacked = Gunzip(*text, limits_.unpacked_bytes);
+      if (!unpacked.ok()) return errors.push_back(unpacked.error());
+      text = MakeBytes(*std::move(unpacked));
+    }
+    const Result<std::vector<Node>> documents = ParseDocuments(*text, limits_);
+    if (!documents.ok()) return errors.push_back(documents.error());
+
+    SortedDocuments sorted = SortDocuments(*documents, errors);
+    if (!sorted.manifests.empty()) {
+      std::erase_if(sorted.others, [this](const Node* other) {
+        if (other->Find("apiVersion") == nullptr || other->Find("kind") == nullptr) return false;
+        layer_.findings.warnings.push_back(
+            {.message = "this object is neither a ConfigMap nor a Secret, so it is ignored",
+             .line = other->line});
+        return true;
+      });
+    }
+    AddAll(Flatten(sorted.others, limits_, errors), object_);
+    for (const Manifest& manifest : sorted.manifests) {
+      AddAll(manifest.object.entries, manifest.object);
+    }
+  }
+
+  // `holder` is the object itself, or a manifest within it.
+  void AddAll(const std::vector<RawEntry>& stored, const SourceObject& holder) {
+    if (layer_.entries.size() + stored.size() > limits_.entries) {
+      layer_.findings.errors.push_back(OverLimit("has more entries", "entries", limits_.entries));
+      return;
+    }
+    std::vector<const RawEntry*> ordered;
+    ordered.reserve(stored.size());
+    for (const RawEntry& raw : stored) ordered.push_back(&raw);
+    std::ranges::sort(ordered, {},
+                      [](const RawEntry* raw) { return std::tie(raw->binary, raw->key); });
+    for (const RawEntry* raw : ordered) {
+      const Result<void> added = Add(*raw, holder);
+      if (added.ok()) continue;
+      Error error = added.error();
+      error.key = raw->key;
+      error.line = raw->line;
+      layer_.findings.errors.push_back(error);
+      if (error.code == ErrorCode::kLimit) return;
+    }
+  }
+
+  Result<void> Add(const RawEntry& raw, const SourceObject& holder) {
+    const auto stem = raw.binary && options_.gunzip ? WithoutGzipSuffix(raw.key) : std::nullopt;
+    Entry entry{.key = std::string(stem.value_or(raw.key)),
+                .origin = layer_.origin,
+                .line = stem ? 0 : raw.line,
+                .control = options_.control};
+    if (!options_.keys.empty() && !MatchesAnyGlob(options_.keys, entry.key)) return {};
+    if (raw.bytes->size() > limits_.entry_bytes) {
+      return OverLimit("has more bytes", "entryBytes", limits_.entry_bytes);
+    }
+    if (!options_.key_template.empty()) {
+      Result<std::string> name = ExpandKeyTemplate(options_.key_template, holder, entry.key);
+      if (!name.ok()) return name.error();
+      entry.key = *std::move(name);
+    }
+    if (entry.key != raw.key) entry.stored_key = raw.key;
+    entry.secret =
+        options_.sensitive || holder.id.kind == ObjectKind::kSecret || schema_.IsSecret(entry.key);
+    (stem ? entry.packed : entry.bytes) = raw.bytes;
+    if (Result<void> filled = FillContent(entry); !filled.ok()) return filled;
+    layer_.entries.push_back(std::make_shared<const Entry>(std::move(entry)));
+    return {};
+  }
+
+  Result<void> FillContent(Entry& entry) {
+    const auto same = [](const Bytes& a, const Bytes& b) { return a && b && (a == b || *a == *b); };
+    const auto earlier = previous_.find(entry.key);
+    if (earlier != previous_.end() && (same(entry.packed, earlier->second->packed) ||
+                                       same(entry.bytes, earlier->second->bytes))) {
+      entry.bytes = earlier->second->bytes;
+      entry.hash = earlier->second->hash;
+    } else {
+      if (entry.packed) {
+        Result<std::string> unpacked = Gunzip(*entry.packed, limits_.unpacked_bytes);
+        if (!unpacked.ok()) return unpacked.error();
+        entry.bytes = MakeBytes(*std::move(unpacked));
+      }
+      entry.hash = Sha256(*entry.bytes);
+    }
+    if (entry.packed && (unpacked_bytes_ += entry.bytes->size()) > limits_.unpacked_bytes) {
+      return OverLimit("with this entry, the object unpacks to more bytes", "unpackedBytes",
+                       limits_.unpacked_bytes);
+    }
+    return {};
+  }
+
+  const SourceObject& object_;
+  const LayerOptions& options_;
+  const Schema& schema_;
+  const Limits& limits_;
+  std::unordered_map<std::string_view, const Entry*> previous_;
+  size_t unpacked_bytes_ = 0;
+  Layer layer_;
+};
+
+}  // namespace
+
+LayerPtr BuildLayer(const SourceObject& object, const LayerOptions& options, const Schema& schema,
+                    const Limits& limits, const Layer* previous) {
+  return std::make_shared<const Layer>(
+      LayerBuilder(object, options, schema, limits, previous).Build());
+}
+
+std::string ContentDigest(const std::vector<LayerPtr>& layers) {
+  std::map<std::string_view, std::string_view> hashes;
+  for (const LayerPtr& layer : layers) {
+    for (const EntryPtr& entry : layer->entries) {
+      if (entry->secret) return "";
+      hashes[entry->key] = entry->hash;
+    }
+  }
+  Digest digest;
+  for (const auto& [key, hash] : hashes) digest.Add(key).Add(hash);
+  return digest.Finish();
+}
+
+}  // namespace hotconf

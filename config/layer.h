@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "config/limits.h"
+#include "config/schema.h"
+#include "config/snapshot.h"
+#include "config/source_object.h"
+
+namespace hotconf {
+
+// The options of a source that decide which entries its objects give.
+struct LayerOptions {
+  std::string source;             // For Origin::source.
+  std::vector<std::string> keys;  // Globs, on the unpacked name. None means all.
+  std::string key_template;
+  bool gunzip = true;
+  bool sensitive = false;
+  bool control = true;
+
+  bool operator==(const LayerOptions&) const = default;
+};
+
+// One object, parsed once. Immutable.
+struct Layer {
+  std::shared_ptr<const Origin> origin;
+  std::vector<EntryPtr> entries;  // A later one replaces an earlier one with its key.
+  Findings findings;              // With any error, the entries are incomplete.
+};
+using LayerPtr = std::shared_ptr<const Layer>;
+
+// `previous`, which may be null, is an earlier layer of the same object: what has not changed since
+// is not unpacked or hashed again. The schema only says which entries are secret.
+LayerPtr BuildLayer(const SourceObject& object, const LayerOptions& options, const Schema& schema,
+                    const Limits& limits, const Layer* previous = nullptr);
+
+// Identifies what `layers` supply, wherever it is stored. Empty if any of it is secret.
+std::string ContentDigest(const std::vector<LayerPtr>& layers);
+
+}  // namespace hotconf

@@ -1,0 +1,193 @@
+#include "config/merge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "config/own_keys.h"
+
+namespace hotconf {
+namespace {
+
+// The entries for one key, highest priority first.
+using Contenders = std::span<const EntryPtr>;
+
+std::string EntryName(const Entry& entry) {
+  return fmt::format("{} in {}", entry.stored_key.empty() ? entry.key : entry.stored_key,
+                     entry.origin->object.ToString());
+}
+
+class Merger {
+ public:
+  Merger(const RulesPtr& rules, const Snapshot* running, Findings& findings)
+      : rules_(*rules),
+        earlier_(running != nullptr && running->rules == rules ? running : nullptr),
+        findings_(findings) {
+    draft_.rules = rules;
+    for (const auto& [key, rule] : rules_.schema.keys) known_keys_.push_back(key);
+  }
+
+  void AddSupplied(Contenders contenders) {
+    const Entry& winner = *contenders.front();
+    WarnOfCollisions(contenders);
+    if (rules_.schema.Find(winner.key) == nullptr && !IsObeyed(winner.key)) CheckUnknown(winner);
+    draft_.values.push_back(MakeValue(winner.key, contenders));
+    if (winner.control || !IsObeyed(winner.key)) return;
+
+    const auto obeyed = std::ranges::find_if(contenders, &Entry::control);
+    const auto rule = rules_.schema.keys.find(winner.key);
+    if (obeyed != contenders.end() || (rule != rules_.schema.keys.end() && rule->second.fallback)) {
+      draft_.control_values.push_back(MakeValue(winner.key, {obeyed, contenders.end()}));
+    }
+  }
+
+  Snapshot Finish() && {
+    std::vector<ValuePtr> defaults;
+    for (const auto& [key, rule] : rules_.schema.keys) {
+      if (draft_.Find(key) != nullptr) continue;
+      if (rule.fallback) defaults.push_back(MakeValue(key, {}));
+      if (rule.required) {
+        findings_.errors.push_back({.message = "is required, but no source supplies it",
+                                    .source = "the schema",
+                                    .key = key});
+      }
+    }
+    std::vector<ValuePtr>& values = draft_.values;
+    const auto added = values.insert(values.end(), defaults.begin(), defaults.end());
+    std::inplace_merge(values.begin(), added, values.end(),
+                       [](const ValuePtr& a, const ValuePtr& b) { return a->key < b->key; });
+    return std::move(draft_);
+  }
+
+ private:
+  bool IsObeyed(std::string_view key) const {
+    return IsOwnKey(key) || std::ranges::any_of(rules_.compilers, [key](const Compiler& compiler) {
+             return std::ranges::find(compiler.keys, key) != compiler.keys.end();
+           });
+  }
+
+  const KeyRule& RuleFor(std::string_view key, const Entry* entry) const {
+    static const KeyRule kFreeText;
+    const KeyRule* own = entry != nullptr && entry->control ? OwnKeyRule(key) : nullptr;
+    if (own != nullptr && !rules_.schema.keys.contains(key)) return *own;
+    const KeyRule* rule = rules_.schema.Find(key);
+    return rule != nullptr ? *rule : kFreeText;
+  }
+
+  // From the first contender, or from the schema's default if there is none.
+  ValuePtr MakeValue(const std::string& key, Contenders contenders) {
+    const EntryPtr entry = contenders.empty() ? nullptr : contenders.front();
+    const Contenders overridden = contenders.subspan(entry ? 1 : 0);
+    ValuePtr before = earlier_ != nullptr ? FindValue(earlier_->values, key) : nullptr;
+    if (before && before->entry == entry && std::ranges::equal(before->overridden, overridden)) {
+      return before;
+    }
+    const KeyRule& rule = RuleFor(key, entry.get());
+    Value value{.key = key,
+                .type = rule.type,
+                .bytes = entry ? entry->bytes : rule.fallback,
+                .hash = entry ? entry->hash : Sha256(*rule.fallback),
+                .secret = rule.secret || (entry && entry->secret),
+                .entry = entry,
+                .overridden = {overridden.begin(), overridden.end()}};
+    const bool checked_before = IsDocument(rule.type) && SameValue(before.get(), &value);
+    if (!checked_before) Type(rule, value);
+    return std::make_shared<const Value>(std::move(value));
+  }
+
+  void Type(const KeyRule& rule, Value& value) {
+    Result<TypedText> typed = rule.Parse(value.bytes, rules_.limits);
+    if (typed.ok()) {
+      if (*typed->canonical != *value.bytes) value.hash = Sha256(*typed->canonical);
+      value.bytes = std::move(typed->canonical);
+      value.parsed = std::move(typed->parsed);
+    } else if (IsDocument(rule.type)) {
+      ReportInEntry(value, {typed.error()}, findings_.errors);
+    } else {
+      const std::string shown = value.secret ? "the value" : Quote(Trim(value.text()));
+      findings_.errors.push_back({.message = shown + " is " + typed.error().message,
+                                  .source = SourceOf(value),
+                                  .key = value.key,
+                                  .line = value.entry ? value.entry->line : 0});
+    }
+  }
+
+  // One source overriding another is what layers are for. Within a source, it is likely a mistake.
+  void WarnOfCollisions(Contenders contenders) {
+    for (size_t i = 1; i < contenders.size(); ++i) {
+      const Entry& winner = *contenders[i - 1];
+      if (winner.origin->source != contenders[i]->origin->source) continue;
+      findings_.warnings.push_back(
+          About(winner, fmt::format("{} replaces {}; rename one of them", EntryName(winner),
+                                    EntryName(*contenders[i]))));
+    }
+  }
+
+  void CheckUnknown(const Entry& entry) {
+    const auto policy = rules_.schema.unknown_keys;
+    Errors& reports =
+        policy == Schema::UnknownKeys::kReject ? findings_.errors : findings_.warnings;
+    if (const auto meant = MiscasedKey(entry.key)) {
+      reports.push_back(
+          About(entry, fmt::format("unknown key; letter case matters, so write \"{}\"", *meant)));
+    } else if (policy != Schema::UnknownKeys::kAllow) {
+      constexpr size_t kMaxSuggestions = 100;  // Each takes a pass over the schema.
+      const bool suggest = !known_keys_.empty() && reports.size() < kMaxSuggestions;
+      reports.push_back(
+          About(entry, suggest ? fmt::format("unknown key; the nearest one in the schema is \"{}\"",
+                                             Nearest(entry.key, known_keys_))
+                               : "unknown key; add it to the schema"));
+    }
+  }
+
+  std::optional<std::string_view> MiscasedKey(std::string_view key) const {
+    for (const std::string_view known : known_keys_) {
+      if (EqualsIgnoringCase(known, key)) return known;
+    }
+    for (const Compiler& compiler : rules_.compilers) {
+      for (const std::string& known : compiler.keys) {
+        if (EqualsIgnoringCase(known, key)) return known;
+      }
+    }
+    return std::nullopt;
+  }
+
+  static Error About(const Entry& entry, std::string message) {
+    return {.message = std::move(message),
+            .source = entry.origin->object.ToString(),
+            .key = entry.key,
+            .line = entry.line};
+  }
+
+  const Rules& rules_;
+  const Snapshot* earlier_;
+  Findings& findings_;
+  std::vector<std::string_view> known_keys_;
+  Snapshot draft_;
+};
+
+}  // namespace
+
+Snapshot MergeLayers(const RulesPtr& rules, const std::vector<LayerPtr>& layers,
+                     const Snapshot* running, Findings& findings) {
+  std::vector<EntryPtr> entries;
+  for (const LayerPtr& layer : layers) {
+    if (layer) entries.insert(entries.end(), layer->entries.begin(), layer->entries.end());
+  }
+  std::ranges::reverse(entries);
+  std::ranges::stable_sort(entries, {}, &Entry::key);
+
+  Merger merger(rules, running, findings);
+  for (auto first = entries.begin(); first != entries.end();) {
+    const auto last = std::find_if(
+        first, entries.end(), [&](const EntryPtr& next) { return next->key != (*first)->key; });
+    merger.AddSupplied({first, last});
+    first = last;
+  }
+  return std::move(merger).Finish();
+}
+
+}  // namespace hotconf

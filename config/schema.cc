@@ -1,0 +1,158 @@
+#include "config/schema.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "config/reader.h"
+
+namespace hotconf {
+namespace {
+
+constexpr std::string_view kYunikornSchema =
+#include "yunikorn.yaml.inc"
+    ;
+
+bool IsOrdered(ValueType type) {
+  return type == ValueType::kInt32 || type == ValueType::kInt64 || type == ValueType::kFloat ||
+         type == ValueType::kDuration || type == ValueType::kQuantity;
+}
+
+// As a source would give it.
+Bytes SettingBytes(const Reader& setting) {
+  const Node& node = setting.node();
+  return MakeBytes(node.is_list() || node.is_map() ? ToJsonText(node) : node.text);
+}
+
+std::optional<TypedText> ReadTyped(const Reader& setting, const KeyRule& rule) {
+  if (!setting.present()) return std::nullopt;
+  Result<TypedText> typed = rule.Parse(SettingBytes(setting), Limits{});
+  if (typed.ok()) return *std::move(typed);
+  setting.Fail(typed.error().message);
+  return std::nullopt;
+}
+
+void ReadBounds(const Reader& entry, KeyRule& rule) {
+  if (!IsOrdered(rule.type) && (entry["min"].present() || entry["max"].present())) {
+    entry.Fail("min and max are for numbers, durations and quantities");
+    return;
+  }
+  rule.min = ReadTyped(entry["min"], rule);
+  rule.max = ReadTyped(entry["max"], rule);
+  std::vector<std::string> choices;
+  for (const Reader& item : entry["enum"].Items()) {
+    if (const auto choice = ReadTyped(item, rule)) choices.push_back(*choice->canonical);
+  }
+  rule.choices = std::move(choices);
+}
+
+void ReadRestartOnly(const Reader& list, KeyRule& rule) {
+  if (list.present() && rule.type != ValueType::kYaml && rule.type != ValueType::kJson) {
+    list.Fail("is for the types yaml and json; for others, set reloadable: false");
+  }
+  for (const Reader& item : list.Items()) {
+    if (!rule.restart_only.emplace_back(item.Text()).starts_with('/')) {
+      item.Fail("must be a JSON Pointer, such as /server/port");
+    }
+  }
+}
+
+KeyRule ReadRule(const Reader& entry, size_t order) {
+  entry.Only({"type", "default", "min", "max", "enum", "required", "secret", "reloadable",
+              "restartOnly", "description"});
+  if (!entry.present()) entry.Fail("needs a type, as in {type: string}");
+  const std::string type =
+      entry.Required("type").OneOf({"string", "bool", "int32", "int64", "float", "duration",
+                                    "quantity", "regexList", "text", "yaml", "json"});
+  KeyRule rule{.name = entry.name(),
+               .order = order,
+               .type = TypeNamed(type).value_or(ValueType::kText),
+               .required = entry["required"].Bool(),
+               .secret = entry["secret"].Bool(),
+               .reloadable = entry["reloadable"].Bool(true)};
+  ReadBounds(entry, rule);
+  ReadRestartOnly(entry["restartOnly"], rule);
+  if (const auto fallback = ReadTyped(entry["default"], rule)) rule.fallback = fallback->canonical;
+  if (rule.required && rule.fallback) entry.Fail("cannot both be required and have a default");
+  return rule;
+}
+
+}  // namespace
+
+Result<TypedText> KeyRule::Parse(const Bytes& bytes, const Limits& limits) const {
+  Result<TypedText> typed = ParseAs(type, bytes, limits);
+  if (!typed.ok()) return typed;
+  if (min && typed->parsed < min->parsed) return Error{"below the minimum of " + *min->canonical};
+  if (max && typed->parsed > max->parsed) return Error{"above the maximum of " + *max->canonical};
+  if (!choices.empty() && std::ranges::find(choices, *typed->canonical) == choices.end()) {
+    const bool miscased = std::ranges::any_of(choices, [&](const std::string& choice) {
+      return EqualsIgnoringCase(choice, *typed->canonical);
+    });
+    return Error{"not one of: " + Join(choices, ", ") + (miscased ? " (letter case matters)" : "")};
+  }
+  return typed;
+}
+
+const KeyRule* Schema::Find(std::string_view key) const {
+  if (const auto named = keys.find(key); named != keys.end()) return &named->second;
+  const auto matched = std::ranges::find_if(
+      patterns, [key](const KeyRule& rule) { return MatchesGlob(rule.name, key); });
+  return matched == patterns.end() ? nullptr : &*matched;
+}
+
+bool Schema::IsSecret(std::string_view key) const {
+  const KeyRule* rule = Find(key);
+  return rule != nullptr && rule->secret;
+}
+
+Schema ParseSchema(std::string_view text, Errors& errors) {
+  Schema schema;
+  const Result<Node> document = ParseDocument(text);
+  if (!document.ok()) {
+    errors.push_back(document.error());
+    return schema;
+  }
+  const Reader root(*document, errors);
+  if (!root.present()) root.Fail("is empty; a schema has `keys` or `patterns`");
+  root.Only({"version", "unknownKeys", "keys", "patterns"});
+  root["version"].OneOf({"1"});
+  const std::string unknown = root["unknownKeys"].OneOf({"allow", "warn", "reject"});
+  if (unknown == "warn") schema.unknown_keys = Schema::UnknownKeys::kWarn;
+  if (unknown == "reject") schema.unknown_keys = Schema::UnknownKeys::kReject;
+  size_t order = 0;
+  for (const Reader& entry : root["keys"].Members()) {
+    schema.keys.emplace(entry.name(), ReadRule(entry, order++));
+  }
+  for (const Reader& entry : root["patterns"].Members()) {
+    const KeyRule& rule = schema.patterns.emplace_back(ReadRule(entry, order++));
+    if (rule.required || rule.fallback)
+      entry.Fail("a pattern cannot be required or have a default");
+  }
+  return schema;
+}
+
+Schema LoadSchema(std::string_view name, const std::filesystem::path& base, Errors& errors) {
+  if (name == "builtin:yunikorn") {
+    Schema schema = ParseSchema(kYunikornSchema, errors);
+    schema.logger = "shim.config";  // So that YuniKorn's log.shim.config.level keeps its meaning.
+    return schema;
+  }
+  if (ToLower(name).starts_with("builtin:")) {
+    errors.push_back(Error{"the only built-in schema is builtin:yunikorn"}.In(name));
+    return {};
+  }
+  const std::filesystem::path path = (base / name).lexically_normal();
+  const Result<std::string> text = ReadFile(path, Limits{}.entry_bytes);
+  if (!text.ok()) {
+    errors.push_back(text.error());
+    return {};
+  }
+  Errors found;
+  Schema schema = ParseSchema(*text, found);
+  for (const Error& error : found) errors.push_back(error.In(path.native()));
+  return schema;
+}
+
+}  // namespace hotconf

@@ -1,0 +1,122 @@
+#include "config/verdict.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/hash.h"
+#include "config/merge.h"
+#include "config/own_keys.h"
+#include "config/restart_gate.h"
+
+namespace hotconf {
+namespace {
+
+void AppendErrors(const Errors& more, Errors& errors) {
+  errors.insert(errors.end(), more.begin(), more.end());
+}
+
+const Snapshot::Product* ReusableProduct(const Compiler& compiler, const Snapshot& draft,
+                                         const Snapshot* running) {
+  if (running == nullptr || running->rules != draft.rules || compiler.keys.empty()) return nullptr;
+  const bool unchanged = std::ranges::all_of(compiler.keys, [&](const std::string& key) {
+    return SameValue(running->FindControl(key), draft.FindControl(key));
+  });
+  const auto made =
+      std::ranges::find(running->products, compiler.name, &Snapshot::Product::compiler);
+  return unchanged && made != running->products.end() ? &*made : nullptr;
+}
+
+void RunCompilers(const Snapshot* running, Snapshot& draft, Findings& findings) {
+  std::vector<Snapshot::Product> products;
+  for (const Compiler& compiler : draft.rules->compilers) {
+    if (const Snapshot::Product* made = ReusableProduct(compiler, draft, running)) {
+      products.push_back(*made);
+    } else {
+      Findings found;
+      auto compiled = compiler.compile(draft, draft.rules->limits, found);
+      products.push_back({compiler.name, std::move(compiled), std::move(found.warnings)});
+      AppendErrors(found.errors, findings.errors);
+    }
+    AppendErrors(products.back().warnings, findings.warnings);
+  }
+  products.push_back({.compiler = "hotconf",
+                      .compiled = std::make_shared<OwnSettings>(ReadOwnSettings(draft, findings))});
+  draft.products = std::move(products);
+}
+
+// The schema and a compiler may both find the same entry unparsable.
+void DropRepeats(Errors& errors) {
+  std::set<std::string> seen;
+  std::erase_if(errors, [&](const Error& error) { return !seen.insert(error.ToString()).second; });
+}
+
+std::string DigestOf(const Snapshot& snapshot) {
+  Digest digest;
+  for (const auto* values : {&snapshot.values, &snapshot.control_values}) {
+    digest.Add(std::to_string(values->size()));
+    for (const ValuePtr& value : *values) {
+      digest.Add(value->key).Add(value->secret ? std::string_view() : value->hash);
+    }
+  }
+  return digest.Finish();
+}
+
+Snapshot Evaluate(const RulesPtr& rules, const std::vector<LayerPtr>& layers,
+                  const Snapshot* running, WallTime now, Findings& findings) {
+  for (const LayerPtr& layer : layers) {
+    if (!layer) continue;
+    AppendErrors(layer->findings.errors, findings.errors);
+    AppendErrors(layer->findings.warnings, findings.warnings);
+  }
+  const bool entries_lost = !findings.errors.empty();
+  Snapshot draft = MergeLayers(rules, layers, running, findings);
+  if (running != nullptr)
+    HoldRestartOnlyChanges(rules->schema, rules->limits, *running, now, draft);
+  RunCompilers(running, draft, findings);
+  if (entries_lost) {  // A required key may well be in what could not be read.
+    std::erase_if(findings.errors, [](const Error& error) { return error.source == "the schema"; });
+  }
+  DropRepeats(findings.errors);
+  return draft;
+}
+
+// Moves each candidate that may be isolated and is at fault to its stand-in. False if none is.
+bool SetAsideFaulty(const std::vector<Candidate>& candidates, const Errors& errors,
+                    Verdict& verdict) {
+  std::multimap<std::string_view, const Error*> by_object;
+  for (const Error& error : errors) by_object.emplace(error.source, &error);
+  bool moved = false;
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    LayerPtr& used = verdict.used[i];
+    if (!candidates[i].isolate || !used) continue;
+    const auto [first, last] = by_object.equal_range(used->origin->object.ToString());
+    if (first == last) continue;
+    for (auto fault = first; fault != last; ++fault) verdict.isolated.push_back(*fault->second);
+    used = used == candidates[i].last_good ? nullptr : candidates[i].last_good;
+    moved = true;
+  }
+  return moved;
+}
+
+}  // namespace
+
+Verdict Decide(const RulesPtr& rules, const std::vector<Candidate>& candidates,
+               const Snapshot* running, WallTime now) {
+  Verdict verdict;
+  for (const Candidate& candidate : candidates) verdict.used.push_back(candidate.layer);
+  while (true) {
+    Findings findings;
+    Snapshot draft = Evaluate(rules, verdict.used, running, now, findings);
+    if (!findings.errors.empty() && SetAsideFaulty(candidates, findings.errors, verdict)) continue;
+    verdict.errors = std::move(findings.errors);
+    verdict.warnings = std::move(findings.warnings);
+    DropRepeats(verdict.isolated);
+    if (verdict.ok()) {
+      draft.digest = DigestOf(draft);
+      verdict.snapshot = std::make_shared<Snapshot>(std::move(draft));
+    }
+    return verdict;
+  }
+}
+
+}  // namespace hotconf
