@@ -27,8 +27,8 @@ struct ApiRequest {
   std::string path;  // From "/api", with any query. Put each name in it through UrlEncode().
   std::string body;
   std::string content_type = "application/json";
-  // Includes the waits for the rate limit and for credentials. Default: kubernetes.requestTimeout.
-  std::optional<Duration> timeout;
+  // Includes the waits for the rate limit and for credentials. Zero is none.
+  std::optional<Duration> timeout;  // Default: kubernetes.requestTimeout.
   std::string accept = "application/json";
   std::optional<Duration> max_idle;  // As in net::Request.
 };
@@ -75,7 +75,7 @@ class Client {
   struct Exchange;
 
   Exchange* Find(uint64_t id);
-  void Authenticate(uint64_t id);
+  bool Authenticate(uint64_t id);
   void Transmit(uint64_t id, const Identity& identity);
   void Finish(uint64_t id, Result<ApiResponse> answer);
 

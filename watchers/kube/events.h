@@ -1,8 +1,7 @@
 #pragma once
 
-#include <cstdint>
 #include <deque>
-#include <functional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -35,16 +34,15 @@ class EventRecorder {
 
   // These work on the front of the queue.
   void Create();
-  void Count(const std::string& stored);
-  void Patch(std::string patch, std::function<void(const ApiResponse&)> then);
-  void Finish(const Result<void>& outcome);
-  void Schedule();
+  void Count(const Result<ApiResponse>& stored);
+  void Patch(std::string patch, Client::Done done);
+  void Finish(const Result<ApiResponse>& answer);
 
   Client& client_;
   Logger logger_;
   std::string instance_;  // Tells this process from the rest of the fleet.
   std::deque<Warning> queue_;
-  bool failing_ = false;
+  std::set<int> logged_;  // The statuses of failures, with 0 for no answer.
   Timer timer_;
   net::Call call_;
 };

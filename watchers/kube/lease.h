@@ -58,7 +58,7 @@ class LeaseClient {
   };
 
   void Read(Attempt attempt);
-  void Write(Attempt attempt, const std::string& stored);
+  void Write(Attempt attempt, bool exists, std::string body);
 
   Client& client_;
   std::string ns_;

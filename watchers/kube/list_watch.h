@@ -48,9 +48,9 @@ class ListWatch {
   struct Watch {
     LineBuffer lines;
     Clock::time_point started = Clock::now();
-    std::chrono::seconds length{};  // What the server was asked for.
-    bool open = false;              // The server has accepted it.
-    bool decoding = false;          // The worker has some of its lines.
+    std::chrono::seconds length{};            // What the server was asked for.
+    std::optional<Clock::time_point> opened;  // When the server accepted it.
+    bool decoding = false;                    // The worker has some of its lines.
     std::optional<Result<ApiResponse>> end;
   };
 
@@ -64,6 +64,7 @@ class ListWatch {
   void FinishList(bool absent);
 
   void StartWatch();
+  void ExpectWithin(Duration deadline);
   void OnWatchData(std::string_view bytes);
   void DecodeBacklog();
   void OnEvents(EventBatch batch);
@@ -87,12 +88,14 @@ class ListWatch {
   Clock::time_point relist_at_;
   std::optional<Watch> watch_;
   bool watch_refused_ = false;  // Then a good list does not show that the fault is over.
-  std::vector<std::function<void()>> refreshes_;
+  std::vector<std::function<void()>> refreshes_;  // For the next list.
+  std::vector<std::function<void()>> answering_;  // For the one in progress.
 
   Backoff backoff_;
   Timer timer_;  // The next list, or the watch's deadline.
   net::Call call_;
   Lifetime attempt_;  // Of the list or watch in progress.
+  Lifetime lifetime_;
 };
 
 }  // namespace hotconf::kube

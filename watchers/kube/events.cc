@@ -1,0 +1,155 @@
+#include "watchers/kube/events.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <utility>
+#include <vector>
+
+#include "base/hash.h"
+#include "base/json.h"
+#include "base/text.h"
+
+namespace hotconf::kube {
+namespace {
+
+constexpr size_t kMaxNoteBytes = 1024;  // The API server's limit.
+// The object's versions that the Event has counted, newest first, so that each counts once however
+// many agents meet it, and in whatever order.
+constexpr std::string_view kCountedVersions = "hotconf.io/counted-versions";
+constexpr size_t kMaxCountedVersions = 16;
+
+std::string CutNote(std::string_view note) {
+  // Through JSON, bytes that are not UTF-8 take the length that the server will see.
+  std::string text = ParseJson(DumpJson(Json(note)))->get<std::string>();
+  if (text.size() <= kMaxNoteBytes) return text;
+  text.resize(kMaxNoteBytes - 3);
+  while (!IsUtf8(text)) text.pop_back();
+  return text + "...";
+}
+
+std::string EventName(const Origin& object, std::string_view reason, std::string_view note) {
+  std::string stem = object.object.name.substr(0, 200);
+  stem.erase(stem.find_last_not_of(".-") + 1);
+  const std::string digest = Digest().Add(object.uid).Add(reason).Add(note).Finish();
+  return stem + "." + digest.substr(digest.size() - 16);
+}
+
+std::string EventsPath(const Origin& object) {
+  return "/apis/events.k8s.io/v1/namespaces/" + UrlEncode(object.object.ns) + "/events";
+}
+
+std::string InstanceName() {
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  gethostname(host.data(), host.size() - 1);
+  return std::string(host.data()) + "_" + RandomHex(4);
+}
+
+}  // namespace
+
+EventRecorder::EventRecorder(Client& client, Log& log)
+    : client_(client),
+      logger_(log.Get("kubernetes")),
+      instance_(InstanceName()),
+      timer_(client.loop()) {}
+
+void EventRecorder::Warn(const Origin& object, std::string_view reason, std::string_view note) {
+  const ObjectKind kind = object.object.kind;
+  if ((kind != ObjectKind::kConfigMap && kind != ObjectKind::kSecret) || object.uid.empty()) return;
+  Warning warning{.object = object, .reason = std::string(reason), .note = CutNote(note)};
+  warning.name = EventName(object, reason, warning.note);
+  const bool queued = std::ranges::any_of(queue_, [&](const Warning& other) {
+    return other.name == warning.name && other.object.version == object.version;
+  });
+  if (queued || queue_.size() >= client_.options().pending_events) return;
+  queue_.push_back(std::move(warning));
+  // A whole fleet meets the same change in the same millisecond.
+  if (queue_.size() == 1) {
+    timer_.Start(Jitter(client_.options().event_delay / 2, 1), [this] { Create(); });
+  }
+}
+
+void EventRecorder::Create() {
+  const Warning& warning = queue_.front();
+  const ObjectId& id = warning.object.object;
+  const Json event = {
+      {"apiVersion", "events.k8s.io/v1"},
+      {"kind", "Event"},
+      {"metadata",
+       {{"name", warning.name}, {"annotations", {{kCountedVersions, warning.object.version}}}}},
+      {"regarding",
+       {{"apiVersion", "v1"},
+        {"kind", id.kind == ObjectKind::kSecret ? "Secret" : "ConfigMap"},
+        {"namespace", id.ns},
+        {"name", id.name},
+        {"uid", warning.object.uid},
+        {"resourceVersion", warning.object.version}}},
+      {"type", "Warning"},
+      {"action", "Reload"},
+      {"reason", warning.reason},
+      {"note", warning.note},
+      {"reportingController", "hotconf"},
+      {"reportingInstance", instance_},
+      {"eventTime", FormatTime(WallNow(), 6)}};
+  call_ =
+      client_.Send({.method = "POST", .path = EventsPath(warning.object), .body = DumpJson(event)},
+                   [this](const Result<ApiResponse>& answer) {
+                     if (!answer.ok() || answer->status != 409) return Finish(answer);
+                     // An empty patch writes nothing and returns the Event, so the right to `get`
+                     // is not needed.
+                     Patch("{}", [this](const Result<ApiResponse>& stored) { Count(stored); });
+                   });
+}
+
+void EventRecorder::Count(const Result<ApiResponse>& stored) {
+  if (!stored.ok() || !stored->ok()) return Finish(stored);
+  const Result<Json> event = ParseJson(stored->body);
+  if (!event.ok()) return Finish(event.error());
+  const std::string& version = queue_.front().object.version;
+  const std::string counted = JsonText(*event, {"metadata", "annotations", kCountedVersions});
+  std::vector<std::string> versions = {version};
+  bool known = false;
+  for (const std::string_view other : Split(counted, ',')) {
+    known = known || other == version;
+    if (other != version && versions.size() < kMaxCountedVersions) versions.emplace_back(other);
+  }
+  // Only the Event's author counts a second refusal of one version.
+  if (known && JsonText(*event, {"reportingInstance"}) != instance_) return Finish(stored);
+
+  const Json& count = JsonAt(*event, {"series", "count"});
+  const Json patch = {{"metadata",
+                       {{"resourceVersion", JsonText(*event, {"metadata", "resourceVersion"})},
+                        {"annotations", {{kCountedVersions, Join(versions, ",")}}}}},
+                      {"series",
+                       {{"count", (count.is_number_integer() ? count.get<int64_t>() : 1) + 1},
+                        {"lastObservedTime", FormatTime(WallNow(), 6)}}}};
+  Patch(DumpJson(patch), [this](const Result<ApiResponse>& answer) {
+    const bool counted_by_another = answer.ok() && answer->status == 409;
+    Finish(counted_by_another ? ApiResponse{.status = 200} : answer);
+  });
+}
+
+void EventRecorder::Patch(std::string patch, Client::Done done) {
+  const Warning& warning = queue_.front();
+  call_ = client_.Send({.method = "PATCH",
+                        .path = EventsPath(warning.object) + "/" + UrlEncode(warning.name),
+                        .body = std::move(patch),
+                        .content_type = "application/merge-patch+json"},
+                       std::move(done));
+}
+
+void EventRecorder::Finish(const Result<ApiResponse>& answer) {
+  // Once for each status: under a selector, one namespace may allow what the next forbids.
+  const int status = answer.ok() ? answer->status : 0;
+  if (!(answer.ok() && answer->ok()) && logged_.insert(status).second) {
+    logger_.Warn("cannot record an Event; nothing else is affected",
+                 {{"object", queue_.front().object.object.ToString()},
+                  {"error", (answer.ok() ? RefusalError(*answer) : answer.error()).message}});
+  }
+  queue_.pop_front();
+  if (!queue_.empty()) Create();
+}
+
+}  // namespace hotconf::kube

@@ -1,0 +1,129 @@
+#include "watchers/kube/object_source.h"
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <utility>
+
+#include "base/text.h"
+#include "watchers/kube/cache.h"
+#include "watchers/kube/json_view.h"
+
+namespace hotconf::kube {
+namespace {
+
+// kubectl's copy of the whole object: as large as the data, and of a Secret, as secret.
+constexpr std::string_view kLastApplied = "kubectl.kubernetes.io/last-applied-configuration";
+
+void AddEncodedEntries(JsonView entries, SourceObject& object) {
+  for (const auto& [key, value] : entries.Members()) {
+    if (std::optional<std::string> bytes = Base64Decode(value.Text())) {
+      object.entries.push_back({std::string(key), MakeBytes(*std::move(bytes)), /*binary=*/true});
+    } else {
+      object.errors.push_back({.message = "is not base64; encode it, as `base64 -w0` does",
+                               .source = object.id.ToString(),
+                               .key = std::string(key)});
+    }
+  }
+}
+
+SourceObject ToSourceObject(ObjectKind kind, JsonView json) {
+  const JsonView metadata = json["metadata"];
+  SourceObject object{
+      .id = {kind, std::string(metadata["namespace"].Text()), std::string(metadata["name"].Text())},
+      .uid = std::string(metadata["uid"].Text()),
+      .version = std::string(metadata["resourceVersion"].Text())};
+  for (const auto& [key, value] : metadata["annotations"].Members()) {
+    if (key != kLastApplied) object.annotations.emplace(key, value.Text());
+  }
+  if (kind == ObjectKind::kSecret) {
+    AddEncodedEntries(json["data"], object);
+    return object;
+  }
+  for (const auto& [key, value] : json["data"].Members()) {
+    object.entries.push_back({std::string(key), MakeBytes(std::string(value.Text()))});
+  }
+  AddEncodedEntries(json["binaryData"], object);
+  return object;
+}
+
+struct CachedObject {
+  // The version alone will not do: a restored etcd gives out the same numbers a second time.
+  bool operator==(const CachedObject& other) const {
+    const auto same_entry = [](const RawEntry& a, const RawEntry& b) {
+      return a.key == b.key && a.binary == b.binary && *a.bytes == *b.bytes;
+    };
+    return object.version == other.object.version && object.uid == other.object.uid &&
+           object.annotations == other.object.annotations &&
+           std::ranges::equal(object.entries, other.object.entries, same_entry);
+  }
+
+  SourceObject object;
+};
+
+// In a field selector these three characters have a meaning, unless a backslash comes first.
+std::string NameSelector(std::string_view name) {
+  std::string selector = "metadata.name=";
+  for (const char c : name) {
+    if (c == '\\' || c == ',' || c == '=') selector += '\\';
+    selector += c;
+  }
+  return selector;
+}
+
+Resource ResourceOf(const ObjectSourceOptions& options, const std::string& default_namespace) {
+  const std::string& ns = options.ns.empty() ? default_namespace : options.ns;
+  return {.path = "/api/v1/" + (ns == "*" ? "" : "namespaces/" + UrlEncode(ns) + "/") +
+                  (options.kind == ObjectKind::kSecret ? "secrets" : "configmaps"),
+          .label_selector = options.selector,
+          .field_selector = options.name.empty() ? "" : NameSelector(options.name)};
+}
+
+class ObjectSource final : public Source {
+ public:
+  ObjectSource(Client& client, const ObjectSourceOptions& options, OnChange on_change)
+      : names_one_(!options.name.empty() && options.ns != "*"),
+        on_change_(std::move(on_change)),
+        cache_(
+            client, ResourceOf(options, client.default_namespace()),
+            [kind = options.kind](JsonView json) {
+              return CachedObject{ToSourceObject(kind, json)};
+            },
+            [this] { Update(); }) {}
+
+  const SourceState& state() const override { return state_; }
+  void Refresh(std::function<void()> done) override { cache_.Refresh(std::move(done)); }
+
+ private:
+  void Update() {
+    const auto view = cache_.view();
+    state_.objects.clear();
+    for (const auto& item : *view) state_.objects.emplace_back(item.object, &item.object->object);
+    state_.loaded = view->synced();
+    state_.missing = names_one_ && state_.loaded && state_.objects.empty();
+    state_.fault = cache_.state().fault;
+    state_.current_at = cache_.state().current_at;
+    on_change_();
+  }
+
+  const bool names_one_;
+  const OnChange on_change_;
+  SourceState state_;
+  Cache<CachedObject> cache_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> OpenObjectSource(Client& client, const ObjectSourceOptions& options,
+                                         Source::OnChange on_change) {
+  return std::make_unique<ObjectSource>(client, options, std::move(on_change));
+}
+
+Result<SourceObject> DecodeSourceObject(ObjectKind kind, std::string_view json) {
+  JsonParser parser;
+  const Result<JsonView> root = parser.Parse(json);
+  if (!root.ok()) return root.error();
+  return ToSourceObject(kind, *root);
+}
+
+}  // namespace hotconf::kube

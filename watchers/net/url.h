@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace hotconf::net {
+
+// The parts of a URL that decide where a connection goes.
+struct Endpoint {
+  std::string scheme;
+  std::string host;  // An IPv6 address keeps its brackets.
+  std::string port;  // The scheme's own, if the URL gives none.
+
+  bool is_loopback() const;
+};
+
+std::optional<Endpoint> ParseEndpoint(std::string_view url);
+// `url` with another host. Nothing if either is malformed.
+std::optional<std::string> WithHost(std::string_view url, std::string_view host);
+
+}  // namespace hotconf::net

@@ -1,0 +1,182 @@
+#include "watchers/url/url_source.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "base/text.h"
+#include "watchers/loop/timer.h"
+
+namespace hotconf {
+namespace {
+
+constexpr double kPollJitter = 0.1;
+constexpr Duration kFirstUrlRetry = std::chrono::seconds(1);
+
+Error UrlRefusal(int status) {
+  const bool denied = status == 401 || status == 403;
+  return {fmt::format("the server answered {}{}", status,
+                      denied ? "; check the token in tokenFile, or the user in the URL" : ""),
+          ErrorCode::kUnavailable};
+}
+
+class UrlSource final : public Source {
+ public:
+  UrlSource(Loop& loop, net::HttpClient& http, UrlOptions options, size_t max_bytes,
+            OnChange on_change)
+      : http_(http),
+        options_(std::move(options)),
+        max_bytes_(max_bytes),
+        on_change_(std::move(on_change)),
+        id_{.kind = ObjectKind::kUrl, .name = net::DisplayUrl(options_.url)},
+        backoff_(std::min(kFirstUrlRetry, options_.interval), options_.interval),
+        timer_(loop) {
+    FetchAfter({});
+  }
+
+  const SourceState& state() const override { return state_; }
+
+  void Refresh(std::function<void()> done) override {
+    refreshes_.push_back(std::move(done));
+    conditions_.clear();
+    call_.Cancel();
+    FetchAfter({});
+  }
+
+ private:
+  void FetchAfter(Duration delay) {
+    timer_.Start(delay, [this] { Fetch(); });
+  }
+
+  void Fetch() {
+    net::Request request{.url = options_.url,
+                         .headers = conditions_,
+                         .timeout = options_.timeout,
+                         .max_bytes = max_bytes_,
+                         .tls = {.ca = {.file = options_.ca_file}},
+                         .follow_redirects = true,
+                         // A stored .gz that is also labelled as an encoding must stay packed.
+                         .accept_gzip = !ToLower(id_.name).ends_with(".gz")};
+    if (!options_.token_file.empty()) {
+      const Result<std::string> token = net::ReadTokenFile(options_.token_file);
+      if (!token.ok()) return Conclude(Fail(token.error()));
+      request.headers.emplace_back("Authorization", "Bearer " + *token);
+    }
+    call_ = http_.Send(std::move(request),
+                       [this](Result<net::Response> answer) { Conclude(Take(std::move(answer))); });
+  }
+
+  // These update the state, set the next look, and return whether anything has changed.
+  bool Take(Result<net::Response> answer) {
+    if (!answer.ok()) {
+      if (answer.error().code != ErrorCode::kLimit) return Fail(answer.error());
+      conditions_.clear();
+      return Found(SourceObject{
+          .id = id_,
+          .errors = {OverLimit("has more bytes", "entryBytes", max_bytes_).In(id_.name)}});
+    }
+    if (answer->status == 304 && !conditions_.empty()) return Succeed(/*changed=*/false);
+    if (answer->status == 404 || answer->status == 410) return Missing();
+    if (answer->status != 200) return Fail(UrlRefusal(answer->status), answer->RetryAfter());
+    RememberValidator(*answer);
+    return Found({.id = id_,
+                  .version = Printable(answer->Header("ETag")),
+                  .document = MakeBytes(std::move(answer->body))});
+  }
+
+  bool Found(SourceObject object) {
+    const bool changed = state_.objects.empty() || !SameDownload(*state_.objects.front(), object);
+    if (changed) state_.objects = {std::make_shared<const SourceObject>(std::move(object))};
+    state_.missing = false;
+    return Succeed(changed);
+  }
+
+  bool Missing() {
+    conditions_.clear();
+    state_.objects.clear();
+    return Succeed(!std::exchange(state_.missing, true));
+  }
+
+  bool Succeed(bool changed) {
+    state_.loaded = true;
+    state_.current_at = WallNow();
+    backoff_.Reset();
+    FetchAfter(Jitter(options_.interval, kPollJitter));
+    return std::exchange(state_.fault, std::nullopt).has_value() || changed;
+  }
+
+  bool Fail(const Error& error, Duration retry_after = {}) {
+    FetchAfter(retry_after + backoff_.Next());
+    const Error fault = error.In(id_.name);
+    return std::exchange(state_.fault, fault) != fault;
+  }
+
+  void Conclude(bool changed) {
+    const auto refreshes = std::exchange(refreshes_, {});
+    if (changed) on_change_();
+    for (const auto& done : refreshes) done();
+  }
+
+  static bool SameDownload(const SourceObject& a, const SourceObject& b) {
+    if (!a.document || !b.document) return a.document == b.document;
+    return a.version == b.version && *a.document == *b.document;
+  }
+
+  // Last-Modified counts whole seconds, and so do the ETags that many servers make from it. A
+  // document that was changed in the second that it was served could change again unseen.
+  void RememberValidator(const net::Response& response) {
+    conditions_.clear();
+    const std::string_view modified = response.Header("Last-Modified");
+    if (!modified.empty() && modified == response.Header("Date")) return;
+    if (const std::string_view etag = response.Header("ETag"); !etag.empty()) {
+      conditions_.emplace_back("If-None-Match", Printable(etag));
+    } else if (!modified.empty()) {
+      conditions_.emplace_back("If-Modified-Since", Printable(modified));
+    }
+  }
+
+  net::HttpClient& http_;
+  const UrlOptions options_;
+  const size_t max_bytes_;
+  const OnChange on_change_;
+  const ObjectId id_;
+  SourceState state_;
+  net::Headers conditions_;
+  std::vector<std::function<void()>> refreshes_;
+  Backoff backoff_;
+  Timer timer_;
+  net::Call call_;
+};
+
+Duration ReadUrlTime(const Reader& setting, Duration fallback) {
+  const Duration time = setting.Time(fallback);
+  if (time == Duration::zero()) setting.Fail("must be above zero");
+  return time;
+}
+
+}  // namespace
+
+UrlOptions ReadUrlOptions(const Reader& source, const std::filesystem::path& base) {
+  UrlOptions options;
+  const Reader url = source.Required("url");
+  options.url = Trim(url.Text());
+  if (const Result<void> checked = net::CheckUrl(options.url); url.present() && !checked.ok()) {
+    url.Fail(checked.error().message);
+  }
+  options.interval = ReadUrlTime(source["interval"], options.interval);
+  options.timeout = ReadUrlTime(source["timeout"], options.timeout);
+  options.ca_file = source["caFile"].Path(base);
+  options.token_file = source["tokenFile"].Path(base);
+  return options;
+}
+
+std::unique_ptr<Source> OpenUrlSource(Loop& loop, net::HttpClient& http, const UrlOptions& options,
+                                      const Limits& limits, Source::OnChange on_change) {
+  return std::make_unique<UrlSource>(loop, http, options, limits.entry_bytes, std::move(on_change));
+}
+
+}  // namespace hotconf
