@@ -33,7 +33,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   // once the server is being destroyed.
   void Hold(std::function<void()> on_gone);
 
-  // For the server. Runs `handler`, and returns the reply if that gave it before returning.
+  // For the server. Runs `handler`, which must not throw, and returns its reply if it gave one.
   std::optional<Response> Offer(
       const std::function<void(const std::shared_ptr<Exchange>&)>& handler);
   void MarkGone() { gone_.store(true, std::memory_order_relaxed); }

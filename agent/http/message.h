@@ -26,6 +26,10 @@ struct Request {
   std::string_view MediaType() const;
   // The first query parameter of that name, decoded.
   std::optional<std::string> Query(std::string_view name) const;
+  // What it counts for under `limits.bufferedBytes`.
+  size_t bytes() const {
+    return method.size() + path.size() + query.size() + fields.size() + body.size();
+  }
 };
 
 // The server adds Date, Content-Length and Connection, and leaves out the body after a HEAD.

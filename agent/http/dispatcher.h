@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <optional>
+
+#include "agent/http/service.h"
+#include "base/log.h"
+#include "watchers/loop/loop.h"
+#include "watchers/loop/timer.h"
+#include "watchers/loop/worker.h"
+
+namespace hotconf::http {
+
+// Runs a service's handlers: one on the loop, and one on a worker for large requests. Each is made
+// when it is needed and dropped when it has been idle. Loop thread only.
+class Dispatcher {
+ public:
+  Dispatcher(Loop& loop, Logger logger, std::function<Handler()> make_handler);
+  Dispatcher(const Dispatcher&) = delete;
+  Dispatcher& operator=(const Dispatcher&) = delete;
+  // Waits for the large request that is being handled, and drops those behind it.
+  ~Dispatcher();
+
+  // Returns the reply, if the handler gave it at once.
+  std::optional<Response> HandleHere(Exchange& exchange);
+  void HandleOnWorker(ExchangePtr exchange);
+
+ private:
+  enum class Use { kNone, kIdle, kRecent };
+
+  // On the thread that `handler` belongs to.
+  void Run(Handler& handler, const ExchangePtr& exchange) const;
+  void MarkUsed(Use& use);
+  void DropIdleHandlers();
+
+  const Logger logger_;
+  const std::function<Handler()> make_handler_;
+  Handler loop_handler_;
+  Handler worker_handler_;  // Belongs to the worker.
+  Use loop_use_ = Use::kNone;
+  Use worker_use_ = Use::kNone;
+  std::atomic<bool> closing_ = false;
+  Timer idle_timer_;
+  Worker worker_;
+};
+
+}  // namespace hotconf::http
