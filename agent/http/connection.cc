@@ -102,8 +102,7 @@ void Connection::Pump(bool readable) {
   transport_->BeginTurn(readable);
   while (Advance()) {
   }
-  Account();
-  if (accounted_ > 0) listener_.KeepWithinBudget(*this);
+  KeepWithinBudget();
 }
 
 bool Connection::Advance() {
@@ -212,7 +211,9 @@ void Connection::Parse(std::string_view input) {
   }
   if (step == RequestParser::Step::kRefused) return Refuse(parser_->refusal());
   unparsed_ = input;
-  if (step == RequestParser::Step::kDone) Handle();
+  if (step != RequestParser::Step::kDone) return;
+  KeepWithinBudget();  // Once a handler has the request, its memory cannot be taken back.
+  if (phase_ == Phase::kBody) Handle();
 }
 
 bool Connection::AcceptHead(std::string_view rest) {
@@ -299,6 +300,11 @@ void Connection::Account() {
   if (bytes == accounted_) return;
   listener_.inbox()->buffered() += bytes - accounted_;  // Wraps round if it has shrunk.
   accounted_ = bytes;
+}
+
+void Connection::KeepWithinBudget() {
+  Account();
+  if (accounted_ > 0) listener_.KeepWithinBudget(*this);
 }
 
 void Connection::Abandon() {

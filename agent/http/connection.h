@@ -87,6 +87,7 @@ class Connection {
   void Enter(Phase phase, Duration timeout);
   void Watch(FdWatch::Events events);
   void Account();
+  void KeepWithinBudget();
   void Abandon();
   void Close();
 

@@ -84,7 +84,7 @@ Result<UniqueFd> ListenOnPort(const Address& address) {
   std::vector<const addrinfo*> choices;
   for (; found != nullptr; found = found->ai_next) choices.push_back(found);
   // IPv6's wildcard serves both families. For a name, IPv4 is what more clients can reach.
-  std::ranges::stable_partition(choices, [everywhere](const addrinfo* choice) {
+  std::stable_partition(choices.begin(), choices.end(), [everywhere](const addrinfo* choice) {
     return choice->ai_family == (everywhere ? AF_INET6 : AF_INET);
   });
 
