@@ -1,0 +1,136 @@
+#include "watchers/file/contents.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "base/files.h"
+
+namespace hotconf {
+namespace {
+
+// The coarsest clock of any file system: two writes closer than this can leave one stamp.
+constexpr std::chrono::seconds kStampResolution{2};
+
+void RetryWithin(Duration delay, Contents::Update& update) {
+  update.retry_in = std::min(update.retry_in.value_or(delay), delay);
+}
+
+}  // namespace
+
+const Contents::File* Contents::Find(const std::string& key) const {
+  const auto found = files_.find(key);
+  return found == files_.end() ? nullptr : &found->second;
+}
+
+const Inotify::Write* Contents::FindWrite(const ListedFile& file) const {
+  const Inotify::Write* write = inotify_.FindWrite(file.own_watch, "");
+  if (write != nullptr) return write;
+  return inotify_.FindWrite(file.folder_watch, file.path.filename().native());
+}
+
+void Contents::DistrustStamps() {
+  for (auto& [key, file] : files_) file.stamp_reliable = false;
+}
+
+Contents::Reads Contents::Read(const Listing& listing) const {
+  Reads reads;
+  size_t total = 0;
+  for (const auto& [key, file] : listing.files) {
+    const auto& read = reads[key] = ReadOne(file, Find(key));
+    if (const File* content = std::get_if<File>(&read)) total += content->bytes->size();
+    if (total > limits_.object_bytes) {
+      return {{"", OverLimit("holds more bytes", "objectBytes", limits_.object_bytes)}};
+    }
+  }
+  return reads;
+}
+
+Contents::Reads::mapped_type Contents::ReadOne(const ListedFile& file, const File* known) const {
+  if (FindWrite(file) != nullptr) return Busy{};
+  if (known != nullptr && known->stamp_reliable && known->stamp == file.stamp) return *known;
+  if (file.stamp.size > limits_.entry_bytes) {
+    return OverLimit("has more bytes", "entryBytes", limits_.entry_bytes);
+  }
+  const WallTime began = WallNow();
+  // The flags matter if a link, pipe or terminal has taken the file's place since it was listed.
+  const UniqueFd fd(
+      open(file.path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY));
+  if (!fd.valid()) {
+    if (errno == ENOENT || errno == ELOOP) return Busy{};
+    return Error::FromErrno("cannot open", errno);
+  }
+  const Result<FileStamp> before = FileStamp::Of(fd.get());
+  if (!before.ok() || !S_ISREG(before->mode)) return Busy{};
+  Result<std::string> bytes = ReadAll(fd.get(), limits_.entry_bytes);
+  const Result<FileStamp> after = FileStamp::Of(fd.get());
+  if (!after.ok() || *after != *before) return Busy{};
+  if (!bytes.ok()) return bytes.error();
+  const bool same = known != nullptr && *known->bytes == *bytes;
+  return File{.bytes = same ? known->bytes : MakeBytes(*std::move(bytes)),
+              .path = file.path,
+              .stamp = *after,
+              .in_volume = file.in_volume,
+              .stamp_reliable = after->changed + kStampResolution < began};
+}
+
+Contents::Update Contents::Accept(const Listing& listing, const Reads& reads, bool whole) {
+  Update update;
+  Files files;
+  Doubts doubts;
+  for (const auto& [key, read] : reads) {
+    if (const Error* error = std::get_if<Error>(&read)) {
+      update.errors.emplace_back(*error).key = key;
+      continue;
+    }
+    const ListedFile& listed = listing.files.at(key);
+    const File* file = std::get_if<File>(&read);
+    if (const Inotify::Write* write = FindWrite(listed); write != nullptr || file == nullptr) {
+      RetryWithin(confirm_delay_, update);
+      if (write != nullptr && write->open &&
+          std::chrono::steady_clock::now() - write->began >= confirm_delay_) {
+        update.slow_write = key;
+      }
+    } else if (whole || !NeedsConfirming(key, listed, *file) ||
+               Confirmed(key, file->stamp, doubts, update)) {
+      files.emplace(key, *file);
+    }
+  }
+  for (const auto& [key, known] : files_) {
+    // An editor that saves by renaming the old file away leaves it absent for a moment.
+    const bool gone = !reads.contains(key) &&
+                      (whole || known.in_volume || Confirmed(key, std::nullopt, doubts, update));
+    if (!gone) files.try_emplace(key, known);
+  }
+  // A folder that is being removed goes all at once, so that no part of it is taken for the whole.
+  if (listing.root.has_value() || files.empty()) files_ = std::move(files);
+  doubts_ = std::move(doubts);
+  return update;
+}
+
+bool Contents::NeedsConfirming(const std::string& key, const ListedFile& listed,
+                               const File& read) const {
+  const File* known = Find(key);
+  if (known != nullptr && known->bytes == read.bytes) return false;
+  if (read.in_volume && (known == nullptr || known->path != read.path)) return false;
+  const auto doubt = doubts_.find(key);
+  // Truncation shows before its event is queued, so no event vouches for an empty file.
+  return read.bytes->empty() || inotify_.MayHaveMissed(listed.folder_watch) ||
+         (doubt != doubts_.end() && doubt->second.stamp == read.stamp);
+}
+
+bool Contents::Confirmed(const std::string& key, const std::optional<FileStamp>& stamp,
+                         Doubts& doubts, Update& update) const {
+  const SteadyTime now = std::chrono::steady_clock::now();
+  const auto earlier = doubts_.find(key);
+  const bool unchanged = earlier != doubts_.end() && earlier->second.stamp == stamp;
+  const Doubt& doubt = doubts[key] = {stamp, unchanged ? earlier->second.since : now};
+  const Duration left = doubt.since + confirm_delay_ - now;
+  if (left > Duration::zero()) RetryWithin(left, update);
+  return left <= Duration::zero();
+}
+
+}  // namespace hotconf

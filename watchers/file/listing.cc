@@ -1,0 +1,133 @@
+#include "watchers/file/listing.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <set>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "watchers/file/names.h"
+
+namespace hotconf {
+namespace {
+
+class Lister {
+ public:
+  Lister(bool recursive, const Limits& limits, Resolver& resolver, Inotify& inotify,
+         Listing& listing)
+      : recursive_(recursive),
+        limits_(limits),
+        resolver_(resolver),
+        inotify_(inotify),
+        listing_(listing) {}
+
+  void AddFile(const std::string& key, const Resolved& file) {
+    const bool other_paths = file.stamp.mount_point || file.stamp.links > 1;
+    const Inotify::WatchId own = other_paths ? inotify_.WatchFile(file.path) : Inotify::kNoWatch;
+    listing_.files.try_emplace(key, ListedFile{file, own});
+  }
+
+  // `key` is "" for the source's own folder.
+  void AddFolder(const std::string& key, const Resolved& folder) {
+    if (std::ranges::find(parents_, folder.path) != parents_.end()) {
+      Refuse(key, {"a link leads back to a folder that holds it; remove the link"});
+      return;
+    }
+    if (parents_.size() > limits_.depth) {
+      Refuse(key, OverLimit("folders are nested deeper", "depth", limits_.depth));
+      return;
+    }
+    parents_.push_back(folder.path);
+    // The links beside a volume's "..data" lag behind it, so its target is read in their place.
+    std::set<std::string> taken;
+    const Result<Resolved> volume = resolver_.Resolve(folder.path, kVolumeLink);
+    if (volume.ok() && S_ISDIR(volume->stamp.mode)) AddChildren(key, *volume, taken);
+    AddChildren(key, folder, taken);
+    parents_.pop_back();
+  }
+
+ private:
+  void AddChildren(const std::string& key, const Resolved& folder, std::set<std::string>& taken) {
+    inotify_.WatchFolder(folder.path);
+    for (const std::string& name : NamesIn(key, folder.path)) {
+      if (!taken.insert(name).second) continue;
+      const std::string child_key = std::filesystem::path(key) / name;
+      Result<Resolved> child = resolver_.Resolve(folder.path, name);
+      if (!child.ok()) {
+        Refuse(child_key, child.error());
+        continue;
+      }
+      child->in_volume = child->in_volume || folder.in_volume;
+      if (S_ISREG(child->stamp.mode)) AddFile(child_key, *child);
+      if (S_ISDIR(child->stamp.mode) && recursive_) AddFolder(child_key, *child);
+    }
+  }
+
+  // Folders count as entries too, or links could make a small tree take for ever.
+  std::set<std::string> NamesIn(const std::string& key, const std::filesystem::path& folder) {
+    std::set<std::string> names;
+    std::error_code failure;
+    for (std::filesystem::directory_iterator child(folder, failure), end;
+         child != end && names_seen_ <= limits_.entries; child.increment(failure)) {
+      std::string name = child->path().filename();
+      if (IsSkippedName(name)) continue;
+      names.insert(std::move(name));
+      if (++names_seen_ > limits_.entries) {
+        Refuse("", OverLimit("holds more files and folders", "entries", limits_.entries));
+        return {};
+      }
+    }
+    if (failure) Refuse(key, Error::FromErrno("cannot list", failure.value()));
+    return names;
+  }
+
+  // What is not there, such as the target of a link, is no entry and no error.
+  void Refuse(const std::string& key, Error error) {
+    if (error.code == ErrorCode::kNotFound) return;
+    error.key = key;
+    listing_.errors.push_back(std::move(error));
+  }
+
+  const bool recursive_;
+  const Limits& limits_;
+  Resolver& resolver_;
+  Inotify& inotify_;
+  Listing& listing_;
+  std::vector<std::filesystem::path> parents_;
+  size_t names_seen_ = 0;
+};
+
+}  // namespace
+
+Result<Listing> ListSource(const FileOptions& options, const Limits& limits, Resolver& resolver,
+                           Inotify& inotify) {
+  std::error_code failure;
+  const std::filesystem::path path = std::filesystem::absolute(options.path, failure);
+  if (failure) return Error::FromErrno("cannot open", failure.value());
+  const Result<Resolved> root = resolver.Resolve("/", path);
+  if (!root.ok()) {
+    if (root.error().code == ErrorCode::kNotFound) return Listing{};
+    return root.error();
+  }
+
+  Listing listing{.root = *root};
+  Lister lister(options.recursive, limits, resolver, inotify, listing);
+  const mode_t mode = root->stamp.mode;
+  if (options.directory && S_ISDIR(mode)) {
+    listing.root_watch = inotify.WatchFolder(root->path);
+    lister.AddFolder("", *root);
+  } else if (options.directory) {
+    listing.errors.push_back({"is not a folder; for one file, use a `file` source"});
+  } else if (S_ISREG(mode)) {
+    lister.AddFile("", *root);
+  } else if (S_ISDIR(mode)) {
+    listing.errors.push_back({"is a folder; use a `directory` source"});
+  } else {
+    listing.errors.push_back({"is a pipe, socket or device; name a regular file"});
+  }
+  return listing;
+}
+
+}  // namespace hotconf

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/result.h"
+#include "config/limits.h"
+#include "watchers/file/file_source.h"
+#include "watchers/file/inotify.h"
+#include "watchers/file/resolver.h"
+
+namespace hotconf {
+
+struct ListedFile : Resolved {
+  Inotify::WatchId own_watch = Inotify::kNoWatch;  // Only if it can be written by another path.
+};
+
+// The regular files of a source, not yet read.
+struct Listing {
+  std::optional<Resolved> root;  // Absent if the source's path leads nowhere.
+  Inotify::WatchId root_watch = Inotify::kNoWatch;
+  std::map<std::string, ListedFile> files;  // By key; that of a `file` source is "".
+  Errors errors;
+};
+
+// Watches all that it lists. Fails only if the source's own path cannot be examined. Blocks.
+Result<Listing> ListSource(const FileOptions& options, const Limits& limits, Resolver& resolver,
+                           Inotify& inotify);
+
+}  // namespace hotconf

@@ -1,0 +1,127 @@
+#include "watchers/file/scanner.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "watchers/file/resolver.h"
+
+namespace hotconf {
+namespace {
+
+// Equal bytes share a pointer, so this reads none of them.
+bool SameContent(const SourceObject& a, const SourceObject& b) {
+  const auto same = [](const RawEntry& x, const RawEntry& y) {
+    return x.key == y.key && x.bytes == y.bytes;
+  };
+  return a.document == b.document && a.errors == b.errors &&
+         std::ranges::equal(a.entries, b.entries, same);
+}
+
+}  // namespace
+
+Scanner::Scanner(FileOptions options, const Limits& limits, Result<UniqueFd> descriptor)
+    : options_(std::move(options)),
+      limits_(limits),
+      inotify_(std::move(descriptor), options_.timing),
+      contents_(inotify_, limits, options_.timing.confirm_delay) {}
+
+Scanner::Outcome Scanner::Look(Request request) {
+  const WallTime began = WallNow();
+  if (request.reread) contents_.DistrustStamps();
+  inotify_.BeginLook(request.unprompted);
+  Resolver resolver(inotify_);
+  const Result<Listing> listing = ListSource(options_, limits_, resolver, inotify_);
+  const Contents::Reads reads = listing.ok() ? contents_.Read(*listing) : Contents::Reads();
+  const bool unmoved = resolver.Unmoved();
+
+  Outcome outcome{.again = inotify_.Drain() || !unmoved};
+  if (!unmoved) {
+    outcome.retry_in = Duration::zero();
+    NoteFruitlessLook();
+  } else if (listing.ok()) {
+    outcome.retry_in = Take(*listing, reads);
+    if (!state_.fault) state_.current_at = began;
+  } else {
+    SetFault(listing.error());
+  }
+  inotify_.EndLook(/*kept=*/unmoved);
+  outcome.state = state_;
+  outcome.polling = inotify_.problem().has_value();
+  return outcome;
+}
+
+std::optional<Duration> Scanner::Take(const Listing& listing, const Contents::Reads& reads) {
+  Contents::Update update = contents_.Accept(listing, reads, ArrivedWhole(listing));
+  SetNotes(listing);
+  state_.fault.reset();
+  if (update.slow_write) {
+    SetFault({.message = "is still open for writing, and will be read when it is closed",
+              .code = ErrorCode::kUnavailable,
+              .key = *update.slow_write});
+  }
+  update.errors.insert(update.errors.end(), listing.errors.begin(), listing.errors.end());
+  const bool has_content = !contents_.files().empty() || !update.errors.empty();
+  if (update.retry_in && (!state_.loaded || !has_content)) {  // No whole state to show yet.
+    NoteFruitlessLook();
+    return update.retry_in;
+  }
+  fruitless_since_.reset();
+  if (listing.root) root_ = listing.root;
+  state_.loaded = true;
+  state_.missing = !listing.root && !has_content;
+  if (state_.missing) {
+    state_.objects.clear();
+  } else {
+    SetObject(std::move(update.errors));
+  }
+  return update.retry_in;
+}
+
+// True of the first look, and when a rename or a link has put another folder in the source's place.
+bool Scanner::ArrivedWhole(const Listing& listing) const {
+  if (!state_.loaded) return true;
+  if (!listing.root || inotify_.MayHaveMissed(listing.root_watch)) return false;
+  return !root_ || root_->path != listing.root->path || !root_->stamp.SameFile(listing.root->stamp);
+}
+
+void Scanner::SetObject(Errors errors) {
+  SourceObject object{
+      .id = {.kind = options_.directory ? ObjectKind::kDirectory : ObjectKind::kFile,
+             .name = options_.path},
+      .errors = std::move(errors)};
+  for (Error& error : object.errors) error.source = object.id.name;
+  for (const auto& [key, file] : contents_.files()) {
+    if (options_.directory) {
+      object.entries.push_back({.key = key, .bytes = file.bytes, .binary = true});
+    } else {
+      object.document = file.bytes;
+    }
+  }
+  if (!state_.objects.empty() && SameContent(*state_.objects.front(), object)) return;
+  state_.objects = {std::make_shared<const SourceObject>(std::move(object))};
+}
+
+void Scanner::SetNotes(const Listing& listing) {
+  state_.notes.clear();
+  if (inotify_.problem()) state_.notes.push_back("polling, because " + *inotify_.problem());
+  for (const auto& [key, file] : listing.files) {
+    if (!file.stamp.mount_point) continue;
+    state_.notes.push_back(file.path.native() +
+                           " is a bind mount of one file, such as a subPath, so its replacement "
+                           "outside will never show here; mount its folder, or use a configMap or "
+                           "secret source");
+  }
+}
+
+void Scanner::SetFault(const Error& error) { state_.fault = error.In(options_.path.native()); }
+
+void Scanner::NoteFruitlessLook() {
+  const SteadyTime now = std::chrono::steady_clock::now();
+  if (!fruitless_since_) fruitless_since_ = now;
+  if (!state_.fault && now - *fruitless_since_ >= options_.timing.write_timeout) {
+    SetFault({"changes faster than it can be read", ErrorCode::kUnavailable});
+  }
+}
+
+}  // namespace hotconf

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+
+#include "base/files.h"
+#include "config/limits.h"
+#include "watchers/file/contents.h"
+#include "watchers/file/file_source.h"
+#include "watchers/file/inotify.h"
+#include "watchers/file/listing.h"
+#include "watchers/source/source.h"
+
+namespace hotconf {
+
+// Turns looks at a path into the state of a source. One thread at a time.
+class Scanner {
+ public:
+  struct Request {
+    bool reread = false;      // Even the files that seem unchanged.
+    bool unprompted = false;  // A timer asks, not an event.
+  };
+  struct Outcome {
+    SourceState state;
+    bool again = false;  // Something changed during the look.
+    // Set while a change has been seen but not taken: when to look again.
+    std::optional<Duration> retry_in;
+    bool polling = false;
+  };
+
+  // Without an inotify descriptor, it notes that the source must be polled.
+  Scanner(FileOptions options, const Limits& limits, Result<UniqueFd> descriptor);
+
+  // Does not block. True if the events that have come call for a look.
+  bool Drain() { return inotify_.Drain(); }
+  // Blocks.
+  Outcome Look(Request request);
+
+ private:
+  std::optional<Duration> Take(const Listing& listing, const Contents::Reads& reads);
+  bool ArrivedWhole(const Listing& listing) const;
+  void SetObject(Errors errors);
+  void SetNotes(const Listing& listing);
+  void SetFault(const Error& error);
+  void NoteFruitlessLook();
+
+  const FileOptions options_;
+  const Limits limits_;
+  Inotify inotify_;
+  Contents contents_;
+  SourceState state_;
+  std::optional<Resolved> root_;  // Where the path last led.
+  std::optional<SteadyTime> fruitless_since_;
+};
+
+}  // namespace hotconf

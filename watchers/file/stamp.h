@@ -1,0 +1,35 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <filesystem>
+
+#include "base/result.h"
+#include "base/time.h"
+
+namespace hotconf {
+
+// What the file system says of a file. A write changes it, unless the clock has not ticked since
+// the last change.
+struct FileStamp {
+  dev_t device = 0;
+  uint64_t inode = 0;
+  mode_t mode = 0;
+  uint32_t links = 0;
+  uint64_t size = 0;
+  WallTime modified;
+  WallTime changed;
+  bool mount_point = false;
+
+  // Of a link itself, not of its target.
+  static Result<FileStamp> Of(const std::filesystem::path& path);
+  static Result<FileStamp> Of(int fd);
+
+  bool SameFile(const FileStamp& other) const {
+    return device == other.device && inode == other.inode;
+  }
+  bool operator==(const FileStamp&) const = default;
+};
+
+}  // namespace hotconf
