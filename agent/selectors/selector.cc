@@ -11,12 +11,6 @@ namespace {
 
 using Operator = Requirement::Operator;
 
-std::string CheckedText(const Reader& place, std::string text,
-                        Result<void> (*check)(std::string_view)) {
-  if (const Result<void> valid = check(text); !valid.ok()) place.Fail(valid.error().message);
-  return text;
-}
-
 std::optional<Operator> OperatorNamed(std::string_view name) {
   if (name == "In") return Operator::kIn;
   if (name == "NotIn") return Operator::kNotIn;
@@ -35,11 +29,9 @@ Requirement ReadExpression(const Reader& item) {
     return requirement;
   }
   requirement.op = *op;
-  if (const Reader key = item.Required("key"); key.present()) {
-    requirement.key = CheckedText(key, key.Text(), CheckLabelKey);
-  }
+  requirement.key = ReadChecked(item.Required("key"), CheckLabelKey);
   for (const Reader& value : item["values"].Items()) {
-    requirement.values.push_back(CheckedText(value, value.Text(), CheckLabelValue));
+    requirement.values.push_back(ReadChecked(value, CheckLabelValue));
   }
   const bool takes_values = op == Operator::kIn || op == Operator::kNotIn;
   if (takes_values == requirement.values.empty()) {
@@ -109,9 +101,10 @@ Selector Selector::Read(const Reader& reader) {
   reader.Only({"matchLabels", "matchExpressions"});
   std::vector<Requirement> requirements;
   for (const Reader& label : reader["matchLabels"].Members()) {
-    requirements.push_back({.key = CheckedText(label, label.name(), CheckLabelKey),
+    if (const auto key = CheckLabelKey(label.name()); !key.ok()) label.Fail(key.error().message);
+    requirements.push_back({.key = label.name(),
                             .op = Operator::kIn,
-                            .values = {CheckedText(label, label.Text(), CheckLabelValue)}});
+                            .values = {ReadChecked(label, CheckLabelValue)}});
   }
   for (const Reader& item : reader["matchExpressions"].Items()) {
     requirements.push_back(ReadExpression(item));

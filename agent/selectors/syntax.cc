@@ -66,4 +66,12 @@ Result<void> CheckLabelValue(std::string_view text) {
   return BrokenRule(text, "label value", "at most 63 letters, digits, '-', '_' and '.'");
 }
 
+std::string ReadChecked(const Reader& place, Result<void> (*check)(std::string_view),
+                        std::string_view fallback) {
+  std::string text = place.Text(fallback);
+  if (!place.node().is_scalar()) return text;
+  if (const Result<void> valid = check(text); !valid.ok()) place.Fail(valid.error().message);
+  return text;
+}
+
 }  // namespace hotconf

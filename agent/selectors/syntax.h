@@ -1,9 +1,11 @@
 // The grammar of Kubernetes names and labels. Each error quotes the text and states the rule.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "base/result.h"
+#include "config/reader.h"
 
 namespace hotconf {
 
@@ -15,5 +17,10 @@ Result<void> CheckDnsSubdomain(std::string_view text);
 Result<void> CheckLabelKey(std::string_view text);
 // May be empty.
 Result<void> CheckLabelValue(std::string_view text);
+
+// The text at `place`, or `fallback` if there is none. If `check` refuses it, that is an error
+// there.
+std::string ReadChecked(const Reader& place, Result<void> (*check)(std::string_view),
+                        std::string_view fallback = "");
 
 }  // namespace hotconf

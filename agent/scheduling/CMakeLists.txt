@@ -1,0 +1,1 @@
+hotconf_layer(scheduling USES config kube role selectors telemetry)

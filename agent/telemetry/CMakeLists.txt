@@ -1,0 +1,1 @@
+hotconf_layer(telemetry USES config kube loop net)
