@@ -18,7 +18,7 @@ namespace {
 constexpr size_t kMaxNoteBytes = 1024;  // The API server's limit.
 // The object's versions that the Event has counted, newest first, so that each counts once however
 // many agents meet it, and in whatever order.
-constexpr std::string_view kCountedVersions = "hotconf.io/counted-versions";
+constexpr std::string_view kCountedVersions = "hotconf/counted-versions";
 constexpr size_t kMaxCountedVersions = 16;
 
 std::string CutNote(std::string_view note) {

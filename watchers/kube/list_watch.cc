@@ -201,7 +201,10 @@ void ListWatch::OnEvents(EventBatch batch) {
   for (Change& change : batch.changes) changed = Apply(std::move(change)) || changed;
   if (!batch.version.empty()) version_ = std::move(batch.version);
   if (changed) handlers_.on_change(true);
-  if (batch.expired) return ListLater();
+  if (batch.expired) {
+    client_.logger().Debug("watch expired", {{"path", resource_.path}});
+    return ListLater();
+  }
   if (batch.error) return Fail(*std::move(batch.error));
   DecodeBacklog();
 }
@@ -233,9 +236,7 @@ void ListWatch::OnWatchEnd(const Result<ApiResponse>& end) {
 
 void ListWatch::Fail(Error error, Duration retry_after) {
   ListLater(retry_after);
-  if (!state_.fault) {
-    client_.logger().Debug("out of sync", {{"path", resource_.path}, {"error", error.message}});
-  }
+  client_.logger().Debug("out of sync", {{"path", resource_.path}, {"error", error.message}});
   if (std::exchange(state_.fault, error) != error) handlers_.on_change(false);
   AnswerRefreshes();
 }
