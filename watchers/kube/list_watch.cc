@@ -97,7 +97,7 @@ void ListWatch::OnListAnswer(Result<ApiResponse> answer) {
     return FinishList(/*absent=*/true);
   }
   // A 410 here offers a token to go on with, but that would mix two moments in one list.
-  if (!answer->ok()) return Fail(RefusalError(*answer), answer->RetryAfter());
+  if (!answer->ok()) return Refused(*answer);
   DecodeBySize(
       client_.worker(), std::move(answer->body),
       [decode = handlers_.decode](std::string_view body) { return DecodePage(body, decode); },
@@ -223,7 +223,7 @@ void ListWatch::OnWatchEnd(const Result<ApiResponse>& end) {
   if (end->status == 410 || (end->status == 404 && resource_.optional)) return ListLater();
   if (!end->ok()) {
     watch_refused_ = true;
-    return Fail(RefusalError(*end), end->RetryAfter());
+    return Refused(*end);
   }
   // An early end is a server that is stopping, or that has dropped us for falling behind. The next
   // one may have a restored etcd behind it, and would accept our version in silence.
@@ -234,8 +234,13 @@ void ListWatch::OnWatchEnd(const Result<ApiResponse>& end) {
   StartWatch();
 }
 
-void ListWatch::Fail(Error error, Duration retry_after) {
+void ListWatch::Refused(const ApiResponse& response) {
+  Fail(RefusalError(response), response.RetryAfter(), response.status == 403);
+}
+
+void ListWatch::Fail(Error error, Duration retry_after, bool forbidden) {
   ListLater(retry_after);
+  state_.forbidden = forbidden;
   client_.logger().Debug("out of sync", {{"path", resource_.path}, {"error", error.message}});
   if (std::exchange(state_.fault, error) != error) handlers_.on_change(false);
   AnswerRefreshes();
@@ -249,7 +254,10 @@ void ListWatch::ListLater(Duration at_least) {
   timer_.Start(at_least + backoff_.Next(), [this] { List(); });
 }
 
-bool ListWatch::ClearFault() { return std::exchange(state_.fault, std::nullopt).has_value(); }
+bool ListWatch::ClearFault() {
+  state_.forbidden = false;
+  return std::exchange(state_.fault, std::nullopt).has_value();
+}
 
 void ListWatch::AnswerRefreshes() {
   for (const auto& done : std::exchange(answering_, {})) done();

@@ -71,7 +71,8 @@ class ListWatch {
   bool Apply(Change change);
   void OnWatchEnd(const Result<ApiResponse>& end);
 
-  void Fail(Error error, Duration retry_after = {});
+  void Refused(const ApiResponse& response);
+  void Fail(Error error, Duration retry_after = {}, bool forbidden = false);
   void ListLater(Duration at_least = {});
   bool ClearFault();
   void AnswerRefreshes();

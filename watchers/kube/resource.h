@@ -32,6 +32,7 @@ struct SyncState {
   bool absent = false;  // An optional resource is not installed. It is looked for again.
   // Why the objects may be out of date. Its code is kInvalid if the server calls the request wrong.
   std::optional<Error> fault;
+  bool forbidden = false;  // The fault is a 403: the client lacks the right to list or to watch.
   WallTime current_at;  // With a fault: when the objects were last known to be current.
 };
 

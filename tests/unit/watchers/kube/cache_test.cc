@@ -225,7 +225,9 @@ TEST_F(CacheTest, TheRightToListButNotToWatchIsOneSteadyFault) {
   Sync(4, "");
   EXPECT_THAT(Fault(), HasSubstr("is forbidden"));
   EXPECT_EQ(changes_, 2);
+  EXPECT_TRUE(cache_->state().forbidden);
   EXPECT_TRUE(RunUntil(loop_, [&] { return Fault().empty(); }));
+  EXPECT_FALSE(cache_->state().forbidden);
 }
 
 TEST_F(CacheTest, A404IsAbsenceOnlyForAnOptionalResource) {
