@@ -53,7 +53,10 @@ class RequestParser::Beast : public boost::beast::http::basic_parser</*isRequest
     Status status;
     input.remove_prefix(put({input.data(), std::min(input.size(), window)}, status));
     if (status == boost::beast::http::error::need_more) return false;
-    if (status) Refuse(400, "malformed request: " + status.message());
+    if (status) {
+      Refuse(400,
+             (is_header_done() ? "malformed body: " : "malformed request: ") + status.message());
+    }
     return true;
   }
 

@@ -30,6 +30,8 @@ Result<std::unique_ptr<Server>> Server::Start(Loop& loop, Log& log, const Server
   return server;
 }
 
+Server::Server(Loop& loop) : loop_(loop) {}
+
 Server::~Server() {
   if (!thread_.joinable()) return;
   own_loop_->Stop();

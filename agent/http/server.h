@@ -48,7 +48,7 @@ class Server {
   void Stop(std::function<void()> done);
 
  private:
-  explicit Server(Loop& loop) : loop_(loop) {}
+  explicit Server(Loop& loop);
   Loop& serving_loop() const { return own_loop_ ? *own_loop_ : loop_; }
   // Wraps `callback` so that any thread can have it run on `loop_`, if the server still exists.
   std::function<void()> OnOwnersLoop(std::function<void()> callback) const;
