@@ -1,0 +1,31 @@
+# Each NAME_fuzz.cc defines LLVMFuzzerTestOneInput, and begins with a line such as
+#   // Layers: config selectors
+# that names what it links. As a test it replays corpus/NAME; scripts/fuzz makes it search.
+option(HOTCONF_FUZZ "Link the fuzz targets with libFuzzer" OFF)
+
+add_library(hotconf_fuzz_replay STATIC replay.cc)
+hotconf_compile_options(hotconf_fuzz_replay)
+
+file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cc)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM target)
+  string(REGEX REPLACE "_fuzz$" "" name ${target})
+  file(STRINGS ${source} layers REGEX "^// Layers: " LIMIT_COUNT 1)
+  if(NOT layers)
+    message(FATAL_ERROR "${source} must begin with a line such as \"// Layers: config\"")
+  endif()
+  string(REPLACE "// Layers: " "" layers ${layers})
+  separate_arguments(layers)
+  list(TRANSFORM layers PREPEND hotconf_)
+
+  add_executable(${target} ${source})
+  hotconf_compile_options(${target})
+  target_link_libraries(${target} PRIVATE ${layers})
+  if(HOTCONF_FUZZ)
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_compile_options(${target} PRIVATE -O0 -UNDEBUG)
+    target_link_libraries(${target} PRIVATE hotconf_fuzz_replay)
+    add_test(NAME ${target} COMMAND ${target} ${CMAKE_CURRENT_SOURCE_DIR}/corpus/${name})
+  endif()
+endforeach()
