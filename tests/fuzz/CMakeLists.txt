@@ -1,26 +1,27 @@
-# Each NAME_fuzz.cc defines LLVMFuzzerTestOneInput, and begins with a line such as
-#   // Layers: config selectors
-# that names what it links. As a test it replays corpus/NAME; scripts/fuzz makes it search.
+# Each NAME_fuzz.cc defines LLVMFuzzerTestOneInput, and links the layers whose headers it includes.
+# As a test it replays corpus/NAME; scripts/fuzz makes it search.
 option(HOTCONF_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 
 add_library(hotconf_fuzz_replay STATIC replay.cc)
 hotconf_compile_options(hotconf_fuzz_replay)
 
+get_property(layers GLOBAL PROPERTY HOTCONF_LAYERS)
 file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cc)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM target)
   string(REGEX REPLACE "_fuzz$" "" name ${target})
-  file(STRINGS ${source} layers REGEX "^// Layers: " LIMIT_COUNT 1)
-  if(NOT layers)
-    message(FATAL_ERROR "${source} must begin with a line such as \"// Layers: config\"")
-  endif()
-  string(REPLACE "// Layers: " "" layers ${layers})
-  separate_arguments(layers)
-  list(TRANSFORM layers PREPEND hotconf_)
-
   add_executable(${target} ${source})
   hotconf_compile_options(${target})
-  target_link_libraries(${target} PRIVATE ${layers})
+
+  file(READ ${source} text)
+  foreach(layer IN LISTS layers)
+    get_target_property(folder hotconf_${layer} HOTCONF_FOLDER)
+    if(text MATCHES "#include \"${folder}/")
+      target_link_libraries(${target} PRIVATE hotconf_${layer})
+    endif()
+  endforeach()
+
   if(HOTCONF_FUZZ)
     target_link_options(${target} PRIVATE -fsanitize=fuzzer)
   else()
