@@ -1,0 +1,1 @@
+hotconf_layer(folder USES config loop)

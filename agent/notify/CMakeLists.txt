@@ -1,0 +1,1 @@
+hotconf_layer(notify USES config kube net process)
