@@ -13,10 +13,6 @@ namespace {
 using Sync = ClusterView::Sync;
 using Use = ClusterOptions::Use;
 
-bool IsForbidden(const kube::SyncState& state) {
-  return state.fault && state.fault->message.find(" is forbidden: ") != std::string::npos;
-}
-
 KnownNode DecodeNode(kube::JsonView node) {
   const kube::JsonView metadata = node["metadata"];
   return {metadata["name"].Text(), metadata["labels"].TextMap(),
@@ -170,7 +166,7 @@ Sync LiveCluster::ResourceSync() const {
   if (!resources_) return Sync::kWaiting;
   const kube::SyncState& state = resources_->state();
   if (state.synced && !state.absent) return Sync::kSynced;
-  const bool unavailable = state.absent || IsForbidden(state);
+  const bool unavailable = state.absent || state.forbidden;
   return unavailable && options_.policy_resources == Use::kIfAvailable ? Sync::kOff
                                                                        : Sync::kWaiting;
 }
@@ -200,7 +196,7 @@ void LiveCluster::Describe(Json& status) const {
   std::string_view resources = draft_.resource_sync == Sync::kSynced ? "watched" : "waiting";
   if (draft_.resource_sync == Sync::kOff) resources = "off";
   if (resources_ && resources_->state().absent) resources = "notInstalled";
-  if (resources_ && IsForbidden(resources_->state())) resources = "forbidden";
+  if (resources_ && resources_->state().forbidden) resources = "forbidden";
   status["policyResources"] = resources;
   status["metrics"] = poller_.Describe();
   status["warnings"] = ToJson(warnings_);

@@ -1,0 +1,1 @@
+hotconf_feature(extender USES http kube role scheduling LIBRARIES simdjson::simdjson)
