@@ -21,7 +21,11 @@ class LayerBuilder {
       : object_(object), options_(options), schema_(schema), limits_(limits) {
     layer_.origin = std::make_shared<const Origin>(
         Origin{options.source, object.id, object.uid, object.version});
-    layer_.findings.errors = object.errors;
+    for (const Error& error : object.errors) {
+      if (error.key.empty() || Wanted(Unpacked(error.key).value_or(error.key))) {
+        layer_.findings.errors.push_back(error);
+      }
+    }
     if (previous == nullptr) return;
     for (const EntryPtr& entry : previous->entries) previous_[entry->key] = entry.get();
   }
@@ -43,10 +47,18 @@ class LayerBuilder {
   }
 
  private:
+  std::optional<std::string_view> Unpacked(std::string_view name) const {
+    return options_.gunzip ? WithoutGzipSuffix(name) : std::nullopt;
+  }
+
+  bool Wanted(std::string_view key) const {
+    return options_.keys.empty() || MatchesAnyGlob(options_.keys, key);
+  }
+
   void AddDocument() {
     Errors& errors = layer_.findings.errors;
     Bytes text = object_.document;
-    if (options_.gunzip && WithoutGzipSuffix(object_.id.name)) {
+    if (Unpacked(object_.id.name)) {
       Result<std::string> unpacked = Gunzip(*text, limits_.unpacked_bytes);
       if (!unpacked.ok()) return errors.push_back(unpacked.error());
       text = MakeBytes(*std::move(unpacked));
@@ -93,12 +105,12 @@ class LayerBuilder {
   }
 
   Result<void> Add(const RawEntry& raw, const SourceObject& holder) {
-    const auto stem = raw.binary && options_.gunzip ? WithoutGzipSuffix(raw.key) : std::nullopt;
+    const auto stem = raw.binary ? Unpacked(raw.key) : std::nullopt;
     Entry entry{.key = std::string(stem.value_or(raw.key)),
                 .origin = layer_.origin,
                 .line = stem ? 0 : raw.line,
                 .control = options_.control};
-    if (!options_.keys.empty() && !MatchesAnyGlob(options_.keys, entry.key)) return {};
+    if (!Wanted(entry.key)) return {};
     if (raw.bytes->size() > limits_.entry_bytes) {
       return OverLimit("has more bytes", "entryBytes", limits_.entry_bytes);
     }

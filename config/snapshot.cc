@@ -28,6 +28,13 @@ std::string SourceOf(const Value& value) {
   return value.entry ? value.entry->origin->object.ToString() : "the schema";
 }
 
+std::vector<EntryPtr> DecidingEntries(const Value& value) {
+  if (!value.entry) return {};
+  const auto obeyed = std::ranges::find_if(value.overridden, &Entry::control);
+  if (value.entry->control || obeyed == value.overridden.end()) return {value.entry};
+  return {value.entry, *obeyed};
+}
+
 ValuePtr FindValue(const std::vector<ValuePtr>& values, std::string_view key) {
   const ValuePtr* found = Locate(values, key);
   return found != nullptr ? *found : nullptr;

@@ -131,6 +131,8 @@ using SnapshotPtr = std::shared_ptr<const Snapshot>;
 
 // Where a value comes from, for messages: its object, or "the schema".
 std::string SourceOf(const Value& value);
+// The entry that gave `value`, if any, and then the one that FindControl() would use in its place.
+std::vector<EntryPtr> DecidingEntries(const Value& value);
 // In a list sorted by key. Null if absent.
 ValuePtr FindValue(const std::vector<ValuePtr>& values, std::string_view key);
 // Equal text, type and secrecy, or both null. Where it came from does not count.

@@ -1,0 +1,1 @@
+hotconf_layer(reload USES config file kube selectors source state url)

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "agent/reload/supply.h"
+#include "base/log.h"
+#include "watchers/kube/events.h"
+
+namespace hotconf {
+
+// Tells people how an attempt went: in the log, and as Events on the objects concerned. Loop
+// thread only.
+class Announcer {
+ public:
+  // Without a client there are no Events.
+  Announcer(Log& log, kube::Client* kube);
+
+  // `supplies` must be parsed; they hold the entries that the errors name.
+  void Rejected(const Rules& rules, const Errors& errors, const std::vector<Supply>& supplies);
+  void SetAside(const Rules& rules, const Errors& errors, const std::vector<Supply>& supplies);
+  void Warnings(const Rules& rules, const Errors& warnings);
+  void Holds(const Snapshot& snapshot);
+  void InForce(const Snapshot& snapshot, size_t changed_keys);
+
+ private:
+  void Faults(const Logger& logger, const Errors& errors, const std::vector<Supply>& supplies);
+
+  Log& log_;
+  std::unique_ptr<kube::EventRecorder> events_;
+};
+
+}  // namespace hotconf

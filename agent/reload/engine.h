@@ -1,0 +1,166 @@
+// The reload engine: sources in, snapshots out. It borrows a loop and a log, installs no signal
+// handler and serves nothing.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/reload/announcer.h"
+#include "agent/reload/feed.h"
+#include "agent/reload/preview.h"
+#include "agent/reload/status.h"
+#include "agent/reload/trial.h"
+#include "agent/state/state_keeper.h"
+#include "config/store.h"
+
+namespace hotconf {
+
+struct EngineConfig {
+  RulesPtr rules;
+  std::vector<SourceSpec> sources;
+  bool persist_secrets = false;
+  bool manual_release = false;
+  HistoryLimits history;
+  // sourceTimeout: how long a start from saved state, or a reload, waits for a silent source.
+  Duration source_timeout = std::chrono::seconds(10);
+};
+
+// The answer to a request. Errors mean that it was refused, or that a source could not be read or
+// was set aside, so that not all that was asked for is in force.
+struct ReloadOutcome {
+  SnapshotPtr snapshot;  // In force afterwards.
+  Errors errors;
+  Errors warnings;
+};
+
+// Loop thread only, except for store(). No callback runs inside a call to the engine, and none may
+// destroy it.
+class Engine {
+ public:
+  using Done = std::function<void(const ReloadOutcome&)>;
+
+  struct Options {
+    StateDir* state = nullptr;  // Must outlive the engine. Without it, nothing is saved.
+    // For judging another agent's sources: holds nothing back, obeys none of hotconf's own entries,
+    // writes no Events, and waits for invalid content to be mended even at the start.
+    bool advisory = false;
+    // After each publication. Its generation may be the same as before.
+    std::function<void(const SnapshotPtr&)> on_snapshot;
+    // Something that the accessors report has changed.
+    std::function<void()> on_status;
+    // There is no valid configuration to start from. The engine goes on, in case one comes.
+    std::function<void(const Errors&)> on_fatal;
+  };
+
+  Engine(const Connections& connections, Log& log, EngineConfig config, Options options);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine();
+
+  // Reads every source again, whatever would otherwise put that off.
+  void Reload(Done done);
+  // The same with other sources and rules. Either they pass the verdict, `adopted` is called and
+  // the snapshot follows, or the engine stays as it was.
+  void Reconfigure(EngineConfig config, std::function<void()> adopted, Done done);
+  // Records a reload that failed before it reached the engine.
+  void RecordRejection(const Errors& errors);
+  // Pins an earlier generation in place of the sources, until Resume().
+  void Rollback(uint64_t generation, Done done);
+  void Resume(Done done);
+  // Puts the held values in force.
+  void Release(Done done = nullptr);
+  // What would come of an edit. Has no effect.
+  void Preview(Proposal proposal, std::function<void(const hotconf::Preview&)> done);
+
+  const SnapshotStore& store() const { return store_; }
+  const History& history() const { return history_; }
+  const std::optional<Pin>& pin() const { return pin_; }
+  // Until a later attempt succeeds.
+  const std::optional<Rejection>& last_rejection() const { return last_rejection_; }
+  const Errors& warnings() const { return warnings_; }
+  const ReloadCounts& counts() const { return counts_; }
+  std::vector<SourceStatus> SourceStatuses() const;
+  // What is wrong now, apart from last_rejection().
+  Errors Problems() const;
+  // The sources that keep the first snapshot from being made.
+  std::vector<std::string> WaitingFor() const;
+  std::vector<std::string> Notes() const;
+  // Nothing without a state folder.
+  std::optional<uint64_t> saved_generation() const;
+
+ private:
+  using Feeds = std::vector<std::shared_ptr<Feed>>;
+
+  // What starts a trial.
+  struct Request {
+    std::string trigger;
+    bool read = false;  // Takes what every source has.
+    bool release = false;
+    std::optional<uint64_t> rollback;
+    bool resume = false;
+    // Of a Reconfigure(): what is to replace config_ and feeds_.
+    std::optional<EngineConfig> config;
+    Feeds feeds;
+    std::function<void()> adopted;
+    std::vector<Done> done;
+    std::vector<std::string> unanswered;  // The sources that have yet to finish reading again.
+  };
+
+  bool started() const { return store_.Current()->generation > 0; }
+  void Restore();
+  Feeds FeedsFor(const EngineConfig& config);
+  void OnFeedEvent(Feed::Event event);
+  void RefreshThenEnqueue(Request request);
+  void Enqueue(Request request);
+  void Advance();
+  Errors Obstacles(const Request& request) const;
+  Result<std::optional<Pin>> PinFor(const Request& request) const;
+  void Begin(Request request);
+  void Conclude(Request& request, const std::optional<Pin>& pin, const TrialResult& result);
+  void Publish(const Request& request, const TrialResult& result);
+  void Reject(const Request& request, const TrialResult& result);
+  void Obey(const Snapshot& snapshot);
+  void Record(Attempt attempt);
+  void Save();
+  void Answer(const Request& request, Errors errors);
+  void NotifyStatus() const;
+
+  const Connections connections_;
+  Log& log_;
+  const Options options_;
+  EngineConfig config_;
+  SnapshotStore store_;
+  Announcer announcer_;
+
+  std::shared_ptr<const SavedState> saved_;  // Until the first snapshot.
+  std::optional<Error> damaged_state_;       // Until the next reload.
+  std::vector<std::string> read_afresh_;
+  History history_;
+  std::optional<Pin> pin_;
+  std::optional<Rejection> last_rejection_;
+  Errors isolated_;
+  Errors warnings_;
+  ReloadCounts counts_;
+  std::pair<std::optional<int32_t>, std::optional<int32_t>>
+      rate_;  // The qps and burst that are set.
+
+  Feeds feeds_;
+  bool dirty_ = true;    // A feed has taken something since the last trial began.
+  bool patient_ = true;  // The first snapshot still waits for sources that are silent.
+  std::optional<Request> refreshing_;
+  std::deque<Request> requests_;
+  std::optional<Request> on_trial_;
+  Timer start_deadline_;
+  Timer refresh_deadline_;
+  Lifetime refresh_round_;
+  Lifetime lifetime_;
+  std::unique_ptr<StateKeeper> keeper_;
+  Worker previews_;  // Apart from the trials, so that neither waits for the other.
+  Worker trials_;
+};
+
+}  // namespace hotconf

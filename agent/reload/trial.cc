@@ -1,0 +1,92 @@
+#include "agent/reload/trial.h"
+
+#include "config/own_keys.h"
+
+namespace hotconf {
+namespace {
+
+void JudgeTrial(const Trial& trial, const Snapshot* running, TrialResult& result) {
+  if (trial.pinned) {
+    result.verdict = JudgePinned(trial.rules, trial.pinned, result.supplies, running);
+    result.errors = result.verdict.errors;
+    return;
+  }
+  result.verdict = Judge(trial.rules, result.supplies, running);
+  result.errors = result.verdict.errors;
+  if (result.errors.empty() || !trial.fall_back) return;
+  Verdict last_good = Judge(trial.rules, result.supplies, running, Content::kLastGood);
+  if (last_good.ok()) result.verdict = std::move(last_good);
+}
+
+// The saved values, with each unsaved secret that has not changed put back.
+std::vector<ValuePtr> ValuesBeforeRestart(const Trial& trial, const Snapshot& now) {
+  std::vector<ValuePtr> values = trial.saved->values;
+  for (ValuePtr& value : values) {
+    if (!IsUnsaved(*value)) continue;
+    const ValuePtr fresh = FindValue(now.values, value->key);
+    if (fresh && StandInHash(*fresh, trial.hash_key) == value->hash) value = fresh;
+  }
+  return values;
+}
+
+// What the other program is still running with, although hotconf has restarted. hotconf's own keys
+// took effect by that restart, and a secret that was not saved cannot be held.
+Snapshot StillRunning(const Trial& trial, const Snapshot& wanted) {
+  Snapshot running{.values = trial.saved->values};
+  std::vector<Change> released;
+  for (const Change& change : Changes(wanted.values, running.values)) {
+    if (IsOwnKey(change.key) || (change.after && IsUnsaved(*change.after))) {
+      released.push_back(change);
+    }
+  }
+  Undo(released, running.values);
+  for (const auto& [key, since] : trial.saved->held_since) {
+    running.holds.push_back({.key = key, .wanted = FindValue(wanted.values, key), .since = since});
+  }
+  return running;
+}
+
+std::vector<std::string> SecretsReadAfresh(const Trial& trial) {
+  std::vector<std::string> keys;
+  for (const ValuePtr& value : trial.saved->values) {
+    const bool held = trial.holds_survive && trial.saved->held_since.contains(value->key);
+    if (IsUnsaved(*value) && (held || trial.pinned)) keys.push_back(value->key);
+  }
+  return keys;
+}
+
+}  // namespace
+
+TrialResult RunTrial(Trial trial) {
+  TrialResult result{.supplies = std::move(trial.supplies)};
+  for (Supply& supply : result.supplies) {
+    for (Origin& origin : Parse(trial.rules, supply)) {
+      result.changed_objects.push_back(std::move(origin));
+    }
+  }
+  const bool first = trial.running->generation == 0;
+  JudgeTrial(trial, first || trial.release ? nullptr : trial.running.get(), result);
+  if (result.verdict.ok() && trial.saved && trial.holds_survive) {
+    const Snapshot running = StillRunning(trial, *result.verdict.snapshot);
+    JudgeTrial(trial, &running, result);
+  }
+  if (!result.verdict.ok()) return result;
+
+  Snapshot& next = *result.verdict.snapshot;
+  if (trial.saved) {
+    result.changes = Changes(ValuesBeforeRestart(trial, next), next.values);
+    result.new_generation = !result.changes.empty();
+    result.read_afresh = SecretsReadAfresh(trial);
+  } else if (first) {
+    result.new_generation = true;
+  } else {
+    result.changes = Changes(trial.running->values, next.values);
+    result.new_generation = !result.changes.empty() ||
+                            !Changes(trial.running->control_values, next.control_values).empty();
+  }
+  next.generation = (trial.saved ? trial.saved->generation : trial.running->generation) +
+                    (result.new_generation ? 1 : 0);
+  return result;
+}
+
+}  // namespace hotconf

@@ -1,0 +1,1 @@
+hotconf_layer(state USES config loop)
