@@ -12,6 +12,7 @@ add_subdirectory(base)
 add_subdirectory(config)
 hotconf_add_subdirectories(watchers)
 hotconf_add_subdirectories(agent)
+include(cmake/Program.cmake)
 
 if(HOTCONF_TESTS)
   enable_testing()

@@ -92,14 +92,13 @@ bool NeedsRestart(const KeyRule& rule, const Change& change, const Limits& limit
          (!rule.restart_only.empty() && DiffersAtAnyPointer(rule, change, limits));
 }
 
-WallTime HeldSince(const Snapshot& running, const Change& change, WallTime now) {
-  const auto earlier = std::ranges::find(running.holds, change.key, &Hold::key);
-  const bool goes_on =
-      earlier != running.holds.end() && SameValue(earlier->wanted.get(), change.after.get());
-  return goes_on ? earlier->since : now;
-}
-
 }  // namespace
+
+Hold HoldOf(const Change& change, const std::vector<Hold>& earlier, WallTime now) {
+  const auto same = std::ranges::find(earlier, change.key, &Hold::key);
+  const bool goes_on = same != earlier.end() && SameValue(same->wanted.get(), change.after.get());
+  return {change.key, change.before, change.after, goes_on ? same->since : now};
+}
 
 void HoldRestartOnlyChanges(const Schema& schema, const Limits& limits, const Snapshot& running,
                             WallTime now, Snapshot& draft) {
@@ -108,8 +107,7 @@ void HoldRestartOnlyChanges(const Schema& schema, const Limits& limits, const Sn
   for (const Change& change : Changes(running.values, draft.values)) {
     const KeyRule* rule = GateRule(schema, change);
     if (rule == nullptr || !NeedsRestart(*rule, change, limits)) continue;
-    in_schema_order.emplace(rule->order, Hold{change.key, change.before, change.after,
-                                              HeldSince(running, change, now)});
+    in_schema_order.emplace(rule->order, HoldOf(change, running.holds, now));
     held.push_back(change);
   }
   Undo(held, draft.values);

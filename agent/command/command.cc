@@ -37,6 +37,13 @@ std::vector<std::string> Arguments::All(std::string_view flag) const {
   return found == given_.end() ? std::vector<std::string>() : found->second;
 }
 
+Result<uint64_t> Arguments::Number(std::string_view flag, uint64_t fallback) const {
+  if (!Has(flag)) return fallback;
+  const Result<int64_t> number = ParseInt64(Text(flag));
+  if (!number.ok() || *number < 0) return Error{"must be a whole number, 0 or more"}.In(flag);
+  return static_cast<uint64_t>(*number);
+}
+
 Result<Duration> Arguments::Time(std::string_view flag, Duration fallback) const {
   if (!Has(flag)) return fallback;
   Result<Duration> time = ParseDuration(Text(flag));

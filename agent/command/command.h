@@ -1,6 +1,7 @@
 // A subcommand, described as data so that only one file needs the argument parser.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <string>
@@ -37,7 +38,8 @@ class Arguments {
   bool Has(std::string_view flag) const { return given_.contains(flag); }
   std::string Text(std::string_view flag, std::string_view fallback = "") const;
   std::vector<std::string> All(std::string_view flag) const;
-  // The error names the flag.
+  // The errors of these name the flag.
+  Result<uint64_t> Number(std::string_view flag, uint64_t fallback) const;
   Result<Duration> Time(std::string_view flag, Duration fallback) const;
   // Whether OutputFlag() asks for JSON.
   bool json() const { return Text("--output") == "json"; }

@@ -51,9 +51,16 @@ std::string Dump(const Snapshot& snapshot) {
 
 }  // namespace
 
-Announcer::Announcer(Log& log, kube::Client* kube)
-    : log_(log),
-      events_(kube == nullptr ? nullptr : std::make_unique<kube::EventRecorder>(*kube, log)) {}
+void WarnOfHold(const Logger& logger, const Hold& hold) {
+  logger.Warn("ignoring non-reloadable configuration change (restart required to update)",
+              {{"config", hold.key},
+               HeldField("existing", hold.running.get(), hold.secret()),
+               HeldField("new", hold.wanted.get(), hold.secret())});
+}
+
+void Announcer::WriteEventsTo(kube::Client& client) {
+  events_ = std::make_unique<kube::EventRecorder>(client, log_);
+}
 
 void Announcer::Rejected(const Rules& rules, const Errors& errors,
                          const std::vector<Supply>& supplies) {
@@ -86,10 +93,7 @@ void Announcer::Holds(const Snapshot& snapshot) {
   const Logger logger = log_.Get(snapshot.rules->schema.logger);
   std::map<ObjectId, std::pair<const Origin*, std::vector<std::string>>> by_object;
   for (const Hold& hold : snapshot.holds) {
-    logger.Warn("ignoring non-reloadable configuration change (restart required to update)",
-                {{"config", hold.key},
-                 HeldField("existing", hold.running.get(), hold.secret()),
-                 HeldField("new", hold.wanted.get(), hold.secret())});
+    WarnOfHold(logger, hold);
     // A key that was removed is the doing of the object that had it.
     const ValuePtr& cause = hold.wanted && hold.wanted->entry ? hold.wanted : hold.running;
     if (!cause || !cause->entry) continue;

@@ -9,12 +9,16 @@
 
 namespace hotconf {
 
+void WarnOfHold(const Logger& logger, const Hold& hold);
+
 // Tells people how an attempt went: in the log, and as Events on the objects concerned. Loop
 // thread only.
 class Announcer {
  public:
-  // Without a client there are no Events.
-  Announcer(Log& log, kube::Client* kube);
+  explicit Announcer(Log& log) : log_(log) {}
+
+  // Until this is called there are no Events.
+  void WriteEventsTo(kube::Client& client);
 
   // `supplies` must be parsed; they hold the entries that the errors name.
   void Rejected(const Rules& rules, const Errors& errors, const std::vector<Supply>& supplies);

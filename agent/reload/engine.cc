@@ -10,11 +10,12 @@ Engine::Engine(const Connections& connections, Log& log, EngineConfig config, Op
       log_(log),
       options_(std::move(options)),
       config_(std::move(config)),
-      announcer_(log, options_.advisory ? nullptr : connections.kube),
+      announcer_(log),
       start_deadline_(connections.loop),
       refresh_deadline_(connections.loop),
       previews_(connections.loop),
       trials_(connections.loop) {
+  if (connections.kube != nullptr) UseCluster(*connections.kube);
   feeds_ = FeedsFor(config_);
   if (options_.state != nullptr) Restore();
   start_deadline_.Start(config_.source_timeout, [this] {
@@ -38,6 +39,12 @@ void Engine::Reconfigure(EngineConfig config, std::function<void()> adopted, Don
                       .feeds = std::move(feeds),
                       .adopted = std::move(adopted),
                       .done = {std::move(done)}});
+}
+
+void Engine::UseCluster(kube::Client& client) {
+  connections_.kube = &client;
+  if (!options_.advisory) announcer_.WriteEventsTo(client);
+  rate_ = {};
 }
 
 void Engine::Rollback(uint64_t generation, Done done) {

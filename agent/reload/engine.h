@@ -66,6 +66,9 @@ class Engine {
   // The same with other sources and rules. Either they pass the verdict, `adopted` is called and
   // the snapshot follows, or the engine stays as it was.
   void Reconfigure(EngineConfig config, std::function<void()> adopted, Done done);
+  // For an engine that was made without a client, before Reconfigure() names a source that needs
+  // one.
+  void UseCluster(kube::Client& client);
   // Records a reload that failed before it reached the engine.
   void RecordRejection(const Errors& errors);
   // Pins an earlier generation in place of the sources, until Resume().
@@ -129,7 +132,7 @@ class Engine {
   void Answer(const Request& request, Errors errors);
   void NotifyStatus() const;
 
-  const Connections connections_;
+  Connections connections_;
   Log& log_;
   const Options options_;
   EngineConfig config_;

@@ -66,12 +66,11 @@ bool Feed::usable() const {
 }
 
 std::optional<Error> Feed::Problem() const {
-  const SourceState& state = source_->state();
-  if (state.fault) return state.fault->In(spec().Describe());
-  if (!state.missing || spec().optional) return std::nullopt;
-  return Error{supply_.last_good ? "does not exist; its last good content is kept"
-                                 : "does not exist; create it, or mark the source optional",
-               ErrorCode::kNotFound, spec().Describe()};
+  std::optional<Error> problem = ProblemOf(spec(), source_->state());
+  if (problem && !source_->state().fault && supply_.last_good) {
+    problem->message = "does not exist; its last good content is kept";
+  }
+  return problem;
 }
 
 SourceStatus Feed::Status(const Snapshot& running, bool pinned) const {

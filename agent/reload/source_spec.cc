@@ -6,7 +6,7 @@
 #include <array>
 #include <set>
 
-#include "agent/selectors/names.h"
+#include "agent/selectors/syntax.h"
 #include "base/hash.h"
 #include "config/key_template.h"
 
@@ -191,6 +191,13 @@ std::vector<SourceSpec> SourcesAt(const std::vector<std::string>& paths) {
   }
   NameTheUnnamed(specs);
   return specs;
+}
+
+std::optional<Error> ProblemOf(const SourceSpec& spec, const SourceState& state) {
+  if (state.fault) return state.fault->In(spec.Describe());
+  if (!state.missing || spec.optional) return std::nullopt;
+  return Error{"does not exist; create it, or mark the source optional", ErrorCode::kNotFound,
+               spec.Describe()};
 }
 
 std::unique_ptr<Source> OpenSource(const SourceSpec& spec, const Connections& connections,

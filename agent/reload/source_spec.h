@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -46,6 +47,9 @@ struct SourceSpec {
 std::vector<SourceSpec> ReadSources(const Reader& list, const std::filesystem::path& base);
 // A `directory` source for each path that is a folder, and a `file` source for each of the rest.
 std::vector<SourceSpec> SourcesAt(const std::vector<std::string>& paths);
+
+// Why a source in this state cannot say what its content is now, if so.
+std::optional<Error> ProblemOf(const SourceSpec& spec, const SourceState& state);
 
 // What sources reach the outside world through. It all must outlive them.
 struct Connections {

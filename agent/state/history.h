@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/files.h"
 #include "config/diff.h"
 #include "config/snapshot.h"
 

@@ -1,0 +1,1 @@
+hotconf_layer(admin USES http runtime version)

@@ -1,0 +1,1 @@
+hotconf_layer(daemon USES admin runtime version)

@@ -1,0 +1,1 @@
+hotconf_layer(runtime USES http reload role)

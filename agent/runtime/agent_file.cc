@@ -1,0 +1,167 @@
+#include "agent/runtime/agent_file.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+
+namespace hotconf {
+namespace {
+
+void ReadLimits(const Reader& section, AgentFile& file) {
+  // Trees are walked by recursion, which a thread's stack must have room for.
+  constexpr int64_t kMaxDepth = 400;
+  section.Only({"entryBytes", "unpackedBytes", "objectBytes", "entries", "depth", "nodes",
+                "aliasNodes", "documents", "history", "historyBytes", "sourceTimeout"});
+  const auto read = [&section](std::string_view key, size_t& limit) {
+    limit = section[key].Size(limit);
+  };
+  read("entryBytes", file.limits.entry_bytes);
+  read("unpackedBytes", file.limits.unpacked_bytes);
+  read("objectBytes", file.limits.object_bytes);
+  read("entries", file.limits.entries);
+  read("nodes", file.limits.nodes);
+  read("aliasNodes", file.limits.alias_nodes);
+  read("documents", file.limits.documents);
+  read("history", file.engine.history.attempts);
+  read("historyBytes", file.engine.history.bytes);
+  file.limits.depth = section["depth"].Int(static_cast<int64_t>(file.limits.depth), 1, kMaxDepth);
+  file.engine.source_timeout = section["sourceTimeout"].Time(file.engine.source_timeout);
+}
+
+void ReadState(const Reader& root, const std::filesystem::path& base, AgentFile& file) {
+  file.state_dir = root["stateDir"].Path(base);
+  file.engine.persist_secrets = root["persistSecrets"].Bool();
+  file.engine.manual_release = root["release"].OneOf({"onRestart", "manual"}) == "manual";
+  if (file.engine.manual_release && file.state_dir.empty()) {
+    root["release"].Fail("manual needs a stateDir, where holds outlive a restart");
+  }
+  for (const SourceSpec& source : file.engine.sources) {
+    const FileOptions* local = source.local();
+    if (local == nullptr || !local->directory || file.state_dir.empty()) continue;
+    const std::string within = file.state_dir.lexically_relative(local->path);
+    if (within == "." || (local->recursive && !within.empty() && !within.starts_with('.'))) {
+      root["stateDir"].Fail("is inside the source " + source.name() + "; choose another folder");
+    }
+  }
+}
+
+void ReadListeners(const Reader& root, const std::filesystem::path& base, AgentFile& file) {
+  if (const Reader admin = root["admin"]; admin.present()) {
+    admin.Only({"listen", "limits"});
+    const Reader listen = admin.Required("listen");
+    file.admin = http::ReadServerOptions(admin, base, file.admin);
+    file.admin_named = true;
+    if (!file.admin.listen.host.empty() || file.admin.listen.port != 0) {
+      const Result<http::Address> address = ParseAdminAddress(listen.Text(), base);
+      if (!address.ok()) listen.Fail(address.error().message);
+    }
+  }
+  if (const Reader metrics = root["metrics"]; metrics.present()) {
+    metrics.Only({"listen", "tls", "limits"});
+    metrics.Required("listen");
+    file.metrics = http::ReadServerOptions(
+        metrics, base,
+        {.name = "metrics", .security = http::Security::kOptionalTls, .own_thread = false});
+  }
+}
+
+void ReadRoles(const Reader& root, const std::filesystem::path& base,
+               const std::vector<Feature>& features, AgentFile& file) {
+  PlanContext context{.base = base,
+                      .limits = file.limits,
+                      .has_kubernetes = file.kubernetes.has_value(),
+                      .has_state_dir = !file.state_dir.empty()};
+  for (const SourceSpec& source : file.engine.sources) {
+    context.sources.push_back(
+        {source.name(), source.local() != nullptr ? source.local()->path : ""});
+  }
+  for (const Feature& feature : features) {
+    if (feature.section.empty() || root.node().Find(feature.section) == nullptr) continue;
+    const Reader section = root[feature.section];
+    if (section.present()) {
+      file.roles[feature.section] = feature.read(section, context);
+    } else {
+      section.Fail("is empty; fill it in, or remove it to turn this role off");
+    }
+  }
+}
+
+}  // namespace
+
+RulesPtr AgentFile::RulesFor(const RolePlans& plans) const {
+  auto rules = std::make_shared<Rules>(Rules{.schema = schema, .limits = limits});
+  for (const auto& [section, plan] : plans) {
+    for (Compiler& compiler : plan->compilers()) {
+      // Two roles may both want one entry compiled.
+      if (std::ranges::count(rules->compilers, compiler.name, &Compiler::name) == 0) {
+        rules->compilers.push_back(std::move(compiler));
+      }
+    }
+  }
+  return rules;
+}
+
+AgentFile LoadAgentFile(const std::filesystem::path& path, const std::vector<Feature>& features,
+                        Errors& errors) {
+  const Result<std::string> text = ReadFile(path, Limits{}.entry_bytes);
+  const Result<Node> document = text.ok() ? ParseDocument(*text) : text.error();
+  if (!document.ok()) {
+    errors.push_back(document.error().In(path.native()));
+    return {};
+  }
+  Errors found;
+  AgentFile file =
+      ReadAgentFile(*document, std::filesystem::absolute(path).parent_path(), features, found);
+  std::ranges::stable_sort(found, {}, [](const Error& e) { return std::tie(e.source, e.line); });
+  for (const Error& error : found) errors.push_back(error.In(path.native()));
+  return file;
+}
+
+AgentFile ReadAgentFile(const Node& document, const std::filesystem::path& base,
+                        const std::vector<Feature>& features, Errors& errors) {
+  const Reader root(document, errors);
+  if (!document.is_map()) {
+    root.Fail("an agent file is a mapping, with at least `sources`");
+    return {};
+  }
+  std::vector<std::string_view> keys = {"version",    "schema",  "stateDir", "persistSecrets",
+                                        "release",    "sources", "limits",   "admin",
+                                        "kubernetes", "metrics"};
+  for (const Feature& feature : features) {
+    if (!feature.section.empty()) keys.emplace_back(feature.section);
+  }
+  root.Only(keys);
+  root["version"].OneOf({"1"});
+
+  AgentFile file = AgentFileWith(ReadSources(root.Required("sources"), base));
+  file.content = ToJsonText(document);
+  if (root["schema"].present()) file.schema = LoadSchema(root["schema"].Text(), base, errors);
+  ReadLimits(root["limits"], file);
+  ReadState(root, base, file);
+  if (document.Find("kubernetes") != nullptr ||
+      std::ranges::any_of(file.engine.sources, &SourceSpec::in_cluster)) {
+    const Reader section = root["kubernetes"];
+    file.kubernetes = kube::ReadClientOptions(section, base);
+    file.kubernetes_text = section.present() ? ToJsonText(section.node()) : "{}";
+  }
+  ReadListeners(root, base, file);
+  ReadRoles(root, base, features, file);
+  return file;
+}
+
+AgentFile AgentFileWith(std::vector<SourceSpec> sources) {
+  return {.engine = {.sources = std::move(sources)},
+          .admin = {.name = "admin", .security = http::Security::kPlain, .own_thread = false}};
+}
+
+Result<http::Address> ParseAdminAddress(std::string_view text, const std::filesystem::path& base) {
+  Result<http::Address> address = http::Address::Parse(text, base);
+  if (address.ok() && !address->is_unix() && !address->is_loopback()) {
+    return Error{
+        "must be unix:PATH or a loopback HOST:PORT, since the admin API has no "
+        "authentication; use `metrics` for probes and scrapes"};
+  }
+  return address;
+}
+
+}  // namespace hotconf

@@ -1,0 +1,11 @@
+hotconf_layer(version)
+
+execute_process(COMMAND git log -1 "--format=%h;%cs" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+                OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+list(APPEND commit unknown unknown)  # Outside a git checkout.
+list(GET commit 0 hash)
+list(GET commit 1 date)  # The commit's, so that a build can be reproduced.
+target_compile_definitions(hotconf_version PRIVATE
+  HOTCONF_VERSION="${PROJECT_VERSION}" HOTCONF_COMMIT="${hash}" HOTCONF_DATE="${date}"
+  HOTCONF_COMPILER="${CMAKE_CXX_COMPILER_ID}-${CMAKE_CXX_COMPILER_VERSION}"
+  HOTCONF_ARCH="${CMAKE_SYSTEM_PROCESSOR}")
