@@ -70,6 +70,7 @@ Preview PreviewProposal(const RulesPtr& rules, std::vector<Supply> supplies,
   const Verdict after =
       ParseAndJudge(rules, supplies, running != nullptr ? running : before.snapshot.get());
 
+  preview.was_valid = before.ok();
   const Errors faults_before = AllFaults(before);
   for (const Error& fault : AllFaults(after)) {
     (HasLike(faults_before, fault) ? preview.remaining : preview.introduced).push_back(fault);

@@ -16,11 +16,12 @@ struct Proposal {
 
 // The errors here include those that would only set an object aside.
 struct Preview {
-  bool watched = false;   // A source reads the object, now or after the edit. If not, that is all.
-  bool complete = false;  // Every source had content, so this is what the agent would decide.
-  Errors introduced;      // The errors that the configuration has with the edit and not without.
-  Errors remaining;       // Those that it has either way.
-  Errors warnings;        // Those that come with the edit.
+  bool watched = false;    // A source reads the object, now or after the edit. If not, that is all.
+  bool complete = false;   // Every source had content, so this is what the agent would decide.
+  bool was_valid = false;  // Without the edit, the sources pass the verdict.
+  Errors introduced;       // The errors that the configuration has with the edit and not without.
+  Errors remaining;        // Those that it has either way.
+  Errors warnings;         // Those that come with the edit.
   std::vector<Hold> holds;  // The restart-only changes that come with it.
 };
 
