@@ -40,7 +40,7 @@ std::string Credentials::DefaultNamespace() const {
 }
 
 void Credentials::Get(Done done) {
-  if (std::exchange(doubted_, false)) Reread();
+  if (doubted_ && std::chrono::steady_clock::now() >= reread_at_) Reread();
   if (!access_.exec || (issued_ && WallNow() < renew_at_)) return done(Current());
   waiting_.push_back(std::move(done));
   if (plugin_) return;
@@ -58,6 +58,8 @@ void Credentials::Doubt(bool refused) {
 
 // A kubeconfig that is broken just now, or that names another server, changes nothing.
 void Credentials::Reread() {
+  doubted_ = false;
+  reread_at_ = std::chrono::steady_clock::now() + options_.retry_delay;
   Result<Access> access = FindAccess(options_, surroundings_);
   if (access.ok() && access->identity.server == server()) access_ = *std::move(access);
 }

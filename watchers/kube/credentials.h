@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -44,6 +45,7 @@ class Credentials {
   const Surroundings surroundings_;
   Access access_;
   bool doubted_ = false;
+  std::chrono::steady_clock::time_point reread_at_;  // An outage fails many requests at once.
   std::optional<ExecCredential> issued_;
   WallTime renew_at_;
   std::vector<Done> waiting_;

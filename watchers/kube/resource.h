@@ -33,7 +33,7 @@ struct SyncState {
   // Why the objects may be out of date. Its code is kInvalid if the server calls the request wrong.
   std::optional<Error> fault;
   bool forbidden = false;  // The fault is a 403: the client lacks the right to list or to watch.
-  WallTime current_at;  // With a fault: when the objects were last known to be current.
+  WallTime current_at;     // With a fault: when the objects were last known to be current.
 };
 
 }  // namespace hotconf::kube

@@ -115,7 +115,8 @@ TEST_F(AccessTest, AMistakeNamesTheFileAndTheCauseButNoSecret) {
 TEST_F(AccessTest, ARewrittenKubeconfigBringsNewCredentialsButNeverAnotherServer) {
   Loop loop;
   const auto path = dir_.Write("config", KubeconfigText("server: one", "token: old"));
-  const auto credentials = *Credentials::Open(loop, {.kubeconfig = path}, around_);
+  const auto credentials =
+      *Credentials::Open(loop, {.kubeconfig = path, .retry_delay = {}}, around_);
   const auto after_writing = [&](std::string_view text) {
     dir_.Write("config", text);
     credentials->Doubt(/*refused=*/true);
