@@ -1,0 +1,1 @@
+hotconf_feature(outputs USES folder notify reload render role)
