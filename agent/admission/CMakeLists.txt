@@ -1,0 +1,1 @@
+hotconf_feature(admission USES guard http kube role selectors LIBRARIES simdjson::simdjson)

@@ -1,0 +1,113 @@
+#include "agent/admission/cluster_lists.h"
+
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "agent/selectors/syntax.h"
+#include "config/document.h"
+#include "config/reader.h"
+
+namespace hotconf::admission {
+namespace {
+
+constexpr std::string_view kEntry = "tolerations.yaml";
+constexpr std::string_view kPathRoot = "podtolerationrestriction";
+constexpr std::string_view kApiVersion = "podtolerationrestriction.admission.k8s.io/v1alpha1";
+
+// As written, so that a wrong word is reported once and not again through what depends on it.
+std::string ReadChoice(const Reader& field, std::initializer_list<std::string_view> choices) {
+  const std::string text = field.Text();
+  return text.empty() ? text : field.OneOf(choices, text);
+}
+
+void Check(const Reader& field, const Result<void>& checked) {
+  if (!checked.ok()) field.Fail(checked.error().message);
+}
+
+Toleration ReadToleration(const Reader& item) {
+  Toleration toleration{
+      .key = item["key"].Text(),
+      .op = ReadChoice(item["operator"], {"Equal", "Exists"}),
+      .value = item["value"].Text(),
+      .effect = ReadChoice(item["effect"], {"NoSchedule", "PreferNoSchedule", "NoExecute"}),
+  };
+  const bool exists = toleration.op == "Exists";
+  if (!toleration.key.empty()) {
+    Check(item["key"], CheckLabelKey(toleration.key));
+  } else if (!exists) {
+    item["operator"].Fail("must be Exists when the key is empty, which matches every taint");
+  }
+  if (!exists) {
+    Check(item["value"], CheckLabelValue(toleration.value));
+  } else if (!toleration.value.empty()) {
+    item["value"].Fail("must be empty when the operator is Exists");
+  }
+  if (const Reader seconds = item["tolerationSeconds"]; seconds.present()) {
+    toleration.seconds = seconds.Int();
+    if (toleration.effect != "NoExecute") seconds.Fail("needs the effect NoExecute");
+  }
+  return toleration;
+}
+
+Tolerations ReadTolerations(const Reader& list) {
+  Tolerations tolerations;
+  for (const Reader& item : list.Items()) tolerations.push_back(ReadToleration(item));
+  return tolerations;
+}
+
+// Kubernetes ignores these in silence, though a misspelt `whitelist` allows everything.
+Errors UnknownFields(const Node& document) {
+  Errors unknown;
+  const Reader root(document, unknown, std::string(kPathRoot));
+  root.Only({"apiVersion", "kind", "metadata", "default", "whitelist"});
+  for (const std::string_view list : {"default", "whitelist"}) {
+    for (const Reader& item : root[list].Items()) {
+      item.Only({"key", "operator", "value", "effect", "tolerationSeconds"});
+    }
+  }
+  for (Error& field : unknown) field.message = "ignored: " + field.message;
+  return unknown;
+}
+
+}  // namespace
+
+ClusterLists ParseClusterLists(std::string_view text, const Limits& limits, Findings& findings) {
+  ClusterLists lists;
+  const Result<Node> document = ParseDocument(text, limits);
+  if (!document.ok()) {
+    findings.errors.push_back(document.error());
+    return lists;
+  }
+  Errors errors;
+  const Reader root(*document, errors, std::string(kPathRoot));
+  if (!root.present()) root.Fail("is empty; give it an apiVersion and a kind, or remove the entry");
+  root.Required("apiVersion").OneOf({kApiVersion});
+  root.Required("kind").OneOf({"Configuration"});
+  lists.defaults = ReadTolerations(root["default"]);
+  lists.whitelist = ReadTolerations(root["whitelist"]);
+
+  if (errors.empty()) findings.warnings = UnknownFields(*document);
+  for (Error& error : errors) {
+    error.key = "invalid config: " + error.key;
+    findings.errors.push_back(std::move(error));
+  }
+  return lists;
+}
+
+Compiler ClusterListsCompiler() {
+  const auto compile = [](const Snapshot& draft, const Limits& limits, Findings& findings) {
+    const Value* const entry = draft.FindControl(kEntry);
+    if (entry == nullptr) return std::make_shared<const ClusterLists>();
+    Findings inside;
+    auto lists =
+        std::make_shared<const ClusterLists>(ParseClusterLists(entry->text(), limits, inside));
+    ReportInEntry(*entry, inside.errors, findings.errors);
+    ReportInEntry(*entry, inside.warnings, findings.warnings);
+    return lists;
+  };
+  return {.name = "admission", .keys = {std::string(kEntry)}, .compile = compile};
+}
+
+}  // namespace hotconf::admission

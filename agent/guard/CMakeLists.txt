@@ -1,0 +1,1 @@
+hotconf_layer(guard USES reload role)
