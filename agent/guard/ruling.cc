@@ -16,7 +16,7 @@ void AddOnce(std::vector<T>& list, T item) {
 }
 
 bool IsOfAnother(const Error& error, const std::string& edited) {
-  return !error.source.empty() && error.source != edited;
+  return !error.source.empty() && error.source != "the schema" && error.source != edited;
 }
 
 // The author may have no right to read another object, so its fault is named but not quoted.
@@ -52,7 +52,7 @@ void AddPreview(const Preview& preview, const ObjectId& edited, Ruling& ruling) 
   const std::string name = edited.ToString();
   // From a valid state, every new error is this edit's doing. From a broken or partly known one, an
   // error in another object was merely hidden, and denying it could leave no order of repairs.
-  const bool sound = preview.complete && preview.remaining.empty();
+  const bool sound = preview.complete && preview.was_valid;
   for (const Error& error : preview.introduced) {
     if (sound || !IsOfAnother(error, name)) {
       AddOnce(ruling.errors, error);

@@ -1,0 +1,296 @@
+"""Listeners under rotation, stalled clients, a shortage of descriptors and SIGTERM."""
+
+import contextlib
+import http.client
+import json
+import os
+import resource
+import signal
+import socket
+import ssl
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from admitting import MUTATE, ask, pod, review
+from harness import Authority, Client, free_address, hotconf, replace_file, swap_volume, wait_for
+from harness.waiting import DEADLINE_S
+
+KIB, MIB = 1024, 1024 * 1024
+BODY = json.dumps(review(pod())).encode()
+
+
+@pytest.fixture
+def address():
+    return free_address()
+
+
+@pytest.fixture
+def settings(tmp_path, address):
+    """settings(role, **section) is an agent file with that one listener."""
+    replace_file(tmp_path / "conf/key", "1")
+    sources = [{"directory": "conf"}]
+    return lambda role, **section: {"sources": sources, role: {"listen": address, **section}}
+
+
+def connect(address, tls=None, session=None):
+    host, port = address.split(":")
+    plain = socket.create_connection((host, int(port)), DEADLINE_S)
+    return tls.wrap_socket(plain, server_hostname=host, session=session) if tls else plain
+
+
+def head(length=None):
+    framing = f"Content-Length: {length}" if length else "Transfer-Encoding: chunked"
+    return f"POST {MUTATE} HTTP/1.1\r\nHost: h\r\n{framing}\r\n\r\n".encode()
+
+
+def status_of(connection, sending=head(len(BODY)) + BODY):
+    connection.sendall(sending)
+    with http.client.HTTPResponse(connection) as reply:
+        reply.begin()
+        reply.read()
+        return reply.status
+
+
+def is_served(address, tls):
+    try:
+        with connect(address, tls) as connection:
+            return status_of(connection) == 200
+    except (ssl.SSLError, ConnectionError):
+        return False
+
+
+def presented(address, tls):
+    with connect(address, tls) as connection:
+        assert status_of(connection) == 200
+        return connection.getpeercert(binary_form=True)
+
+
+def der(pair):
+    return ssl.PEM_cert_to_DER_cert(pair.cert.read_text())
+
+
+def pem_files(pair):
+    return {"tls.crt": pair.cert.read_bytes(), "tls.key": pair.key.read_bytes()}
+
+
+def measured(agent, name):
+    lines = agent.request("GET", "/metrics").text.splitlines()
+    chosen = [line for line in lines if line.startswith(name) and '"admission"' in line]
+    return sum(float(line.split()[-1]) for line in chosen)
+
+
+def memory(agent, field):
+    lines = Path(f"/proc/{agent.pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) * KIB for line in lines if line.startswith(field))
+
+
+@pytest.mark.sanitize
+def test_20_rotations_under_load_fail_no_request(start_agent, settings, address, ca, tmp_path):
+    volume = swap_volume(tmp_path / "tls", pem_files(ca.server))
+    start_agent(settings("admission", tls={"certFile": "tls/tls.crt", "keyFile": "tls/tls.key"}))
+    tls = ca.client_context()
+    done = threading.Event()
+
+    def load(reconnecting):
+        count = 0
+        with Client(address, tls) as client:
+            while not done.is_set() or count == 0:
+                assert ask(client, MUTATE, review(pod()))["allowed"]
+                count += 1
+                if reconnecting:
+                    client.close()
+        return count
+
+    with ThreadPoolExecutor() as pool, connect(address, tls) as oldest:
+        loads = [pool.submit(load, reconnecting) for reconnecting in (True, True, False)]
+        try:
+            current = der(ca.server)
+            for rotation in range(20):
+                pair = ca.issue_server("rotated")
+                if rotation % 2:
+                    swap_volume(volume, pem_files(pair))
+                else:  # In place, and with a handshake while the two do not fit.
+                    (volume / "tls.key").write_bytes(pair.key.read_bytes())
+                    assert presented(address, tls) == current
+                    (volume / "tls.crt").write_bytes(pair.cert.read_bytes())
+                current = der(pair)
+                assert presented(address, tls) == current
+                assert status_of(oldest) == 200
+        finally:
+            done.set()
+        print("requests:", [each.result() for each in loads])
+
+
+def test_tls_files_change_only_as_a_set_that_fits(start_agent, settings, address, ca, tmp_path):
+    other = Authority(tmp_path / "other", "other-ca")
+    volume = swap_volume(tmp_path / "tls", {**pem_files(ca.server), "ca.crt": ca.cert.read_bytes()})
+    files = {"certFile": "tls/tls.crt", "keyFile": "tls/tls.key", "clientCAFile": "tls/ca.crt"}
+    agent = start_agent(settings("admission", tls={**files, "checkInterval": "20ms"}))
+    ours, theirs = ca.client_context(ca.client), ca.client_context(other.client)
+    assert not is_served(address, ca.client_context())
+    assert not is_served(address, theirs)
+    agent.wait_log("a TLS handshake failed")
+    with connect(address, ours) as first:
+        assert status_of(first) == 200
+        session = first.session
+    with connect(address, ours, session) as resumed:
+        assert status_of(resumed) == 200
+        assert resumed.session_reused
+
+    renewed = pem_files(ca.issue_server("renewed"))
+    wanted = {**renewed, "ca.crt": b"\xef\xbb\xbf" + other.cert.read_bytes().replace(b"\n", b"\r\n")}
+    for name, content in [("tls.key", ca.server.key.read_bytes()), ("ca.crt", wanted["ca.crt"][:200])]:
+        swap_volume(volume, {**wanted, name: content})
+        agent.wait_status(lambda status, name=name: status["degraded"] and name in str(status))
+        assert presented(address, ours) == der(ca.server)
+        assert not is_served(address, theirs)
+
+    swap_volume(volume, wanted)
+    agent.wait_status(lambda status: not status["degraded"])
+    assert presented(address, theirs) == ssl.PEM_cert_to_DER_cert(renewed["tls.crt"].decode())
+    with pytest.raises((ssl.SSLError, ConnectionError)), connect(address, ours, session) as stale:
+        status_of(stale)
+
+    agent.configure(settings("admission", tls=ca.listener_tls()))
+    agent.signal(signal.SIGHUP)
+    wait_for(lambda: is_served(address, ca.client_context()), "the new TLS settings")
+
+
+@pytest.mark.parametrize(
+    ("key", "file", "message"),
+    [
+        ("certFile", "absent.crt", "No such file"),
+        ("certFile", "server.key", "holds no certificate"),
+        ("keyFile", "client.key", "is not the key of"),
+        ("clientCAFile", "absent.crt", "No such file"),
+    ],
+)
+def test_unusable_tls_files_stop_the_start(settings, ca, tmp_path, key, file, message):
+    tls = {**ca.listener_tls(), key: str(ca.folder / file)}
+    whole = {**settings("admission", tls=tls), "admin": {"listen": free_address()}}
+    said = hotconf("run", "-c", replace_file(tmp_path / "a.yaml", json.dumps(whole)), code=1).stderr
+    assert file in said
+    assert message in said
+
+
+def test_the_extender_speaks_only_its_tls_profile(start_agent, settings, address, ca):
+    start_agent(settings("extender", tls=ca.listener_tls(mutual=True)))
+
+    def agrees(suite="ECDHE-ECDSA-AES256-GCM-SHA384", curve="prime256v1"):
+        tls = ca.client_context(ca.client)
+        tls.maximum_version = ssl.TLSVersion.TLSv1_2 if suite else ssl.TLSVersion.TLSv1_3
+        tls.set_ciphers(suite or "DEFAULT")
+        tls.set_ecdh_curve(curve)
+        tls.set_alpn_protocols(["h2", "http/1.1"])
+        with contextlib.suppress(ssl.SSLError), connect(address, tls) as connection:
+            return connection.selected_alpn_protocol() == "http/1.1"
+        return False
+
+    assert agrees()
+    assert not agrees(suite="ECDHE-ECDSA-AES128-GCM-SHA256")
+    assert agrees(suite=None, curve="secp521r1")
+    assert not agrees(suite=None, curve="X25519")
+
+
+def test_a_stalled_handshake_is_closed(start_agent, settings, address, ca):
+    limits = {"handshakeTimeout": "50ms", "headTimeout": "1h"}
+    start_agent(settings("admission", tls=ca.listener_tls(), limits=limits))
+    with connect(address) as connection:
+        assert connection.recv(1) == b""
+
+
+def test_stalled_and_oversized_requests_leave_room_for_an_ordinary_one(
+    start_agent, settings, address, ca
+):
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    buffered, connections = 32 * MIB, 1100
+    patient = dict.fromkeys(["handshakeTimeout", "headTimeout", "bodyTimeout"], "1h")
+    limits = {"bufferedBytes": buffered, "connections": connections, **patient}
+    agent = start_agent(settings("admission", tls=ca.listener_tls(), limits=limits))
+    tls = ca.client_context()
+    assert is_served(address, tls)
+    before = memory(agent, "VmRSS")
+
+    def upload(start, piece, count):
+        connection = connect(address, tls)
+        connection.sendall(start)
+        for _ in range(count):
+            connection.sendall(piece)
+        return connection
+
+    with contextlib.ExitStack() as stack, ThreadPoolExecutor(8) as pool:
+        stalls = [
+            (None, b""),
+            (None, b"\x16\x03\x01\x02\x00\x01"),  # The start of a ClientHello.
+            (tls, b"POST / HTTP/1.1\r\nX: " + b"x" * 8 * KIB),
+            (tls, head(MIB) + b" " * 8 * KIB),
+        ]
+        for context, sent in stalls * 250:
+            stack.enter_context(connect(address, context)).sendall(sent)
+
+        block = b" " * MIB
+        declared = [pool.submit(upload, head(100 * MIB), block, 20) for _ in range(2)]
+        chunked = [pool.submit(upload, head(), b"100000\r\n%s\r\n" % block, 20) for _ in range(2)]
+        unfinished = [pool.submit(upload, head(16 * MIB), block, 15) for _ in range(4)]
+        uploads = declared + chunked + unfinished
+        while not all(each.done() for each in uploads):
+            assert is_served(address, tls)
+        opened = [stack.enter_context(each.result()) for each in uploads]
+        assert [status_of(each, b"") for each in opened[:2]] == [413, 413]
+        assert {status_of(each, b"") for each in opened[2:4]} <= {413, 503}
+        assert is_served(address, tls)
+        assert measured(agent, "hotconf_http_open_connections") >= 1000
+
+        grown = memory(agent, "VmHWM") - before
+        bound = buffered + connections * 96 * KIB  # As in docs/serving.md.
+        print(f"grew by {grown / MIB:.1f} MiB; the bound is {bound / MIB:.1f} MiB")
+        assert grown < bound
+    wait_for(lambda: measured(agent, "hotconf_http_buffered_bytes") == 0, "the buffers to be freed")
+
+
+def test_connections_leave_descriptors_for_reloads(start_agent, settings, address, tmp_path):
+    agent = start_agent(settings("admission", unsafe=True, limits={"headTimeout": "1h"}))
+    resource.prlimit(agent.pid, resource.RLIMIT_NOFILE, (128, 128))
+    with contextlib.ExitStack() as stack:
+        for _ in range(200):
+            stack.enter_context(connect(address))
+        assert is_served(address, None)
+        replace_file(tmp_path / "conf/key", "2")
+        agent.wait_values({"key": "2"})
+
+
+def test_running_out_of_descriptors_degrades_and_recovers(start_agent, settings, address):
+    agent = start_agent(settings("admission", unsafe=True))
+    usual = resource.prlimit(agent.pid, resource.RLIMIT_NOFILE)
+    with Client(agent.admin) as admin, connect(address) as earlier:
+        assert status_of(earlier) == 200
+        assert not admin.get("/v1/status").json()["degraded"]
+        taken = {int(name) for name in os.listdir(f"/proc/{agent.pid}/fd")}
+        assert {0, 1, 2, 3} <= taken
+        resource.prlimit(agent.pid, resource.RLIMIT_NOFILE, (4, usual[1]))
+        with connect(address) as queued:
+            agent.wait_log("Too many open files")
+            wait_for(lambda: admin.get("/v1/status").json()["degraded"], "the agent to say so")
+            resource.prlimit(agent.pid, resource.RLIMIT_NOFILE, usual)
+            assert status_of(queued) == 200
+    agent.wait_status(lambda status: not status["degraded"])
+
+
+def test_sigterm_finishes_the_requests_in_flight(start_agent, settings, address, ca):
+    limits = {"stopTimeout": "1m", "bodyTimeout": "1m"}
+    agent = start_agent(settings("admission", tls=ca.listener_tls(), limits=limits))
+    tls = ca.client_context()
+    with connect(address, tls) as idle, connect(address, tls) as uploading:
+        assert status_of(idle) == 200
+        uploading.sendall(head(len(BODY)) + BODY[:10])
+        wait_for(lambda: measured(agent, "hotconf_http_buffered_bytes"), "the request to begin")
+        agent.signal(signal.SIGTERM)
+        assert idle.recv(1) == b""
+        with pytest.raises(ConnectionRefusedError):
+            connect(address)
+        assert status_of(uploading, BODY[10:]) == 200
+    assert agent.wait_exit() == 0
