@@ -15,6 +15,9 @@ namespace {
 
 constexpr size_t kBytesPerTurn = 128 * kKiB;  // About 0.1 ms of copying and cryptography.
 
+constexpr std::string_view kPlainTextAdvice =
+    "HTTP/1.0 400 Bad Request\r\nContent-Type: text/plain\r\n\r\nthis port speaks TLS; use https\n";
+
 bool WouldBlock() { return errno == EAGAIN || errno == EINTR; }
 
 // Reports `progress` in the way that OpenSSL expects of a BIO.
@@ -121,6 +124,7 @@ Transport::Progress Transport::AfterTls(int result, size_t bytes) {
   if (error == SSL_ERROR_WANT_READ) return {State::kNeedsRead};
   if (error == SSL_ERROR_WANT_WRITE) return {State::kNeedsWrite};
   broken_ = error != SSL_ERROR_ZERO_RETURN;
+  if (ERR_GET_REASON(ERR_peek_error()) == SSL_R_HTTP_REQUEST) Send(kPlainTextAdvice);
   failure_ = TakeSslError();
   if (const long verdict = SSL_get_verify_result(ssl_.get()); verdict != X509_V_OK) {
     failure_ = std::string("client certificate: ") + X509_verify_cert_error_string(verdict);

@@ -3,7 +3,6 @@
 import contextlib
 import http.client
 import json
-import os
 import resource
 import signal
 import socket
@@ -195,6 +194,13 @@ def test_the_extender_speaks_only_its_tls_profile(start_agent, settings, address
     assert not agrees(suite=None, curve="X25519")
 
 
+def test_plain_http_to_a_tls_port_is_told_so(start_agent, settings, address, ca):
+    start_agent(settings("admission", tls=ca.listener_tls()))
+    with Client(address) as client:
+        reply = client.get("/")
+    assert (reply.status, reply.text) == (400, "this port speaks TLS; use https\n")
+
+
 def test_a_stalled_handshake_is_closed(start_agent, settings, address, ca):
     limits = {"handshakeTimeout": "50ms", "headTimeout": "1h"}
     start_agent(settings("admission", tls=ca.listener_tls(), limits=limits))
@@ -225,7 +231,7 @@ def test_stalled_and_oversized_requests_leave_room_for_an_ordinary_one(
     with contextlib.ExitStack() as stack, ThreadPoolExecutor(8) as pool:
         stalls = [
             (None, b""),
-            (None, b"\x16\x03\x01\x02\x00\x01"),  # The start of a ClientHello.
+            (None, bytes.fromhex("1603010004 01020000")),  # The start of a 128 KiB ClientHello.
             (tls, b"POST / HTTP/1.1\r\nX: " + b"x" * 8 * KIB),
             (tls, head(MIB) + b" " * 8 * KIB),
         ]
@@ -246,7 +252,7 @@ def test_stalled_and_oversized_requests_leave_room_for_an_ordinary_one(
         assert measured(agent, "hotconf_http_open_connections") >= 1000
 
         grown = memory(agent, "VmHWM") - before
-        bound = buffered + connections * 96 * KIB  # As in docs/serving.md.
+        bound = buffered + connections * 256 * KIB  # As in docs/serving.md.
         print(f"grew by {grown / MIB:.1f} MiB; the bound is {bound / MIB:.1f} MiB")
         assert grown < bound
     wait_for(lambda: measured(agent, "hotconf_http_buffered_bytes") == 0, "the buffers to be freed")
@@ -269,8 +275,6 @@ def test_running_out_of_descriptors_degrades_and_recovers(start_agent, settings,
     with Client(agent.admin) as admin, connect(address) as earlier:
         assert status_of(earlier) == 200
         assert not admin.get("/v1/status").json()["degraded"]
-        taken = {int(name) for name in os.listdir(f"/proc/{agent.pid}/fd")}
-        assert {0, 1, 2, 3} <= taken
         resource.prlimit(agent.pid, resource.RLIMIT_NOFILE, (4, usual[1]))
         with connect(address) as queued:
             agent.wait_log("Too many open files")

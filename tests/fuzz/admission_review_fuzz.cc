@@ -1,4 +1,3 @@
-// Layers: admission
 // Whatever is taken for a review gets an answer that is JSON, and a patch that applies to its pod.
 #include <cstddef>
 #include <cstdint>
@@ -58,6 +57,7 @@ void ReviewBody(const http::Body& body) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   hotconf::http::Body body;
-  if (body.Append({reinterpret_cast<const char*>(data), size})) hotconf::admission::ReviewBody(body);
+  if (body.Append({reinterpret_cast<const char*>(data), size}))
+    hotconf::admission::ReviewBody(body);
   return 0;
 }

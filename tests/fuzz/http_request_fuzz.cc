@@ -1,4 +1,3 @@
-// Layers: http
 // The first byte is the size of the pieces in which the rest arrives. Pieces must not matter.
 #include <algorithm>
 #include <cstddef>
