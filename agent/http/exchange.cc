@@ -10,7 +10,7 @@ namespace hotconf::http {
 namespace {
 
 // The exchange whose handler is running on this thread, if this is the server's loop.
-thread_local const Exchange* offered = nullptr;
+thread_local const Exchange* on_offer = nullptr;
 
 }  // namespace
 
@@ -31,7 +31,7 @@ Exchange::~Exchange() {
 
 void Exchange::Reply(Response response) {
   if (answered_.exchange(true)) return;
-  if (offered == this) {
+  if (on_offer == this) {
     immediate_ = std::move(response);
     return;
   }
@@ -55,9 +55,9 @@ void Exchange::Hold(std::function<void()> on_gone) {
 }
 
 std::optional<Response> Exchange::Offer(const std::function<void(const ExchangePtr&)>& handler) {
-  offered = this;
+  on_offer = this;
   handler(shared_from_this());
-  offered = nullptr;
+  on_offer = nullptr;
   return std::move(immediate_);
 }
 

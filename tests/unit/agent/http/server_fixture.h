@@ -95,12 +95,14 @@ class RawClient {
 // Serves "/later" by keeping the exchange, and any other path by echoing the body.
 class ServerTest : public testing::Test, private Metrics {
  protected:
+  void TearDown() override { server.reset(); }  // Before what its handlers use.
+
   void Start() {
-    auto started = Server::Start(loop_, log_, options_, service_);
+    auto started = Server::Start(loop, log, options, service);
     ASSERT_TRUE(started.ok()) << started.error().ToString();
-    server_ = *std::move(started);
+    server = *std::move(started);
   }
-  RawClient Connect() const { return RawClient(server_->address()); }
+  RawClient Connect() const { return RawClient(server->address()); }
 
   void Echo(const ExchangePtr& exchange) {
     if (exchange->request().path != "/later") {
@@ -113,7 +115,7 @@ class ServerTest : public testing::Test, private Metrics {
   // Waits for a request to "/later".
   ExchangePtr TakeKept() {
     ExchangePtr exchange;
-    EXPECT_TRUE(test::RunUntil(loop_, [&] {
+    EXPECT_TRUE(test::RunUntil(loop, [&] {
       const std::lock_guard lock(mutex_);
       if (!exchange && !kept_.empty()) exchange = std::exchange(kept_, {}).front();
       return exchange != nullptr;
@@ -124,22 +126,20 @@ class ServerTest : public testing::Test, private Metrics {
   // `series` is the name and then each label's value, with spaces between.
   double Measured(const std::string& series) {
     series_.clear();
-    server_->Measure(*this);
+    server->Measure(*this);
     return series_[series];
   }
   [[nodiscard]] bool Reaches(const std::string& series, double value) {
-    return test::RunUntil(loop_, [&] { return Measured(series) >= value; });
+    return test::RunUntil(loop, [&] { return Measured(series) >= value; });
   }
 
-  Loop loop_;
-  Log log_;
-  ServerOptions options_{.name = "test", .listen = {.host = "127.0.0.1"}};
-  Service service_{.routes = {"/", "/later", "/tree/"}, .make_handler = [this]() -> Handler {
-                     return [this](const ExchangePtr& exchange) { Echo(exchange); };
-                   }};
-  std::mutex mutex_;
-  std::vector<ExchangePtr> kept_;  // Guarded by mutex_.
-  std::unique_ptr<Server> server_;
+  Loop loop;
+  Log log;
+  ServerOptions options{.name = "test", .listen = {.host = "127.0.0.1"}};
+  Service service{.routes = {"/", "/later", "/tree/"}, .make_handler = [this]() -> Handler {
+                    return [this](const ExchangePtr& exchange) { Echo(exchange); };
+                  }};
+  std::unique_ptr<Server> server;
 
  private:
   void Gauge(std::string_view name, std::string_view /*help*/, double value,
@@ -157,6 +157,8 @@ class ServerTest : public testing::Test, private Metrics {
     Gauge(name, help, static_cast<double>(buckets.back().cumulative_count), labels);
   }
 
+  std::mutex mutex_;
+  std::vector<ExchangePtr> kept_;  // Guarded by mutex_.
   std::map<std::string, double> series_;
 };
 

@@ -15,27 +15,27 @@ constexpr Duration kNever = std::chrono::hours(1);
 class ServerLimitsTest : public ServerTest {
  protected:
   ServerLimitsTest() {
-    ServerLimits& limits = options_.limits;
+    ServerLimits& limits = options.limits;
     limits.head_timeout = limits.body_timeout = limits.reply_timeout = kNever;
     limits.idle_timeout = limits.stop_timeout = kNever;
   }
 };
 
 TEST_F(ServerLimitsTest, ClosesAConnectionWithoutAWholeHead) {
-  options_.limits.head_timeout = kShortly;
+  options.limits.head_timeout = kShortly;
   Start();
   EXPECT_EQ(Connect().Reply(), "closed");
   EXPECT_EQ(Connect().Send("GET / HTTP/1.1\r\n").Reply(), "closed");
 }
 
 TEST_F(ServerLimitsTest, RefusesABodyThatStalls) {
-  options_.limits.body_timeout = kShortly;
+  options.limits.body_timeout = kShortly;
   Start();
   EXPECT_THAT(Connect().Send(RawClient::Head("/", 2) + "a").Reply(), testing::StartsWith("408 "));
 }
 
 TEST_F(ServerLimitsTest, ClosesAnIdleConnection) {
-  options_.limits.idle_timeout = kShortly;
+  options.limits.idle_timeout = kShortly;
   Start();
   RawClient client = Connect();
   EXPECT_EQ(client.Post("/").Reply(), "200 ");
@@ -43,9 +43,9 @@ TEST_F(ServerLimitsTest, ClosesAnIdleConnection) {
 }
 
 TEST_F(ServerLimitsTest, GivesUpOnASlowHandlerButNotOnALongPoll) {
-  options_.limits.reply_timeout = std::chrono::seconds(1);
-  options_.own_thread = false;  // So that the poll is held before any deadline is looked at.
-  service_.make_handler = [this]() -> Handler {
+  options.limits.reply_timeout = std::chrono::seconds(1);
+  options.own_thread = false;  // So that the poll is held before any deadline is looked at.
+  service.make_handler = [this]() -> Handler {
     return [this](const ExchangePtr& exchange) {
       if (exchange->request().query == "poll") exchange->Hold(nullptr);
       Echo(exchange);
@@ -67,8 +67,8 @@ TEST_F(ServerLimitsTest, GivesUpOnASlowHandlerButNotOnALongPoll) {
 }
 
 TEST_F(ServerLimitsTest, ClosesAConnectionThatDoesNotTakeItsReply) {
-  options_.limits.reply_timeout = kShortly;
-  service_.make_handler = []() -> Handler {
+  options.limits.reply_timeout = kShortly;
+  service.make_handler = []() -> Handler {
     return
         [](const ExchangePtr& exchange) { exchange->Reply({.body = std::string(32 * kMiB, 'x')}); };
   };
@@ -79,18 +79,18 @@ TEST_F(ServerLimitsTest, ClosesAConnectionThatDoesNotTakeItsReply) {
 }
 
 TEST_F(ServerLimitsTest, StopsInSpiteOfARequestThatNeverEnds) {
-  options_.limits.stop_timeout = kShortly;
+  options.limits.stop_timeout = kShortly;
   Start();
   RawClient client = Connect();
   client.Post("/later");
   const ExchangePtr never = TakeKept();
-  server_->Stop([this] { server_.reset(); });
-  EXPECT_TRUE(test::RunUntil(loop_, [this] { return !server_; }));
+  server->Stop([this] { server.reset(); });
+  EXPECT_TRUE(test::RunUntil(loop, [this] { return !server; }));
   EXPECT_EQ(client.Reply(), "closed");
 }
 
 TEST_F(ServerLimitsTest, MakesRoomByClosingTheQuietestConnection) {
-  options_.limits.connections = 3;
+  options.limits.connections = 3;
   Start();
   RawClient served = Connect();
   served.Post("/later");
@@ -105,7 +105,7 @@ TEST_F(ServerLimitsTest, MakesRoomByClosingTheQuietestConnection) {
 }
 
 TEST_F(ServerLimitsTest, RefusesTheLargestUploadWhenTooMuchIsBuffered) {
-  options_.limits.buffered_bytes = 2 * kMiB;
+  options.limits.buffered_bytes = 2 * kMiB;
   Start();
   const std::string head = RawClient::Head("/", kMiB);
   RawClient largest = Connect();
@@ -116,11 +116,11 @@ TEST_F(ServerLimitsTest, RefusesTheLargestUploadWhenTooMuchIsBuffered) {
   EXPECT_THAT(largest.Reply(), testing::StartsWith("503 too many requests are being buffered"));
   EXPECT_TRUE(other.Send(std::string(kMiB / 8, 'y')).Reply() == "200 " + std::string(kMiB, 'y'));
   EXPECT_TRUE(
-      test::RunUntil(loop_, [&] { return Measured("hotconf_http_buffered_bytes test") == 0; }));
+      test::RunUntil(loop, [&] { return Measured("hotconf_http_buffered_bytes test") == 0; }));
 }
 
 TEST_F(ServerLimitsTest, CountsWhatHandlersHoldButKeepsRoomForSmallRequests) {
-  options_.limits.buffered_bytes = 2 * kMiB;
+  options.limits.buffered_bytes = 2 * kMiB;
   Start();
   RawClient first = Connect();
   first.Post("/later", std::string(kMiB, 'x'));
@@ -134,10 +134,10 @@ TEST_F(ServerLimitsTest, TakesNewLimitsWhileRunning) {
   Start();
   RawClient client = Connect();
   EXPECT_EQ(client.Post("/", "abc").Reply(), "200 abc");
-  options_.limits.body_bytes = 2;
-  server_->Reconfigure(options_);
+  options.limits.body_bytes = 2;
+  server->Reconfigure(options);
   EXPECT_TRUE(
-      test::RunUntil(loop_, [&] { return Connect().Post("/", "abc").Reply().starts_with("413"); }));
+      test::RunUntil(loop, [&] { return Connect().Post("/", "abc").Reply().starts_with("413"); }));
   EXPECT_EQ(client.Post("/", "ab").Reply(), "200 ab");
 }
 

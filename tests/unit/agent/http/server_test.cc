@@ -59,10 +59,10 @@ TEST_F(ServerTest, AsksForABodyOnlyIfItWillTakeIt) {
 }
 
 TEST_F(ServerTest, LetsAServiceScreenHeadsAndWordRefusals) {
-  service_.screen = [](const Request& head, size_t /*body_limit*/) {
+  service.screen = [](const Request& head, size_t /*body_limit*/) {
     return head.path == "/" ? std::nullopt : std::optional(Response{.status = 404});
   };
-  service_.refuse = [](int status, std::string_view) { return Response{status, "", "no"}; };
+  service.refuse = [](int status, std::string_view) { return Response{status, "", "no"}; };
   Start();
   RawClient client = Connect();
   EXPECT_EQ(client.Post("/unknown").Reply(), "404 ");
@@ -74,7 +74,7 @@ TEST_F(ServerTest, LetsAServiceScreenHeadsAndWordRefusals) {
 }
 
 TEST_F(ServerTest, AnswersForAHandlerThatDoesNot) {
-  service_.make_handler = []() -> Handler {
+  service.make_handler = []() -> Handler {
     return [](const ExchangePtr& exchange) {
       if (exchange->request().path == "/throw") throw std::runtime_error("a defect");
     };
@@ -87,10 +87,10 @@ TEST_F(ServerTest, AnswersForAHandlerThatDoesNot) {
 TEST_F(ServerTest, HandlesASmallRequestWhileALargeOneIsBeingHandled) {
   std::promise<void> large_began;
   std::promise<void> small_done;
-  service_.make_handler = [&]() -> Handler {
+  service.make_handler = [&]() -> Handler {
     return [&, maker = std::this_thread::get_id()](const ExchangePtr& exchange) {
       EXPECT_EQ(maker, std::this_thread::get_id());
-      if (exchange->request().body.size() > options_.limits.large_body_bytes) {
+      if (exchange->request().body.size() > options.limits.large_body_bytes) {
         large_began.set_value();
         small_done.get_future().wait();
       }
@@ -104,12 +104,12 @@ TEST_F(ServerTest, HandlesASmallRequestWhileALargeOneIsBeingHandled) {
   EXPECT_EQ(Connect().Post("/").Reply(), "200 ");
   small_done.set_value();
   EXPECT_EQ(large.Reply(), "200 ");
-  server_.reset();
+  server.reset();
 }
 
 TEST_F(ServerTest, DropsIdleHandlersWithWhatTheyHold) {
   std::atomic<int> alive = 0;
-  service_.make_handler = [&]() -> Handler {
+  service.make_handler = [&]() -> Handler {
     ++alive;
     const std::shared_ptr<void> held(nullptr, [&](void* /*nothing*/) { --alive; });
     return [held](const ExchangePtr& exchange) { exchange->Reply({}); };
@@ -117,9 +117,9 @@ TEST_F(ServerTest, DropsIdleHandlersWithWhatTheyHold) {
   Start();
   EXPECT_EQ(Connect().Post("/", std::string(kMiB, 'x')).Reply(), "200 ");
   EXPECT_EQ(Connect().Post("/").Reply(), "200 ");
-  EXPECT_TRUE(test::RunUntil(loop_, [&] { return alive == 0; }));
+  EXPECT_TRUE(test::RunUntil(loop, [&] { return alive == 0; }));
   EXPECT_EQ(Connect().Post("/").Reply(), "200 ");
-  server_.reset();
+  server.reset();
 }
 
 TEST_F(ServerTest, TellsOfAClientThatHasGone) {
@@ -127,7 +127,7 @@ TEST_F(ServerTest, TellsOfAClientThatHasGone) {
   RawClient half_closed = Connect();
   half_closed.Post("/later").EndWriting();
   const ExchangePtr exchange = TakeKept();
-  EXPECT_TRUE(test::RunUntil(loop_, [&] { return exchange->gone(); }));
+  EXPECT_TRUE(test::RunUntil(loop, [&] { return exchange->gone(); }));
   exchange->Reply({.body = "for what it is worth"});
   EXPECT_EQ(half_closed.Reply(), "200 for what it is worth");
 
@@ -139,14 +139,14 @@ TEST_F(ServerTest, TellsOfAClientThatHasGone) {
     poll = TakeKept();
     poll->Hold([&] { told = true; });
   }
-  EXPECT_TRUE(test::RunUntil(loop_, [&] { return told.load(); }));
-  server_.reset();
+  EXPECT_TRUE(test::RunUntil(loop, [&] { return told.load(); }));
+  server.reset();
   poll->Reply({});  // An exchange may outlive its server.
 }
 
 TEST_F(ServerTest, RunsOnALentLoop) {
-  options_.own_thread = false;
-  service_.make_handler = [test = std::this_thread::get_id()]() -> Handler {
+  options.own_thread = false;
+  service.make_handler = [test = std::this_thread::get_id()]() -> Handler {
     return [test](const ExchangePtr& exchange) {
       exchange->Reply({.body = test == std::this_thread::get_id() ? "here" : "elsewhere"});
     };
@@ -155,12 +155,12 @@ TEST_F(ServerTest, RunsOnALentLoop) {
   auto reply = std::async(std::launch::async,
                           [this] { return Connect().Post("/", std::string(kMiB, 'x')).Reply(); });
   EXPECT_TRUE(test::RunUntil(
-      loop_, [&] { return reply.wait_for(Duration::zero()) == std::future_status::ready; }));
+      loop, [&] { return reply.wait_for(Duration::zero()) == std::future_status::ready; }));
   EXPECT_EQ(reply.get(), "200 here");
 }
 
 TEST_F(ServerTest, StopsOnceTheRequestsInFlightAreAnswered) {
-  options_.limits.stop_timeout = std::chrono::hours(1);
+  options.limits.stop_timeout = std::chrono::hours(1);
   Start();
   RawClient idle = Connect();
   RawClient uploading = Connect();
@@ -174,14 +174,14 @@ TEST_F(ServerTest, StopsOnceTheRequestsInFlightAreAnswered) {
   poll->Hold(nullptr);
 
   bool stopped = false;
-  server_->Stop([&] { stopped = true; });
+  server->Stop([&] { stopped = true; });
   EXPECT_EQ(polling.Reply(), "503 the server is stopping\n");
   EXPECT_EQ(idle.Reply(), "closed");
   EXPECT_EQ(uploading.Send("ab").Reply(), "200 ab");
   EXPECT_THAT(uploading.head(), HasSubstr("Connection: close"));
   slow->Reply({});
   EXPECT_EQ(waiting.Reply(), "200 ");
-  EXPECT_TRUE(test::RunUntil(loop_, [&] { return stopped; }));
+  EXPECT_TRUE(test::RunUntil(loop, [&] { return stopped; }));
 }
 
 TEST_F(ServerTest, CountsRequestsUnderBoundedLabels) {
@@ -200,33 +200,33 @@ TEST_F(ServerTest, CountsRequestsUnderBoundedLabels) {
 TEST_F(ServerTest, KeepsAUnixSocketPrivateAndReplacesOnlyAStaleOne) {
   const test::TempDir folder;
   const std::filesystem::path path = folder.path() / "run/s";
-  options_.listen = {.socket = path};
+  options.listen = {.socket = path};
   Start();
   using std::filesystem::perms;
   EXPECT_EQ(std::filesystem::status(path).permissions(), perms::owner_read | perms::owner_write);
-  const auto second = Server::Start(loop_, log_, options_, service_);
+  const auto second = Server::Start(loop, log, options, service);
   ASSERT_FALSE(second.ok());
   EXPECT_THAT(second.error().message, HasSubstr("already in use"));
   EXPECT_EQ(Connect().Post("/", "first").Reply(), "200 first");
-  server_.reset();
+  server.reset();
   EXPECT_FALSE(std::filesystem::exists(path));
 
   ASSERT_EQ(mknod(path.c_str(), S_IFSOCK | S_IRWXU, 0), 0);
   Start();
   EXPECT_EQ(Connect().Post("/", "again").Reply(), "200 again");
 
-  options_.listen = {.socket = folder.Write("precious", "text")};
-  EXPECT_FALSE(Server::Start(loop_, log_, options_, service_).ok());
-  EXPECT_TRUE(std::filesystem::is_regular_file(options_.listen.socket));
+  options.listen = {.socket = folder.Write("precious", "text")};
+  EXPECT_FALSE(Server::Start(loop, log, options, service).ok());
+  EXPECT_TRUE(std::filesystem::is_regular_file(options.listen.socket));
 }
 
 TEST_F(ServerTest, RefusesAPortThatIsTaken) {
   Start();
-  options_.listen = server_->address();
-  const auto second = Server::Start(loop_, log_, options_, service_);
+  options.listen = server->address();
+  const auto second = Server::Start(loop, log, options, service);
   ASSERT_FALSE(second.ok());
   EXPECT_THAT(second.error().ToString(),
-              StartsWith("test: cannot listen on " + options_.listen.ToString()));
+              StartsWith("test: cannot listen on " + options.listen.ToString()));
 }
 
 }  // namespace
