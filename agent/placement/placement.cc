@@ -64,6 +64,7 @@ Placement Placement::Read(const Reader& object) {
                       .cluster_sets = spec["clusterSets"].Texts(),
                       .mode = policy["mode"].Text(),
                       .echo = Echo(object),
+                      .spec_bytes = ToJsonText(spec.node()).size(),
                       .unknown_keys = CheckShape(object.node()).warnings};
   if (const Reader number = spec["numberOfClusters"]; number.present()) {
     placement.number_of_clusters = number.Int(0, 0, std::numeric_limits<int32_t>::max());

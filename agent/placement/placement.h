@@ -58,6 +58,7 @@ struct Placement {
 
   // As JSON: the spec as it was given, a little of the metadata, and no status.
   std::string echo;
+  size_t spec_bytes = 0;  // Of its spec as compact JSON.
   Errors unknown_keys;
 };
 

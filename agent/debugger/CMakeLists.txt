@@ -1,0 +1,1 @@
+hotconf_feature(debugger USES role http kube placement scheduling)
