@@ -123,7 +123,7 @@ ExitCode ShowPlacement(const Arguments& arguments, const Placement& subject,
         {"the old placement is misconfigured: " + before->misconfigured->message});
   }
   if (arguments.json()) {
-    Json reply = ToReply(subject, after);
+    Json reply = Json::parse(ToReply(subject, after));
     if (before != nullptr) reply["changes"] = ToJson(Changes(*before, after));
     PrintJson(reply);
   } else {

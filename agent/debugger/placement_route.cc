@@ -4,7 +4,6 @@
 #include "agent/debugger/replies.h"
 #include "agent/debugger/route.h"
 #include "agent/placement/evaluate.h"
-#include "base/json.h"
 #include "base/text.h"
 
 namespace hotconf::debugger {
@@ -17,7 +16,7 @@ struct PlacementCase {
     Result<placement::Explanation> explanation = placement::Evaluate(subject, hub, WallNow());
     if (!explanation.ok()) return ErrorReply(500, explanation.error().message);
     if (stale) explanation->warnings.push_back({"hotconf's copy of the hub may be out of date"});
-    return http::JsonResponse(200, DumpJson(ToReply(subject, *explanation)));
+    return http::JsonResponse(200, ToReply(subject, *explanation));
   }
 
   http::Response ExplainStored(const std::string& json) const {

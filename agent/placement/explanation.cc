@@ -1,5 +1,8 @@
+// The reply is written straight as text. As a tree it would take several times the memory, which
+// for thousands of clusters no longer fits in the CPU's caches.
 #include "agent/placement/explanation.h"
 
+#include <span>
 #include <utility>
 
 #include "agent/placement/placement.h"
@@ -8,68 +11,104 @@
 namespace hotconf::placement {
 namespace {
 
-Json TopNames(const Explanation& explanation, size_t count) {
-  Json names = Json::array();
-  for (size_t i = 0; i < count; ++i) names.push_back(explanation.NameOf(explanation.ranking[i]));
-  return names;
-}
-
-void AddFilters(const Explanation& explanation, Json& reply) {
-  for (const FilterResult& filter : explanation.filters) {
-    const bool ranked = &filter == &explanation.filters.back() && !explanation.misconfigured;
-    Json& result = reply["filteredPipelineResults"].emplace_back();
-    result["name"] = filter.name;
-    result["filteredClusters"] =
-        ranked ? TopNames(explanation, explanation.ranking.size()) : Json(filter.passed);
-  }
-  for (const Rejection& rejection : explanation.rejections) {
-    Json& result = reply["rejectedClusters"].emplace_back();
-    result["clusterName"] = rejection.cluster;
-    result["stage"] = rejection.stage;
-    result["reason"] = rejection.reason;
-  }
-}
-
-Json ScoresByName(const std::vector<std::string>& names, const PrioritizerResult& prioritizer) {
-  Json::object_t scores;
-  for (size_t i = 0; i < names.size(); ++i) {
-    if (const auto& score = prioritizer.scores[i]) {
-      scores.emplace_hint(scores.end(), names[i], *score);
+class ReplyWriter {
+ public:
+  explicit ReplyWriter(const Explanation& explanation) : explanation_(explanation) {
+    if (explanation.filters.empty()) return;
+    for (const std::string& name : explanation.filters.back().passed) {
+      quoted_.push_back(DumpJson(name));
     }
   }
-  return scores;
-}
 
-void AddScores(const Explanation& explanation, Json& reply) {
-  for (const PrioritizerResult& prioritizer : explanation.prioritizers) {
-    Json& result = reply["prioritizeResults"].emplace_back();
-    result["name"] = prioritizer.name;
-    result["weight"] = prioritizer.weight;
-    result["scores"] = ScoresByName(explanation.filters.back().passed, prioritizer);
+  std::string Write(const Placement& placement) && {
+    Put(R"({"placement":)", placement.echo);
+    Member("filteredPipelineResults", explanation_.filters, &ReplyWriter::Filter);
+    Member("prioritizeResults", explanation_.prioritizers, &ReplyWriter::Prioritizer);
+    Member("aggregatedScores", explanation_.ranking, &ReplyWriter::Total);
+    Member("rejectedClusters", explanation_.rejections, &ReplyWriter::Rejected);
+    Member("selectedClusters", std::span(explanation_.ranking).first(explanation_.selected),
+           &ReplyWriter::Name);
+    if (explanation_.unscheduled > 0) {
+      Put(R"(,"unscheduled":)", std::to_string(explanation_.unscheduled));
+    }
+    if (const auto& fault = explanation_.misconfigured)
+      Put(R"(,"error":)", DumpJson(fault->message));
+    Member("warnings", explanation_.warnings, &ReplyWriter::Warning);
+    Put("}");
+    return std::move(text_);
   }
-  for (const RankedCluster& ranked : explanation.ranking) {
-    Json& result = reply["aggregatedScores"].emplace_back();
-    result["clusterName"] = explanation.NameOf(ranked);
-    result["score"] = ranked.total;
+
+ private:
+  template <typename... Pieces>
+  void Put(const Pieces&... pieces) {
+    (text_.append(std::string_view(pieces)), ...);
   }
-}
+
+  template <typename Items, typename WriteItem>
+  void List(const Items& items, WriteItem write) {
+    Put("[");
+    for (const auto& item : items) {
+      if (&item != items.data()) Put(",");
+      (this->*write)(item);
+    }
+    Put("]");
+  }
+
+  template <typename Items, typename WriteItem>
+  void Member(std::string_view key, const Items& items, WriteItem write) {
+    if (items.empty()) return;
+    Put(",\"", key, "\":");
+    List(items, write);
+  }
+
+  void Text(const std::string& text) { Put(DumpJson(text)); }
+  void Name(const RankedCluster& ranked) { Put(quoted_[ranked.index]); }
+
+  void Filter(const FilterResult& filter) {
+    Put(R"({"name":")", filter.name, R"(","filteredClusters":)");
+    if (&filter == &explanation_.filters.back() && !explanation_.misconfigured) {
+      List(explanation_.ranking, &ReplyWriter::Name);
+    } else {
+      List(filter.passed, &ReplyWriter::Text);
+    }
+    Put("}");
+  }
+
+  void Prioritizer(const PrioritizerResult& prioritizer) {
+    Put(R"({"name":)", DumpJson(prioritizer.name), R"(,"weight":)",
+        std::to_string(prioritizer.weight), R"(,"scores":{)");
+    std::string_view comma;
+    for (size_t i = 0; i < quoted_.size(); ++i) {
+      if (const auto& score = prioritizer.scores[i]) {
+        Put(std::exchange(comma, ","), quoted_[i], ":", std::to_string(*score));
+      }
+    }
+    Put("}}");
+  }
+
+  void Total(const RankedCluster& ranked) {
+    Put(R"({"clusterName":)", quoted_[ranked.index], R"(,"score":)", std::to_string(ranked.total),
+        "}");
+  }
+
+  void Rejected(const Rejection& rejection) {
+    Put(R"({"clusterName":)", DumpJson(rejection.cluster), R"(,"stage":")", rejection.stage,
+        R"(","reason":)", DumpJson(rejection.reason), "}");
+  }
+
+  void Warning(const Error& warning) {
+    Text(Error{.message = warning.message, .key = warning.key}.ToString());
+  }
+
+  const Explanation& explanation_;
+  std::vector<std::string> quoted_;  // The clusters that passed the last filter, as JSON strings.
+  std::string text_;
+};
 
 }  // namespace
 
-Json ToReply(const Placement& placement, const Explanation& explanation) {
-  Json reply;
-  reply["placement"] = Json::parse(placement.echo);
-  AddFilters(explanation, reply);
-  AddScores(explanation, reply);
-  if (explanation.selected > 0) {
-    reply["selectedClusters"] = TopNames(explanation, explanation.selected);
-  }
-  if (explanation.unscheduled > 0) reply["unscheduled"] = explanation.unscheduled;
-  if (explanation.misconfigured) reply["error"] = explanation.misconfigured->message;
-  for (const Error& warning : explanation.warnings) {
-    reply["warnings"].push_back(Error{.message = warning.message, .key = warning.key}.ToString());
-  }
-  return reply;
+std::string ToReply(const Placement& placement, const Explanation& explanation) {
+  return ReplyWriter(explanation).Write(placement);
 }
 
 }  // namespace hotconf::placement

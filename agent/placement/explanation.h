@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/json_fwd.h"
 #include "base/result.h"
 
 namespace hotconf::placement {
@@ -57,7 +56,7 @@ struct Explanation {
   Errors warnings;
 };
 
-// The body of the debugger's reply. Top-level members that would be empty are left out.
-Json ToReply(const Placement& placement, const Explanation& explanation);
+// The debugger's reply, as JSON. Top-level members that would be empty are left out.
+std::string ToReply(const Placement& placement, const Explanation& explanation);
 
 }  // namespace hotconf::placement

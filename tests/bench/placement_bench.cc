@@ -8,7 +8,6 @@
 #include <string>
 
 #include "agent/placement/evaluate.h"
-#include "base/json.h"
 
 namespace hotconf::placement {
 namespace {
@@ -82,7 +81,7 @@ void ExplainPlacement(benchmark::State& state) {
       state.SkipWithError("the placement did not select its 50 clusters");
       return;
     }
-    reply_bytes = DumpJson(ToReply(placement, *explanation)).size();
+    reply_bytes = ToReply(placement, *explanation).size();
   }
   state.counters["reply_bytes"] = static_cast<double>(reply_bytes);
 }

@@ -414,10 +414,8 @@ def test_settings_narrow_what_is_served_and_follow_a_reload(hub, start_agent):
 
 def test_requests_past_the_limit_are_turned_away_at_once(hub, start_agent, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as silent, ThreadPoolExecutor(2) as pool:
-        kubeconfig = tmp_path / "kubeconfig"
-        port = silent.getsockname()[1]
-        real = hub.plane.kubeconfig.read_text()
-        kubeconfig.write_text(real.replace(hub.plane.url, f"https://127.0.0.1:{port}"))
+        server = f"https://127.0.0.1:{silent.getsockname()[1]}"
+        kubeconfig = hub.plane.write_kubeconfig(tmp_path / "config", {"token": "t"}, server=server)
         limits = {"requests": 1, "apiTimeout": "1m", "replyTimeout": "1m"}
         settings = debugger_settings(
             hub.plane.ca, kubeconfig, pods=False, placements=False, limits=limits

@@ -24,8 +24,9 @@ TEST(ReadInquiry, TakesTheNamespaceOfAGetFromThePathAndOfAPostFromTheBody) {
   EXPECT_EQ(RightFor("/debug/placements", kInLab), "create placements in lab");
   EXPECT_EQ(RightFor("/debug/pods/shop/web"), "get pods in shop");
   EXPECT_EQ(RightFor("/debug/pods/shop/web", kInLab), "create pods in lab");
-  EXPECT_EQ(RightFor("/debug/pods/", R"({"metadata": {"namespace": "lab"}, "pod": {}})"),
-            "failed to unmarshal pod JSON: metadata: unknown key; the nearest known one is \"pod\"");
+  EXPECT_EQ(
+      RightFor("/debug/pods/", R"({"metadata": {"namespace": "lab"}, "pod": {}})"),
+      "failed to unmarshal pod JSON: metadata: unknown key; the nearest known one is \"pod\"");
 }
 
 TEST(ReadInquiry, RefusesAPodThatItCannotPlace) {

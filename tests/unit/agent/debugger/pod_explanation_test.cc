@@ -55,7 +55,8 @@ PodExplanation ExplainUnder(std::string_view policy_text, const Labels& pod_labe
   Findings findings;
   const scheduling::Policies policies = scheduling::CompilePolicies(policy_text, {}, findings);
   EXPECT_EQ(ToString(findings.errors), "");
-  return ExplainPod({.ns = "shop", .name = "job", .labels = pod_labels}, policies, cluster, kMoment);
+  return ExplainPod({.ns = "shop", .name = "job", .labels = pod_labels}, policies, cluster,
+                    kMoment);
 }
 
 TEST(ExplainPod, GivesThePoliciesEveryObjectionThePartsOfEachScoreAndTheMetrics) {
@@ -83,7 +84,7 @@ TEST(ExplainPod, GivesThePoliciesEveryObjectionThePartsOfEachScoreAndTheMetrics)
       objections:
         - {policy: NodePolicy spot, reason: NodePolicy spot requires pool=spot, audit: false}
         - policy: TASPolicy shop/cool
-          reason: "TASPolicy shop/cool: dontschedule temp GreaterThan 85"
+          reason: "Node violates TASPolicy shop/cool: temp GreaterThan 85"
           audit: false
       metrics: {temp: {value: "90", ageSeconds: 0, expired: false}}
   )")));

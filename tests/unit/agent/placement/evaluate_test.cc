@@ -55,7 +55,7 @@ Result<Explanation> Explain(const Placement& placement, const std::string& more_
 
 Json ReplyTo(const std::string& spec, const std::string& ns = "shop") {
   const Placement placement = PlacementWith(spec, ns);
-  return ToReply(placement, *Explain(placement));
+  return Json::parse(ToReply(placement, *Explain(placement)));
 }
 
 std::string Requiring(const std::string& selector) {

@@ -21,7 +21,7 @@ void ExpectVector(const Json& vector, const Json& objects) {
   const Result<Explanation> explanation =
       Evaluate(placement, hub, ParseTime(JsonText(vector, {"now"})).value());
   ASSERT_TRUE(explanation.ok());
-  const Json reply = ToReply(placement, *explanation);
+  const Json reply = Json::parse(ToReply(placement, *explanation));
   const Json& expected = vector["expected"];
   const auto or_absent = [](const Json& list) { return list.empty() ? Json() : list; };
   EXPECT_EQ(Json(explanation->candidates), expected["candidates"]);
