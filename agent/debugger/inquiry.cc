@@ -118,8 +118,7 @@ http::Response RefuseFraming(int status, std::string_view reason, size_t body_li
     return ErrorReply(
         400, fmt::format("request body too large: exceeds maximum of {} bytes", body_limit));
   }
-  const auto mentions = [reason](const char* word) { return reason.find(word) < reason.size(); };
-  if ((status == 400 || status == 408) && (mentions("body") || mentions("chunk"))) {
+  if ((status == 400 || status == 408) && reason.find("body") != std::string_view::npos) {
     return ErrorReply(400, fmt::format("failed to read request body: {}", reason));
   }
   return ErrorReply(status, reason);

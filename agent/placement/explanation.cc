@@ -14,6 +14,8 @@ namespace {
 class ReplyWriter {
  public:
   explicit ReplyWriter(const Explanation& explanation) : explanation_(explanation) {
+    constexpr size_t kUsualBytesPerCluster = 256;
+    text_.reserve(explanation.candidates.size() * kUsualBytesPerCluster);
     if (explanation.filters.empty()) return;
     for (const std::string& name : explanation.filters.back().passed) {
       quoted_.push_back(DumpJson(name));

@@ -25,6 +25,12 @@ std::optional<WallTime> ReadTime(const Reader& reader) {
   return time;
 }
 
+PackedLabels ReadClaims(const Reader& list) {
+  Labels claims;
+  for (const Reader& claim : list.Items()) claims[claim["name"].Text()] = claim["value"].Text();
+  return PackedLabels(claims);
+}
+
 std::optional<double> ReadAllocatable(const Reader& status, std::string_view resource) {
   const Reader amount = status["allocatable"][resource];
   if (!amount.present() || !status["capacity"][resource].present()) return std::nullopt;
@@ -52,13 +58,11 @@ Cluster Cluster::Read(const Reader& object) {
   const Reader metadata = object["metadata"];
   const Reader status = object["status"];
   Cluster cluster{.name = ReadName(object),
-                  .labels = metadata["labels"].TextMap(),
+                  .labels = PackedLabels(metadata["labels"].TextMap()),
+                  .claims = ReadClaims(status["clusterClaims"]),
                   .cpu = ReadAllocatable(status, "cpu"),
                   .memory = ReadAllocatable(status, "memory"),
                   .terminating = metadata["deletionTimestamp"].present()};
-  for (const Reader& claim : status["clusterClaims"].Items()) {
-    cluster.claims[claim["name"].Text()] = claim["value"].Text();
-  }
   for (const Reader& taint : object["spec"]["taints"].Items()) {
     cluster.taints.push_back({.key = taint["key"].Text(),
                               .value = taint["value"].Text(),

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "agent/placement/packed_labels.h"
 #include "agent/selectors/selector.h"
 #include "base/result.h"
 #include "base/time.h"
@@ -44,8 +45,8 @@ struct Cluster {
   static Cluster Read(const Reader& object);
 
   std::string name;
-  Labels labels;
-  Labels claims;
+  PackedLabels labels;
+  PackedLabels claims;
   std::vector<Taint> taints;
   // What is allocatable, if the cluster reports a capacity as well.
   std::optional<double> cpu;

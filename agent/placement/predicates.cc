@@ -32,7 +32,7 @@ bool Satisfies(const Cluster& cluster, const Predicate& predicate) {
 }
 
 // Requires that `selector` does not match.
-std::string Shortfall(std::string_view what, const Selector& selector, const Labels& labels) {
+std::string Shortfall(std::string_view what, const Selector& selector, const PackedLabels& labels) {
   const Requirement& unmet = *selector.FirstUnmet(labels);
   const std::optional<std::string_view> value = FindLabel(labels, unmet.key);
   return fmt::format("needs {} {} (has {})", what, unmet.ToString(),

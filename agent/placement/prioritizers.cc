@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <memory_resource>
 #include <tuple>
 #include <unordered_map>
 
@@ -14,7 +15,7 @@ namespace hotconf::placement {
 namespace {
 
 using Scores = std::vector<std::optional<int64_t>>;
-using ByCluster = std::unordered_map<std::string_view, int64_t>;
+using ByCluster = std::pmr::unordered_map<std::string_view, int64_t>;
 
 constexpr int64_t kTopScore = 100;
 
@@ -37,7 +38,8 @@ Scores ScoreSteady(const Question& question, const Clusters& clusters) {
 }
 
 Scores ScoreBalance(const Question& question, const Clusters& clusters) {
-  ByCluster counts(question.hub.clusters.size());
+  std::pmr::monotonic_buffer_resource arena;
+  ByCluster counts(question.hub.clusters.size(), &arena);
   int64_t most = 0;
   for (const auto& decision : question.hub.decisions) {
     if (question.IsOwn(*decision)) continue;
@@ -68,7 +70,8 @@ Scores ScoreResource(std::optional<double> Cluster::*resource, const Clusters& c
 
 Scores ScoreAddOn(const Question& question, const PrioritizerConfig::AddOn& add_on,
                   const Clusters& clusters) {
-  ByCluster values(question.hub.clusters.size());
+  std::pmr::monotonic_buffer_resource arena;
+  ByCluster values(question.hub.clusters.size(), &arena);
   for (const auto& object : question.hub.scores) {
     if (object->name != add_on.resource) continue;
     if (object->valid_until && question.now > *object->valid_until) continue;

@@ -40,10 +40,14 @@ Cluster RandomCluster(size_t index, WallTime now, std::mt19937& random) {
   Cluster cluster{.name = ClusterName(index),
                   .cpu = static_cast<double>(random() % 512),
                   .memory = static_cast<double>(random() % 2048) * 0x1p30};
+  Labels labels;
+  Labels claims;
   for (int i = 0; i < 10; ++i) {
-    cluster.labels[fmt::format("label-{}", i)] = fmt::format("v{}", random() % 10);
-    cluster.claims[fmt::format("claim-{}", i)] = fmt::format("v{}", random() % 10);
+    labels[fmt::format("label-{}", i)] = fmt::format("v{}", random() % 10);
+    claims[fmt::format("claim-{}", i)] = fmt::format("v{}", random() % 10);
   }
+  cluster.labels = PackedLabels(labels);
+  cluster.claims = PackedLabels(claims);
   if (random() % 5 == 0) {
     cluster.taints.push_back({fmt::format("taint-{}", random() % 2), "", "NoSelect", now});
   }
