@@ -284,7 +284,7 @@ def test_explanations_agree_with_the_extender(plane, namespace, start_agent, met
             assert not reading or 0 <= reading["ageSeconds"] < 120
 
     seen = Counter()
-    with Client(address) as extender:
+    with Client(address) as extender, Client(user.address, user.tls) as debugger:
         for case in range(500):
             pod, policies = random_pod(rng, namespace), random_policies(rng, namespace)
             proposed = case % 10 == 0 and user.post("pods/", {"pod": pod, file.name: policies})
@@ -292,7 +292,7 @@ def test_explanations_agree_with_the_extender(plane, namespace, start_agent, met
             assert agent.request("POST", "/v1/reload").status == 200
 
             passed, failed, scores = decided = ask_extender(extender, pod, names)
-            reply = user.post("pods/", pod).json()
+            reply = debugger.post("/debug/pods/", pod, user.headers).json()
             assert reply["generation"] == case + 2
             assert as_the_scheduler_would_learn(reply) == decided, f"{pod} under {policies}"
             assert not proposed or as_the_scheduler_would_learn(proposed.json()) == decided
