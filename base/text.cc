@@ -30,6 +30,27 @@ size_t EditDistance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+// [i]: the glob so far can match the name's first i bytes. No backtracking, so no slow case.
+using Matched = std::vector<char>;
+
+void MatchWildcard(bool folders, std::string_view name, Matched& matched) {
+  bool open = false;
+  for (size_t i = 0; i < matched.size(); ++i) {
+    const bool after_slash = i > 0 && name[i - 1] == '/';
+    if (!folders && after_slash) open = false;
+    open = open || matched[i] != 0;
+    if (open && (!folders || after_slash)) matched[i] = 1;
+  }
+}
+
+void MatchCharacter(char wanted, std::string_view name, Matched& matched) {
+  for (size_t i = name.size(); i > 0; --i) {
+    const bool fits = wanted == '?' ? name[i - 1] != '/' : name[i - 1] == wanted;
+    matched[i] = fits ? matched[i - 1] : '\0';
+  }
+  matched[0] = 0;
+}
+
 }  // namespace
 
 std::string_view Trim(std::string_view text) {
@@ -101,26 +122,15 @@ std::string_view Nearest(std::string_view word, std::span<const std::string_view
 }
 
 bool MatchesGlob(std::string_view glob, std::string_view name) {
-  // matched[i]: the glob so far can match the first i bytes. No backtracking, so no slow case.
-  std::vector<char> matched(name.size() + 1, 0);
+  Matched matched(name.size() + 1, 0);
   matched[0] = 1;
   while (!glob.empty()) {
     if (glob == "**") return std::ranges::find(matched, 1) != matched.end();
     const bool folders = glob.starts_with("**/");
     if (folders || glob[0] == '*') {
-      bool open = false;
-      for (size_t i = 0; i < matched.size(); ++i) {
-        const bool after_slash = i > 0 && name[i - 1] == '/';
-        if (!folders && after_slash) open = false;
-        open = open || matched[i] != 0;
-        if (open && (!folders || after_slash)) matched[i] = 1;
-      }
+      MatchWildcard(folders, name, matched);
     } else {
-      for (size_t i = name.size(); i > 0; --i) {
-        const bool fits = glob[0] == '?' ? name[i - 1] != '/' : name[i - 1] == glob[0];
-        matched[i] = fits ? matched[i - 1] : '\0';
-      }
-      matched[0] = 0;
+      MatchCharacter(glob[0], name, matched);
     }
     glob.remove_prefix(folders ? 3 : 1);
   }

@@ -38,9 +38,9 @@ std::optional<Scale> ParseSuffix(std::string_view suffix) {
 
 void MultiplyDigits(std::string& digits, int factor) {
   int carry = 0;
-  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit) {
-    carry += (*digit - '0') * factor;
-    *digit = static_cast<char>('0' + carry % 10);
+  for (size_t i = digits.size(); i-- > 0;) {
+    carry += (digits[i] - '0') * factor;
+    digits[i] = static_cast<char>('0' + carry % 10);
     carry /= 10;
   }
   digits.insert(0, std::to_string(carry));

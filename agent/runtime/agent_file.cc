@@ -51,7 +51,8 @@ void ReadListeners(const Reader& root, const std::filesystem::path& base, AgentF
     const Reader listen = admin.Required("listen");
     file.admin = http::ReadServerOptions(admin, base, file.admin);
     file.admin_named = true;
-    if (!file.admin.listen.host.empty() || file.admin.listen.port != 0) {
+    // What is no address at all has just been reported.
+    if (http::Address::Parse(listen.Text(), base).ok()) {
       const Result<http::Address> address = ParseAdminAddress(listen.Text(), base);
       if (!address.ok()) listen.Fail(address.error().message);
     }

@@ -1,0 +1,134 @@
+"""A canary secret is sent down every error path, and must turn up nowhere."""
+
+import base64
+import gzip
+import json
+
+import pytest
+
+from harness import hotconf, replace_file, wait_for
+
+CANARY = "canary-7f3a"
+SCHEMA = """\
+unknownKeys: warn
+keys:
+  number: {type: int32}
+  mode: {type: string, enum: [fast]}
+  rules: {type: regexList}
+  fixed: {type: string, reloadable: false}
+  app.yaml: {type: yaml, restartOnly: [/port]}
+  app.json: {type: json}
+"""
+GOOD = {"fixed": f"{CANARY}-1", "app.yaml": f"port: {CANARY}-1\n", "long": CANARY * 500, "free": CANARY}
+INVALID = [
+    {"number": CANARY},
+    {"mode": CANARY},
+    {"rules": f"({CANARY}"},
+    {"app.yaml": f"{CANARY}: 1\n{CANARY}: 2\n"},
+    {"app.yaml": f"a: *{CANARY}\n"},
+    {"app.json": f'{{"a": {CANARY}}}'},
+    {"packed.gz": gzip.compress(CANARY.encode(), 0)[:-3]},
+    {"kubernetes.qps": CANARY},
+    {"extender.yaml": f"apiVersion: hotconf/v1\nkind: {CANARY}\n"},
+]
+VALID = [
+    {"fixed": f"{CANARY}-2", "app.yaml": f"port: {CANARY}-2\n"},
+    {"log.level": CANARY, "free": f"{CANARY}\n{CANARY}-2\n"},
+]
+
+
+def everything_shown(agent, keys):
+    shown = [agent.log_text()]
+    for command in (["status"], ["get"], ["history"], ["diff", 1], ["reload"], *(["explain", k] for k in keys)):
+        for form in ("text", "json"):
+            done = agent.cli(*command, "-o", form, code=None)
+            shown += [done.stdout, done.stderr]
+    return "\n".join(shown)
+
+
+def stored(folder):
+    return b"\n".join(path.read_bytes() for path in folder.rglob("*") if path.is_file()).decode()
+
+
+def assert_no_canary(text):
+    assert CANARY not in text and base64.b64encode(CANARY.encode()).decode()[:12] not in text
+
+
+def test_a_secret_reaches_no_log_report_event_or_state(start_agent, plane, namespace, tmp_path):
+    replace_file(tmp_path / "schema.yaml", SCHEMA)
+    plane.secret(namespace, "app", GOOD)
+    plane.config_map(namespace, "levels", {"log.kubernetes.level": "debug"})
+    sources = [{"configMap": {"name": "levels"}}, {"secret": {"name": "app"}}]
+    agent = start_agent({
+        "schema": "schema.yaml", "stateDir": "state", "kubernetes": plane.settings(namespace), "sources": sources,
+        "extender": {"listen": "127.0.0.1:0", "unsafe": True},
+    })  # fmt: skip
+    seen = []
+    for edit in INVALID + VALID:
+        version = plane.secret(namespace, "app", {**GOOD, **edit})["metadata"]["resourceVersion"]
+        waited = agent.cli("wait", "--secret", "app", "--resource-version", version, code=None)
+        assert (waited.returncode == 1) == (edit in INVALID), edit
+        checked = hotconf("check", "-c", agent.file, code=None)
+        seen += [waited.stdout, waited.stderr, checked.stdout, checked.stderr, json.dumps(agent.status())]
+        if "fixed" in edit:
+            seen.append(everything_shown(agent, ["fixed", "app.yaml"]))
+    agent.cli("rollback", 1)
+    seen.append(everything_shown(agent, ["free"]))
+
+    def events():
+        text = json.dumps(plane.call("GET", f"/api/v1/namespaces/{namespace}/events"))
+        return "ConfigRejected" in text and "RestartRequired" in text and text
+
+    seen.append(wait_for(events, "both kinds of Event"))
+    agent.stop()
+    assert "<redacted>" in "".join(seen)
+    assert_no_canary("\n".join([*seen, stored(tmp_path / "state")]))
+
+
+@pytest.mark.parametrize("marked_by", ["schema", "source"])
+def test_marking_a_key_secret_also_hides_its_past(start_agent, tmp_path, marked_by):
+    replace_file(tmp_path / "schema.yaml", "version: 1\n")
+    replace_file(tmp_path / "app.yaml", f"p: {CANARY}-1\n")
+    settings = {"schema": "schema.yaml", "stateDir": "state", "sources": [{"file": "app.yaml"}]}
+    agent = start_agent(settings)
+    replace_file(tmp_path / "app.yaml", f"p: {CANARY}-2\n")
+    agent.wait_values({"p": f"{CANARY}-2"})
+    if marked_by == "schema":
+        replace_file(tmp_path / "schema.yaml", "keys: {p: {type: text, secret: true}}\n")
+    else:
+        agent.configure({**settings, "sources": [{"file": "app.yaml", "sensitive": True}]})
+    agent.cli("reload")
+    agent.cli("rollback", 1)
+    assert_no_canary(everything_shown(agent, ["p"]) + stored(tmp_path / "state"))
+
+
+@pytest.mark.parametrize("persist", [False, True])
+@pytest.mark.parametrize("kept_by", ["pin", "hold"])
+def test_a_held_or_pinned_secret_outlives_a_restart_only_if_persisted(start_agent, tmp_path, kept_by, persist):
+    reloadable = json.dumps(kept_by == "pin")
+    replace_file(tmp_path / "schema.yaml", f"keys: {{p: {{type: string, secret: true, reloadable: {reloadable}}}}}")
+    replace_file(tmp_path / "app.yaml", f"p: {CANARY}-1\n")
+    agent = start_agent({
+        "schema": "schema.yaml", "stateDir": "state", "release": "manual", "persistSecrets": persist,
+        "sources": [{"file": "app.yaml"}], "outputs": [{"directory": "out"}],
+    })  # fmt: skip
+    replace_file(tmp_path / "app.yaml", f"p: {CANARY}-2\n")
+    agent.cli("reload", code=None)
+    if kept_by == "pin":
+        agent.cli("rollback", 1)
+    agent.restart()
+    agent.cli("wait", "--delivered")
+    assert (tmp_path / "out/p").read_text() == f"{CANARY}-{1 if persist else 2}"
+    assert ("read afresh" in agent.cli("status").stdout) != persist
+    assert (CANARY in stored(tmp_path / "state")) == persist
+
+
+def test_an_unchanged_secret_makes_no_generation_at_a_restart(start_agent, tmp_path):
+    settings = {"stateDir": "state", "sources": [{"env": {"prefix": "APP_"}, "sensitive": True}]}
+    agent = start_agent(settings, env={"APP_P": "1"})
+    digest = agent.config()["digest"]
+    agent.restart()
+    assert agent.generation() == 1
+    agent.env["APP_P"] = "2"
+    agent.restart()
+    assert (agent.generation(), agent.config()["digest"]) == (2, digest)

@@ -1,0 +1,171 @@
+"""stateDir: starting from the last good configuration, and surviving damage, crashes and a full disk."""
+
+import json
+import random
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, free_address, hotconf, replace_file
+
+SETTINGS = {"stateDir": "state", "sources": [{"file": "app.yaml"}]}
+LONG = "x" * 5000  # Too long to be stored inline.
+
+
+@pytest.fixture
+def app(tmp_path):
+    replace_file(tmp_path / "app.yaml", f"a: 1\nlong: {LONG}\n")
+    return tmp_path / "app.yaml"
+
+
+def wait_saved(agent):
+    agent.wait_status(lambda s: s["savedGeneration"] == s["generation"])
+
+
+def unreachable(tmp_path, namespace):
+    """The `kubernetes` section for an API server that refuses connections."""
+    cluster = {"server": f"https://{free_address()}"}
+    kubeconfig = {
+        "current-context": "c",
+        "contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}],
+        "clusters": [{"name": "c", "cluster": cluster}],
+        "users": [{"name": "c", "user": {"token": "t"}}],
+    }
+    replace_file(tmp_path / "nowhere", json.dumps(kubeconfig))
+    return {"kubeconfig": tmp_path / "nowhere", "namespace": namespace}
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("fault", ["invalid", "missing"])
+def test_starts_from_the_last_good_visibly_degraded(start_agent, app, fault):
+    agent = start_agent(SETTINGS)
+    replace_file(app, "a: 2\n")
+    before = agent.wait_values({"a": "2"})
+    agent.stop()
+    if fault == "invalid":
+        replace_file(app, "a: [")
+    else:
+        app.unlink()
+    agent.start()
+    assert agent.config() == before
+    assert agent.status()["degraded"] and "app.yaml" in agent.cli("status").stdout
+    replace_file(app, "a: 3\n")
+    assert agent.wait_values({"a": "3"})["generation"] == 3
+    assert not agent.status()["degraded"]
+
+
+@pytest.mark.parametrize("persist", [False, True])
+def test_without_an_api_server_only_what_was_saved_is_ready(start_agent, plane, namespace, tmp_path, persist):
+    plane.config_map(namespace, "app", {"a": "1"})
+    plane.secret(namespace, "app", {"password": "p"})
+    plain = [{"configMap": {"name": "app"}}]
+    both = [*plain, {"secret": {"name": "app"}}]
+    base = {"stateDir": "state", "persistSecrets": persist}
+    first = start_agent({**base, "kubernetes": plane.settings(namespace), "sources": both})
+    first.stop()
+
+    base["kubernetes"] = unreachable(tmp_path, namespace)
+    new_pod = start_agent({**base, "stateDir": "empty", "sources": plain}, wait="live")
+    assert not new_pod.wait_status(lambda s: s["degraded"])["ready"]
+
+    agent = start_agent({**base, "sources": both}, wait="live")
+    status = agent.wait_status(lambda s: len(s["problems"]) == 2 and s["ready"] == persist)
+    assert status["waitingFor"] == ([] if persist else ["secret app"])
+    agent.stop()
+    agent = start_agent({**base, "sources": plain})
+    assert agent.values() == {"a": "1"}
+    assert agent.status()["sources"][0]["state"] == "stale"
+
+
+def test_the_folder_is_private_and_for_one_agent(start_agent, app, tmp_path):
+    (tmp_path / "state").mkdir(mode=0o755)
+    agent = start_agent(SETTINGS)
+    wait_saved(agent)
+    modes = {path.name: path.stat().st_mode & 0o077 for path in [tmp_path / "state", *tmp_path.glob("state/**/*")]}
+    assert "state.json" in modes and not any(modes.values())
+    assert "in use by another hotconf" in hotconf("run", "-c", agent.file, code=1).stderr
+
+
+@pytest.mark.parametrize("damage", ["cut", "flip", "blob", "version"])
+def test_a_damaged_state_is_set_aside_and_reported(start_agent, app, tmp_path, damage):
+    agent = start_agent(SETTINGS)
+    agent.stop()
+    index = tmp_path / "state/state.json"
+    text = index.read_text()
+    if damage == "blob":
+        next(tmp_path.glob("state/blobs/*")).write_text("y")
+    else:
+        edits = {"cut": text[:99], "flip": text.replace('"1"', '"3"'), "version": text.replace('"version":1', '"version":2')}
+        index.write_text(edits[damage])
+    damaged = index.read_text()
+    agent.start()
+    assert "set aside" in agent.status()["problems"][0]["message"]
+    assert (tmp_path / "state/state.json.damaged").read_text() == damaged
+    agent.cli("reload")
+    agent.restart()
+    assert (agent.values()["long"], agent.status()["degraded"]) == (LONG, False)
+
+
+def test_kill_9_at_any_moment_leaves_a_whole_state(start_agent, app):
+    rng = random.Random(1)
+    agent = start_agent(SETTINGS)
+    wait_saved(agent)
+    for round_number in range(25):
+        for step in range(rng.randrange(1, 30)):
+            replace_file(app, f"a: {round_number}.{step}\nlong: {round_number}.{step}{LONG}\n")
+            agent.ready()  # Lets the agent get some way into the save.
+        agent.kill()
+        replace_file(app, "a: [")
+        values = agent.start().values()
+        assert values["long"] in (values["a"] + LONG, LONG)
+        assert agent.status()["problems"] == []
+
+
+def test_a_full_disk_costs_nothing_and_saving_resumes(start_agent, app, tmp_path):
+    (tmp_path / "disk").mkdir()
+    mount = f'mount -t tmpfs -o size=128k none {tmp_path}/disk && exec "$@"'
+    wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
+    agent = start_agent({**SETTINGS, "stateDir": "disk/state"}, wrapper=wrapper)
+    wait_saved(agent)
+    disk = Path(f"/proc/{agent.pid}/root{tmp_path}/disk")
+    saved = (disk / "state/state.json").read_text()
+    subprocess.run(["dd", "if=/dev/zero", f"of={disk}/filler", "bs=4k", "count=64"], capture_output=True)
+    replace_file(app, "a: 2\n")
+    status = agent.wait_status(lambda s: s["problems"])
+    assert "No space left" in status["problems"][0]["message"]
+    assert (status["ready"], agent.values(), (disk / "state/state.json").read_text()) == (True, {"a": "2"}, saved)
+    (disk / "filler").unlink()
+    assert agent.wait_status(lambda s: not s["degraded"])["savedGeneration"] == 2
+
+
+def test_history_and_blobs_are_bounded(start_agent, app, tmp_path):
+    agent = start_agent({**SETTINGS, "limits": {"history": 3}})
+    for step in range(8):
+        replace_file(app, f"long: {step}{LONG}\n")
+        agent.wait_values({"long": f"{step}{LONG}"})
+    agent.stop()
+    assert len(list(tmp_path.glob("state/blobs/*"))) == 4
+    assert [a["generation"] for a in agent.start().get("/v1/history")["attempts"]] == [7, 8, 9]
+
+
+def test_a_version_1_folder_opens_whole(start_agent, tmp_path):
+    sample = ROOT / "tests/vectors/state-v1"
+    shutil.copytree(sample / "state", tmp_path / "state")
+    settings = {
+        "stateDir": "state",
+        "release": "manual",
+        "schema": sample / "schema.yaml",
+        "kubernetes": unreachable(tmp_path, "default"),
+        "sources": [{"configMap": {"name": "app"}}, {"env": {"prefix": "APP_"}, "sensitive": True}],
+    }
+    agent = start_agent(settings, env={"APP_password": "sample"})
+    status = agent.status()
+    assert agent.values() == {"port": "1", "grace": "2s", "long": "x" * 2000, "password": "<redacted>"}
+    assert (status["generation"], status["pin"]["generation"]) == (4, 2)
+    outcomes = [attempt["outcome"] for attempt in agent.get("/v1/history")["attempts"]]
+    assert outcomes == ["applied", "applied", "rejected", "applied", "applied"]
+    assert agent.cli("diff", 1, 3).stdout == "grace: 1s -> 3s\n"
+    agent.cli("resume", code=3)
+    assert (agent.values()["grace"], agent.status()["pendingRestart"][0]["wanted"]) == ("3s", "2")

@@ -1,0 +1,66 @@
+#include "watchers/loop/loop.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "tests/unit/support/wait.h"
+#include "watchers/loop/timer.h"
+#include "watchers/loop/worker.h"
+
+namespace hotconf {
+namespace {
+
+TEST(Loop, RunsTasksFromAnotherThreadInOrderBeforeItStops) {
+  Loop loop;
+  std::vector<int> ran;
+  std::thread poster([&] {
+    for (int i = 0; i < 1000; ++i) loop.Post([&ran, i] { ran.push_back(i); });
+    loop.Stop();
+  });
+  loop.Run();
+  poster.join();
+  EXPECT_EQ(ran.size(), 1000U);
+  EXPECT_TRUE(std::ranges::is_sorted(ran));
+}
+
+TEST(Timer, MayBeDestroyedByItsOwnCallback) {
+  Loop loop;
+  auto timer = std::make_unique<Timer>(loop);
+  std::string kept;
+  timer->Repeat(Duration(1), [&, text = std::string(100, 'x')] {
+    timer.reset();
+    kept = text;
+  });
+  ASSERT_TRUE(test::RunUntil(loop, [&] { return !timer; }));
+  EXPECT_EQ(kept.size(), 100U);
+}
+
+TEST(Backoff, DoublesUpToItsLongestWithJitter) {
+  Backoff backoff(Duration(1000), Duration(4000));
+  for (const int step : {1000, 2000, 4000, 4000}) {
+    const Duration delay = backoff.Next();
+    EXPECT_GE(delay.count(), step / 2);
+    EXPECT_LE(delay.count(), step);
+  }
+}
+
+TEST(Worker, OnceDestroyedHasFinishedItsJobsButDeliversNothing) {
+  Loop loop;
+  int worked = 0;
+  int delivered = 0;
+  {
+    Worker worker(loop);
+    worker.Submit([&worked] { return ++worked; }, [&delivered](int n) { delivered = n; });
+    ASSERT_TRUE(test::RunUntil(loop, [&] { return delivered == 1; }));
+    worker.Submit([&worked] { return ++worked; }, [&delivered](int n) { delivered = n; });
+  }
+  loop.Stop();
+  loop.Run();
+  EXPECT_EQ(worked, 2);
+  EXPECT_EQ(delivered, 1);
+}
+
+}  // namespace
+}  // namespace hotconf
