@@ -146,6 +146,11 @@ void ShowStatus(const Json& status) {
   PrintSection("Warnings", ErrorLines(status["warnings"]));
 
   std::vector<std::string> notes = status["notes"];
+  for (const auto& role : status.items()) {
+    for (const Json& note : JsonAt(role.value(), {"notes"})) {
+      notes.push_back(role.key() + ": " + note.get<std::string>());
+    }
+  }
   Rows sources = {{"SOURCE", "STATE", "DETAIL"}};
   for (const Json& source : status["sources"]) {
     const std::string name = JsonText(source, {"name"});

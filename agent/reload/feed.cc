@@ -114,7 +114,7 @@ std::optional<Objects> Feed::Offered() const {
 }
 
 void Feed::OnSourceChange() {
-  LogProblem();
+  LogNews();
   std::optional<Objects> offered = Offered();
   if (offered == seen_) return on_event_(Event::kStatus);
   if (!offered) missing_since_ = WallNow();
@@ -132,7 +132,14 @@ void Feed::OnSourceChange() {
   on_event_(Event::kStatus);
 }
 
-void Feed::LogProblem() {
+void Feed::LogNews() {
+  const std::vector<std::string>& notes = source_->state().notes;
+  for (const std::string& note : notes) {
+    if (std::ranges::count(logged_notes_, note) > 0) continue;
+    logger_.Warn("about a source", {{"source", spec().name()}, {"note", note}});
+  }
+  logged_notes_ = notes;
+
   const std::optional<Error> problem = Problem();
   if (std::exchange(logged_problem_, problem) == problem) return;
   if (problem) {

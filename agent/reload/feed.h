@@ -49,7 +49,7 @@ class Feed {
  private:
   std::optional<Objects> Offered() const;
   void OnSourceChange();
-  void LogProblem();
+  void LogNews();
 
   Supply supply_;
   Logger logger_;
@@ -58,6 +58,7 @@ class Feed {
   bool ever_taken_ = false;
   std::optional<Objects> seen_;
   std::optional<Error> logged_problem_;
+  std::vector<std::string> logged_notes_;
   WallTime missing_since_ = WallNow();
   Timer settle_;
   std::unique_ptr<Source> source_;

@@ -72,7 +72,8 @@ class Role {
   virtual void Retry() {}
 
   virtual RoleHealth health() const = 0;
-  // Its member of /v1/status, under the name of its section. No secrets.
+  // Its member of /v1/status, under the name of its section. No secrets. `hotconf status` prints
+  // the strings in its `notes`.
   virtual void Describe(Json& /*status*/) const {}
   virtual void Measure(Metrics& /*metrics*/) const {}
 

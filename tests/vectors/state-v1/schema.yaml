@@ -1,0 +1,3 @@
+keys:
+  port: {type: int32, reloadable: false}
+  grace: {type: duration}
