@@ -1,0 +1,1 @@
+hotconf_layer(patch USES config)
