@@ -1,0 +1,1 @@
+spec: {containers: [{name: etcd, env: [{name: A, value: "no"}], livenessProbe: {$patch: delete}}]}
