@@ -1,0 +1,1 @@
+hotconf_feature(staticpods USES role manifests halt file)
