@@ -54,6 +54,7 @@ struct Request {
   std::optional<BasicAuth> basic_auth;
   // If empty, $https_proxy, $http_proxy and $no_proxy decide, except for loopback addresses.
   std::string proxy;
+  bool direct = false;                // Ignores those variables.
   std::filesystem::path unix_socket;  // Connected to in place of the URL's host.
   // Never from https to http, and credentials go to the first host alone.
   bool follow_redirects = false;

@@ -79,7 +79,7 @@ Result<void> Transfer::SetTarget(const Endpoint& endpoint) {
   if (!request_.proxy.empty()) {
     Set(CURLOPT_PROXY, request_.proxy.c_str());
     Set(CURLOPT_NOPROXY, "");
-  } else if (endpoint.is_loopback() || !request_.unix_socket.empty()) {
+  } else if (request_.direct || endpoint.is_loopback() || !request_.unix_socket.empty()) {
     Set(CURLOPT_PROXY, "");
   }
   if (request_.tls.server_name.empty() || endpoint.scheme != "https") return {};
