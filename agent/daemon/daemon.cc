@@ -1,10 +1,12 @@
 #include "agent/daemon/daemon.h"
 
+#include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <csignal>
 
 #include "agent/admin/listeners.h"
+#include "agent/daemon/service_manager.h"
 #include "agent/runtime/agent.h"
 #include "agent/version/build_info.h"
 #include "base/text.h"
@@ -22,12 +24,28 @@ void RaiseDescriptorLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+// One line for `systemctl status`.
+std::string Summary(const Agent& agent) {
+  const AgentHealth health = agent.health();
+  const SnapshotPtr snapshot = agent.engine().store().Current();
+  std::string text = health.ready() ? fmt::format("generation {} is in force", snapshot->generation)
+                                    : "waiting for " + Join(health.waiting_for, ", ");
+  if (const size_t held = agent.PendingRestart(*snapshot).size(); held > 0) {
+    text += fmt::format("; {} waiting for a restart", held);
+  }
+  // Any local user can read this line, so the errors themselves stay behind the admin socket.
+  if (health.rejected) text += "; the last change was rejected";
+  if (health.degraded()) text += "; degraded, see `hotconf status`";
+  return text;
+}
+
 class Daemon {
  public:
   Daemon(Log& log, const DaemonOptions& options)
       : log_(log),
         logger_(log.Get("agent")),
         options_(options),
+        manager_(loop_, logger_),
         hangup_(loop_, SIGHUP, [this] { Reload(); }),
         terminate_(loop_, SIGTERM, [this] { OnStopSignal(); }),
         interrupt_(loop_, SIGINT, [this] { OnStopSignal(); }),
@@ -42,6 +60,7 @@ class Daemon {
       LogFailure(errors);
       return ExitCode::kFailed;
     }
+    ShowStatus();
     loop_.Run();
     return exit_code_.value_or(ExitCode::kFailed);
   }
@@ -66,7 +85,12 @@ class Daemon {
     return {};
   }
 
+  void ShowStatus() {
+    if (manager_.present() && !exit_code_) manager_.SetStatus(Summary(agent_));
+  }
+
   void OnChange() {
+    ShowStatus();
     if (exit_code_ || (announced_ready_ && !options_.once)) return;
     const AgentHealth health = agent_.health();
     if (options_.once) {
@@ -77,13 +101,25 @@ class Daemon {
     } else if (health.ready()) {
       announced_ready_ = true;
       logger_.Info("ready", {{"degraded", health.degraded()}});
+      manager_.Ready();
     }
   }
 
   void Reload() {
     if (exit_code_ || options_.once) return;
     logger_.Info("SIGHUP: reading the agent file and every source again");
-    agent_.Reload(nullptr);
+    // Before the agent is ready, the READY=1 that ends a reload would say that it is.
+    if (!announced_ready_) return agent_.Reload(nullptr);
+    ++reloads_;
+    manager_.Reloading();
+    agent_.Reload([this](const ReloadOutcome&) { OnReloaded(); });
+  }
+
+  // Also after a rejection: the service goes on, with the configuration that it had.
+  void OnReloaded() {
+    if (--reloads_ > 0 || exit_code_) return;
+    ShowStatus();
+    manager_.Ready();
   }
 
   void OnStopSignal() {
@@ -104,6 +140,8 @@ class Daemon {
 
   void Stop(ExitCode code) {
     exit_code_ = code;
+    manager_.SetStatus("stopping");
+    manager_.Stopping();
     agent_.Stop([this] {
       if (!listeners_) return loop_.Stop();
       listeners_->Stop([this] { loop_.Stop(); });
@@ -115,7 +153,9 @@ class Daemon {
   const DaemonOptions& options_;
   std::optional<ExitCode> exit_code_;  // Set once it is stopping.
   bool announced_ready_ = false;
+  int reloads_ = 0;  // Those that the service manager has been told of, and that have not ended.
   Loop loop_;
+  ServiceManager manager_;
   SignalWatch hangup_;
   SignalWatch terminate_;
   SignalWatch interrupt_;

@@ -1,4 +1,4 @@
-// An agent as a process: its loop, its signals and its exit code.
+// An agent as a process: its loop, its signals, its service manager and its exit code.
 #pragma once
 
 #include <functional>
