@@ -2,19 +2,30 @@ cmake_minimum_required(VERSION 3.25)
 project(hotconf VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Event-driven configuration hot-reload agent")
 
-option(HOTCONF_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+# As part of another project, hotconf is only the library.
+option(HOTCONF_PROGRAM "Build the program as well as the library" ${PROJECT_IS_TOP_LEVEL})
+option(HOTCONF_TESTS "Build the tests" ${HOTCONF_PROGRAM})
+option(HOTCONF_INSTALL "Add what is built to `cmake --install`" ${PROJECT_IS_TOP_LEVEL})
 option(HOTCONF_WERROR "Treat compiler warnings as errors" OFF)
 
+include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
-add_subdirectory(base)
-add_subdirectory(config)
-hotconf_add_subdirectories(watchers)
-hotconf_add_subdirectories(agent)
-include(cmake/Program.cmake)
+if(HOTCONF_PROGRAM)
+  add_subdirectory(base)
+  add_subdirectory(config)
+  hotconf_add_subdirectories(watchers)
+  hotconf_add_subdirectories(agent)
+  include(cmake/Program.cmake)
+endif()
+include(cmake/Library.cmake)
 
-if(HOTCONF_TESTS)
+if(HOTCONF_INSTALL)
+  include(cmake/Install.cmake)
+endif()
+
+if(HOTCONF_PROGRAM AND HOTCONF_TESTS)
   enable_testing()
   hotconf_add_subdirectories(tests)
 endif()

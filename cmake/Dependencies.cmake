@@ -1,3 +1,4 @@
+# What the library links must also be found by hotconfConfig.cmake.
 find_package(Threads REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -6,8 +7,10 @@ find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(Boost 1.81 CONFIG REQUIRED)
+if(HOTCONF_PROGRAM)
+  find_package(CLI11 REQUIRED)
+  find_package(Boost 1.81 CONFIG REQUIRED)
+endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)

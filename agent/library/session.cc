@@ -1,0 +1,162 @@
+#include "agent/library/session.h"
+
+#include <uv.h>
+
+#include <csignal>
+
+#include "agent/library/setup.h"
+#include "base/text.h"
+#include "config/scalars.h"
+
+namespace hotconf::library {
+namespace {
+
+template <typename T>
+T OrThrow(Result<T> result) {
+  if (!result.ok()) throw ConfigError(result.error().ToString());
+  return *std::move(result);
+}
+
+// A thread starts with its maker's mask. Ours must never be chosen for the program's signals.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+}  // namespace
+
+Session::Session(const ConfigOptions& options, std::atomic<uint64_t>& generation)
+    : generation_(generation),
+      log_(SinkOf(options)),
+      loop_(options.loop != nullptr ? std::make_unique<Loop>(options.loop)
+                                    : std::make_unique<Loop>()),
+      http_(*loop_) {
+  const EngineSettings settings = SettingsOf(options);
+  const SignalsBlocked blocked;  // The engine starts its first workers here too.
+  Connect(settings);
+  OnStatus();
+  if (options.loop == nullptr) thread_ = std::thread([this] { loop_->Run(); });
+}
+
+Session::~Session() {
+  if (!thread_.joinable()) return;
+  loop_->Stop();
+  thread_.join();
+}
+
+void Session::Connect(const EngineSettings& settings) {
+  if (!settings.state_dir.empty()) state_ = OrThrow(StateDir::Open(settings.state_dir));
+  if (settings.kubernetes) {
+    kube_ = OrThrow(kube::Client::Open(*loop_, http_, log_, *settings.kubernetes));
+  }
+  engine_ = std::make_unique<Engine>(
+      Connections{*loop_, http_, kube_.get()}, log_, settings.engine,
+      Engine::Options{.state = state_.get(),
+                      .on_status = [this] { OnStatus(); },
+                      .on_fatal = [this](const Errors& errors) { OnFatal(errors); }});
+}
+
+bool Session::StartHasEnded() const { return current_->generation > 0 || !fatal_.empty(); }
+
+void Session::AwaitStart(Duration timeout) {
+  timeout = std::min<Duration>(timeout, std::chrono::years(100));  // A deadline must not overflow.
+  std::unique_lock lock(mutex_);
+  if (thread_.joinable()) {
+    changed_.wait_for(lock, timeout, [this] { return StartHasEnded(); });
+  } else {
+    Timer deadline(*loop_);
+    uv_update_time(loop_->uv());
+    // The task keeps that turn of the loop from blocking.
+    deadline.Start(timeout, [this] { loop_->Post([] {}); });
+    while (!StartHasEnded() && deadline.active()) {
+      lock.unlock();
+      uv_run(loop_->uv(), UV_RUN_ONCE);
+      lock.lock();
+    }
+  }
+  if (current_->generation > 0) return;
+  if (!fatal_.empty()) throw ConfigError(ToString(fatal_));
+  throw ConfigError("no configuration after " + FormatDuration(timeout) + ": " +
+                    Join(status_.errors, "; "));
+}
+
+SnapshotPtr Session::Current() const {
+  const std::lock_guard lock(mutex_);
+  return current_;
+}
+
+ConfigStatus Session::Status() const {
+  const std::lock_guard lock(mutex_);
+  return status_;
+}
+
+void Session::Add(const std::shared_ptr<Subscriber>& subscriber) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(subscribers_, [](const auto& other) { return other.expired(); });
+  subscribers_.push_back(subscriber);
+}
+
+void Session::Reload() {
+  loop_->Post([this] { engine_->Reload(nullptr); });
+}
+
+Errors Session::Faults() const {
+  Errors faults = engine_->Problems();
+  if (const std::optional<Rejection>& rejection = engine_->last_rejection()) {
+    faults.insert(faults.begin(), rejection->errors.begin(), rejection->errors.end());
+  }
+  for (const std::string& awaited : engine_->WaitingFor()) {
+    faults.push_back({"waiting for " + awaited});
+  }
+  return faults;
+}
+
+void Session::OnFatal(const Errors& errors) {
+  const std::lock_guard lock(mutex_);
+  fatal_ = errors;
+  changed_.notify_all();
+}
+
+// The values and the status change together, so that each explains the other.
+void Session::OnStatus() {
+  const SnapshotPtr snapshot = engine_->store().Current();
+  ConfigStatus status;
+  for (const Error& fault : Faults()) status.errors.push_back(fault.ToString());
+  for (const Hold& hold : snapshot->holds) status.pending_restart.push_back(hold.key);
+  SnapshotPtr before;  // Freed outside the lock.
+  {
+    const std::lock_guard lock(mutex_);
+    before = std::exchange(current_, snapshot);
+    status_ = std::move(status);
+    generation_.store(snapshot->generation, std::memory_order_release);
+    changed_.notify_all();
+  }
+  if (before->generation != snapshot->generation) Deliver(snapshot);
+}
+
+void Session::Deliver(const SnapshotPtr& snapshot) {
+  std::unique_lock lock(mutex_);
+  const std::vector<std::weak_ptr<Subscriber>> subscribers = subscribers_;
+  lock.unlock();
+  for (const auto& weak : subscribers) {
+    try {
+      if (const auto subscriber = weak.lock()) subscriber->Offer(snapshot);
+    } catch (const std::exception& error) {
+      log_.Get("library").Error("a subscriber threw", {{"error", error.what()}});
+    } catch (...) {
+      log_.Get("library").Error("a subscriber threw");
+    }
+  }
+}
+
+}  // namespace hotconf::library

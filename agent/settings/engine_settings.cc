@@ -1,0 +1,63 @@
+#include "agent/settings/engine_settings.h"
+
+#include <algorithm>
+
+namespace hotconf {
+namespace {
+
+void ReadLimits(const Reader& section, EngineSettings& settings) {
+  // Trees are walked by recursion, which a thread's stack must have room for.
+  constexpr int64_t kMaxDepth = 400;
+  section.Only({"entryBytes", "unpackedBytes", "objectBytes", "entries", "depth", "nodes",
+                "aliasNodes", "documents", "history", "historyBytes", "sourceTimeout"});
+  const auto read = [&section](std::string_view key, size_t& limit) {
+    limit = section[key].Size(limit);
+  };
+  read("entryBytes", settings.limits.entry_bytes);
+  read("unpackedBytes", settings.limits.unpacked_bytes);
+  read("objectBytes", settings.limits.object_bytes);
+  read("entries", settings.limits.entries);
+  read("nodes", settings.limits.nodes);
+  read("aliasNodes", settings.limits.alias_nodes);
+  read("documents", settings.limits.documents);
+  read("history", settings.engine.history.attempts);
+  read("historyBytes", settings.engine.history.bytes);
+  settings.limits.depth =
+      section["depth"].Int(static_cast<int64_t>(settings.limits.depth), 1, kMaxDepth);
+  settings.engine.source_timeout = section["sourceTimeout"].Time(settings.engine.source_timeout);
+}
+
+void ReadState(const Reader& root, const std::filesystem::path& base, EngineSettings& settings) {
+  settings.state_dir = root["stateDir"].Path(base);
+  settings.engine.persist_secrets = root["persistSecrets"].Bool();
+  settings.engine.manual_release = root["release"].OneOf({"onRestart", "manual"}) == "manual";
+  if (settings.engine.manual_release && settings.state_dir.empty()) {
+    root["release"].Fail("manual needs a stateDir, where holds outlive a restart");
+  }
+  for (const SourceSpec& source : settings.engine.sources) {
+    const FileOptions* local = source.local();
+    if (local == nullptr || !local->directory || settings.state_dir.empty()) continue;
+    const std::string within = settings.state_dir.lexically_relative(local->path);
+    if (within == "." || (local->recursive && !within.empty() && !within.starts_with('.'))) {
+      root["stateDir"].Fail("is inside the source " + source.name() + "; choose another folder");
+    }
+  }
+}
+
+}  // namespace
+
+EngineSettings ReadEngineSettings(const Reader& root, std::vector<SourceSpec> sources,
+                                  const std::filesystem::path& base, Errors& errors) {
+  EngineSettings settings{.engine = {.sources = std::move(sources)}};
+  root["version"].OneOf({"1"});
+  if (root["schema"].present()) settings.schema = LoadSchema(root["schema"].Text(), base, errors);
+  ReadLimits(root["limits"], settings);
+  ReadState(root, base, settings);
+  if (root.node().Find("kubernetes") != nullptr ||
+      std::ranges::any_of(settings.engine.sources, &SourceSpec::in_cluster)) {
+    settings.kubernetes = kube::ReadClientOptions(root["kubernetes"], base);
+  }
+  return settings;
+}
+
+}  // namespace hotconf
