@@ -81,6 +81,8 @@ void Binder::Finish(const Attempt& attempt, const Result<void>& outcome) {
       Error{fmt::format("hotconf cannot bind {} to {}: {}", pod, attempt.request.node, cause)});
 }
 
+Json Binder::Describe() const { return {{"bound", bound_}, {"failed", failed_}}; }
+
 void Binder::Measure(Metrics& metrics) const {
   for (const auto& [result, count] : {std::pair("bound", bound_), std::pair("failed", failed_)}) {
     metrics.Counter("hotconf_extender_binds_total", "Bind requests, by how they ended.",

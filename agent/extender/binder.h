@@ -5,6 +5,7 @@
 #include <string>
 
 #include "agent/extender/request.h"
+#include "base/json_fwd.h"
 #include "base/lifetime.h"
 #include "base/log.h"
 #include "base/metrics.h"
@@ -24,6 +25,7 @@ class Binder {
   // this one did and its reply was lost. Never calls `done` after the Binder is gone.
   void Bind(BindRequest request, Duration timeout, Done done);
 
+  Json Describe() const;
   void Measure(Metrics& metrics) const;
 
  private:

@@ -112,6 +112,7 @@ void Extender::Describe(Json& status) const {
   status["listen"] = server_->address().ToString();
   tally_.Describe(status);
   cluster_->Describe(status);
+  status["binds"] = binder_.Describe();
   status["nodeLabels"] = labeler_.Describe();
   status["wakePods"] = waker_.Describe();
 }
