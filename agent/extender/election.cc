@@ -68,6 +68,7 @@ void Election::OnOutcome(Clock::time_point started, const Result<kube::Lease>& s
 
 void Election::Resign(const std::function<void()>& done) {
   leading_until_ = {};
+  if (holder_ != identity_) return done();
   // Whichever of the deadline and the answer comes first.
   const auto finish = [this, done] {
     timer_.Stop();

@@ -25,7 +25,7 @@ class Election {
   const std::string& holder() const { return holder_; }
   const std::optional<Error>& problem() const { return problem_; }
 
-  // Stops competing, and frees the Lease so that a successor need not wait. Calls `done`, which may
+  // Before destruction: frees the Lease, so that a successor need not wait. Calls `done`, which may
   // be at once and may destroy this, within a third of the duration.
   void Resign(const std::function<void()>& done);
 

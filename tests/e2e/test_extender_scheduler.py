@@ -199,7 +199,9 @@ def test_a_blocked_pod_is_woken_by_the_edit_that_frees_it(plane, namespace, star
     freed, stuck = (plane.pod(namespace, team, {"team": team}) for team in "ab")
     wait_unschedulable(plane, freed, "2 NodePolicy a requires pool=none")
     wait_unschedulable(plane, stuck, "2 NodePolicy b requires pool=none")
-    assert agent.status()["extender"]["wakePods"]["woken"] == 0
+    # The scheduler tries twice, on both nodes, before it parks a pod.
+    parked = agent.wait_status(lambda status: status["extender"]["policies"][0]["refusedNodes"] >= 4)
+    assert parked["extender"]["wakePods"]["woken"] == 0
 
     edited = time.monotonic()
     write_policies(tmp_path, confine("a", "spot"), confine("b", "none"))
