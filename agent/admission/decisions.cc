@@ -12,6 +12,11 @@ constexpr std::array<const char*, 3> kWebhookNames = {"mutate", "validate", "con
 
 void Decisions::Send(http::Exchange& exchange, Webhook webhook, const Review& review,
                      const Answer& answer) {
+  Record(webhook, review, answer);
+  exchange.Reply(http::JsonResponse(200, ReplyTo(review, answer)));
+}
+
+void Decisions::Record(Webhook webhook, const Review& review, const Answer& answer) {
   const auto index = static_cast<size_t>(webhook);
   Counts& counts = counts_[index];
   if (answer.denial) {
@@ -23,7 +28,6 @@ void Decisions::Send(http::Exchange& exchange, Webhook webhook, const Review& re
   } else {
     ++(answer.patch.empty() ? counts.allowed : counts.patched);
   }
-  exchange.Reply(http::JsonResponse(200, ReplyTo(review, answer)));
 }
 
 void Decisions::Measure(Metrics& metrics) const {

@@ -17,6 +17,8 @@ class Decisions {
   explicit Decisions(Logger logger) : logger_(logger) {}
 
   void Send(http::Exchange& exchange, Webhook webhook, const Review& review, const Answer& answer);
+  // The same, without the sending.
+  void Record(Webhook webhook, const Review& review, const Answer& answer);
   void Measure(Metrics& metrics) const;
 
  private:

@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -85,9 +84,7 @@ class AdmissionRole final : public Role {
 
   void Describe(Json& status) const override {
     status["listen"] = server_->address().ToString();
-    if (const auto count = tolerations_ ? tolerations_->cached_namespaces() : std::nullopt) {
-      status["namespaces"] = *count;
-    }
+    if (tolerations_) tolerations_->Describe(status);
   }
 
   void Measure(Metrics& metrics) const override {

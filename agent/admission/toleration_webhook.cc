@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "agent/selectors/syntax.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace hotconf::admission {
@@ -80,8 +81,9 @@ RoleHealth TolerationWebhook::health() const {
   return health;
 }
 
-std::optional<size_t> TolerationWebhook::cached_namespaces() const {
-  return namespaces_ ? std::optional(namespaces_->view()->size()) : std::nullopt;
+void TolerationWebhook::Describe(Json& status) const {
+  status["waitingPods"] = deferred_.size();
+  if (namespaces_) status["namespaces"] = namespaces_->view()->size();
 }
 
 std::optional<Answer> TolerationWebhook::AnswerFromCache(const PodReview& request,

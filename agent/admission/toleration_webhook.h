@@ -44,8 +44,7 @@ class TolerationWebhook {
   // To be called when a snapshot has come into force.
   void ResumeWaiting();
   RoleHealth health() const;
-  // None without Kubernetes.
-  std::optional<size_t> cached_namespaces() const;
+  void Describe(Json& status) const;
 
  private:
   struct Deferred {

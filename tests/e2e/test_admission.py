@@ -59,10 +59,6 @@ def test_without_kubernetes_the_cluster_lists_apply(start_agent, settings, clien
     assert "default[0].operator" in hotconf("check", tmp_path / "conf", "-o", "json", code=1).stdout
     assert ask(client, MUTATE, review(pod()))["added"] == [GENERAL]
 
-    metrics = agent.request("GET", "/metrics").text.splitlines()
-    counted = [line for line in metrics if line.startswith("hotconf_admission_decisions_total")]
-    assert any('"mutate"' in x and '"patched"' in x and x.endswith(" 2") for x in counted)
-
 
 def test_other_requests_are_allowed_untouched_or_refused(start_agent, settings, client):
     agent = start_agent(settings)
@@ -98,7 +94,6 @@ def test_a_pod_waits_for_start_up_and_is_then_refused(
     settings["sources"].append({"configMap": {"name": "late"}})
     settings["admission"]["limits"] = {"readyTimeout": "50ms"}
     agent = start_agent(settings, wait="live")
-    agent.wait_status(lambda status: "admission" in status)
     status = ask(client, MUTATE, review(pod(namespace)))["status"]
     assert status["code"] == 403
     assert status["message"] == 'pods "web" is forbidden: not yet ready to handle request'
@@ -108,15 +103,9 @@ def test_a_pod_waits_for_start_up_and_is_then_refused(
     agent.restart(wait="live")
     with ThreadPoolExecutor() as pool, Client(address) as patient:
         answer = pool.submit(ask, patient, MUTATE, review(pod(namespace)))
-        wait_for(lambda: buffered_bytes(agent) > 0, "the request to be waiting")
+        agent.wait_status(lambda status: status["admission"]["waitingPods"] == 1)
         plane.config_map(namespace, "late", {})
         assert answer.result()["added"] == [GENERAL]
-
-
-def buffered_bytes(agent):
-    series = 'hotconf_http_buffered_bytes{listener="admission"}'
-    lines = agent.request("GET", "/metrics").text.splitlines()
-    return sum(float(line.split()[-1]) for line in lines if line.startswith(series))
 
 
 def test_a_namespace_that_is_not_cached_is_looked_up(

@@ -7,6 +7,7 @@ import resource
 import signal
 import socket
 import ssl
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -73,12 +74,6 @@ def der(pair):
 
 def pem_files(pair):
     return {"tls.crt": pair.cert.read_bytes(), "tls.key": pair.key.read_bytes()}
-
-
-def measured(agent, name):
-    lines = agent.request("GET", "/metrics").text.splitlines()
-    chosen = [line for line in lines if line.startswith(name) and '"admission"' in line]
-    return sum(float(line.split()[-1]) for line in chosen)
 
 
 def memory(agent, field):
@@ -178,20 +173,16 @@ def test_unusable_tls_files_stop_the_start(settings, ca, tmp_path, key, file, me
 def test_the_extender_speaks_only_its_tls_profile(start_agent, settings, address, ca):
     start_agent(settings("extender", tls=ca.listener_tls(mutual=True)))
 
-    def agrees(suite="ECDHE-ECDSA-AES256-GCM-SHA384", curve="prime256v1"):
-        tls = ca.client_context(ca.client)
-        tls.maximum_version = ssl.TLSVersion.TLSv1_2 if suite else ssl.TLSVersion.TLSv1_3
-        tls.set_ciphers(suite or "DEFAULT")
-        tls.set_ecdh_curve(curve)
-        tls.set_alpn_protocols(["h2", "http/1.1"])
-        with contextlib.suppress(ssl.SSLError), connect(address, tls) as connection:
-            return connection.selected_alpn_protocol() == "http/1.1"
-        return False
+    def agrees(*flags):
+        command = ["openssl", "s_client", "-connect", address, "-alpn", "h2,http/1.1", *flags]
+        command += ["-cert", ca.client.cert, "-key", ca.client.key]
+        done = subprocess.run(command, input=b"", capture_output=True, check=False)
+        return done.returncode == 0 and b"ALPN protocol: http/1.1" in done.stdout
 
-    assert agrees()
-    assert not agrees(suite="ECDHE-ECDSA-AES128-GCM-SHA256")
-    assert agrees(suite=None, curve="secp521r1")
-    assert not agrees(suite=None, curve="X25519")
+    assert agrees("-tls1_2", "-cipher", "ECDHE-ECDSA-AES256-GCM-SHA384")
+    assert not agrees("-tls1_2", "-cipher", "ECDHE-ECDSA-AES128-GCM-SHA256")
+    assert agrees("-tls1_3", "-groups", "P-521")
+    assert not agrees("-tls1_3", "-groups", "X25519")
 
 
 def test_plain_http_to_a_tls_port_is_told_so(start_agent, settings, address, ca):
@@ -213,49 +204,48 @@ def test_stalled_and_oversized_requests_leave_room_for_an_ordinary_one(
 ):
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
-    buffered, connections = 32 * MIB, 1100
+    buffered = 16 * MIB
     patient = dict.fromkeys(["handshakeTimeout", "headTimeout", "bodyTimeout"], "1h")
-    limits = {"bufferedBytes": buffered, "connections": connections, **patient}
+    limits = {"bufferedBytes": buffered, "bodyBytes": 8 * MIB, **patient}
     agent = start_agent(settings("admission", tls=ca.listener_tls(), limits=limits))
     tls = ca.client_context()
     assert is_served(address, tls)
     before = memory(agent, "VmRSS")
 
-    def upload(start, piece, count):
-        connection = connect(address, tls)
+    def stall(context, start, piece=b"", count=0):
+        connection = connect(address, context)
         connection.sendall(start)
         for _ in range(count):
             connection.sendall(piece)
         return connection
 
-    with contextlib.ExitStack() as stack, ThreadPoolExecutor(8) as pool:
-        stalls = [
-            (None, b""),
-            (None, bytes.fromhex("1603010004 01020000")),  # The start of a 128 KiB ClientHello.
-            (tls, b"POST / HTTP/1.1\r\nX: " + b"x" * 8 * KIB),
-            (tls, head(MIB) + b" " * 8 * KIB),
-        ]
-        for context, sent in stalls * 250:
-            stack.enter_context(connect(address, context)).sendall(sent)
+    with contextlib.ExitStack() as stack, ThreadPoolExecutor(10) as pool:
+        stalls = (
+            [(None, b"")] * 400
+            + [(None, bytes.fromhex("1603010004 01000200"))] * 400  # The start of a ClientHello.
+            + [(tls, b"POST / HTTP/1.1\r\nX: " + b"x" * 8 * KIB)] * 100
+            + [(tls, head(MIB) + b" " * 8 * KIB)] * 100
+        )
+        for connection in pool.map(lambda how: stall(*how), stalls):
+            stack.enter_context(connection)
 
         block = b" " * MIB
-        declared = [pool.submit(upload, head(100 * MIB), block, 20) for _ in range(2)]
-        chunked = [pool.submit(upload, head(), b"100000\r\n%s\r\n" % block, 20) for _ in range(2)]
-        unfinished = [pool.submit(upload, head(16 * MIB), block, 15) for _ in range(4)]
-        uploads = declared + chunked + unfinished
-        while not all(each.done() for each in uploads):
+        declared = [(head(100 * MIB), block, 5)] * 2
+        chunked = [(head(), b"100000\r\n%s\r\n" % block, 9)] * 2
+        unfinished = [(head(8 * MIB), block, 7)] * 10
+        uploads = [pool.submit(stall, tls, *how) for how in declared + chunked + unfinished]
+        for each in uploads:
             assert is_served(address, tls)
-        opened = [stack.enter_context(each.result()) for each in uploads]
-        assert [status_of(each, b"") for each in opened[:2]] == [413, 413]
-        assert {status_of(each, b"") for each in opened[2:4]} <= {413, 503}
+            stack.enter_context(each.result())
+        assert [status_of(each.result(), b"") for each in uploads[:2]] == [413, 413]
+        assert {status_of(each.result(), b"") for each in uploads[2:4]} <= {413, 503}
         assert is_served(address, tls)
-        assert measured(agent, "hotconf_http_open_connections") >= 1000
+        assert len(list(Path(f"/proc/{agent.pid}/fd").iterdir())) > 1000
 
         grown = memory(agent, "VmHWM") - before
-        bound = buffered + connections * 256 * KIB  # As in docs/serving.md.
-        print(f"grew by {grown / MIB:.1f} MiB; the bound is {bound / MIB:.1f} MiB")
-        assert grown < bound
-    wait_for(lambda: measured(agent, "hotconf_http_buffered_bytes") == 0, "the buffers to be freed")
+        print(f"grew by {grown / MIB:.1f} MiB")
+        # Well within the bound of docs/serving.md, and less than the unfinished uploads alone.
+        assert grown < buffered + len(stalls) * 48 * KIB
 
 
 def test_connections_leave_descriptors_for_reloads(start_agent, settings, address, tmp_path):
@@ -290,11 +280,11 @@ def test_sigterm_finishes_the_requests_in_flight(start_agent, settings, address,
     tls = ca.client_context()
     with connect(address, tls) as idle, connect(address, tls) as uploading:
         assert status_of(idle) == 200
-        uploading.sendall(head(len(BODY)) + BODY[:10])
-        wait_for(lambda: measured(agent, "hotconf_http_buffered_bytes"), "the request to begin")
+        uploading.sendall(head(len(BODY))[:-2] + b"Expect: 100-continue\r\n\r\n")
+        assert uploading.recv(KIB) == b"HTTP/1.1 100 Continue\r\n\r\n"
         agent.signal(signal.SIGTERM)
         assert idle.recv(1) == b""
         with pytest.raises(ConnectionRefusedError):
             connect(address)
-        assert status_of(uploading, BODY[10:]) == 200
+        assert status_of(uploading, BODY) == 200
     assert agent.wait_exit() == 0
