@@ -143,7 +143,8 @@ def test_the_example_registrations_work_and_lock_nobody_out(
     running = plane.create(pod(tenant))
 
     plane.patch(f"/api/v1/namespaces/{tenant}", {"metadata": {"annotations": {WHITELIST: "{"}}})
-    wait_for(lambda: f'{WHITELIST} of namespace "{tenant}"' in dry_run(plane, pod(tenant))[1].get("message", ""))
+    named = f'{WHITELIST} of namespace "{tenant}"'
+    wait_for(lambda: named in dry_run(plane, pod(tenant))[1].get("message", ""))
 
     tight = {WHITELIST: json.dumps([GPU])}
     plane.patch(f"/api/v1/namespaces/{tenant}", {"metadata": {"annotations": tight}})

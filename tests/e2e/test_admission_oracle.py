@@ -129,5 +129,6 @@ def test_1000_random_pods_fare_as_under_the_built_in_plugin(
         if expected[0] == "admitted":
             seen["lost one"] += any(own not in expected[1] for own in obj["spec"]["tolerations"])
     print(dict(seen))
-    assert len(seen) == 6
-    assert min(seen.values()) >= 5, seen
+    refusals = [f"against the {scope} whitelist" for scope in ("namespace", "cluster")]
+    for kind in ["admitted", "lost one", "unreadable annotation", *refusals]:
+        assert seen[kind] >= 25, seen

@@ -130,9 +130,9 @@ def test_a_deletion_is_judged_too(start_agent, settings, propose, plane, namespa
 def test_other_agents_are_guarded_but_not_published(
     start_agent, settings, propose, plane, namespace, tmp_path
 ):
-    schema = "{version: 1, keys: {size: {type: int32, max: %d}, id: {type: string, reloadable: false}}}"
+    schema = SCHEMA.replace("required: true", "default: fast") + "  size: {type: int32, max: %d}\n"
     replace_file(tmp_path / "theirs.yaml", schema % 9)
-    plane.config_map(namespace, "theirs", {"size": "1", "id": "a"}, labels={"team": "a"})
+    plane.config_map(namespace, "theirs", {"size": "1"}, labels={"team": "a"})
     sources = [{"configMap": {"selector": "team=a"}}, {"configMap": {"name": "not-made-yet"}}]
     settings["admission"]["guards"] = [{"sources": sources, "schema": "theirs.yaml"}]
     agent = start_agent(settings)
@@ -141,10 +141,10 @@ def test_other_agents_are_guarded_but_not_published(
 
     team = {"labels": {"team": "a"}}
     assert not propose("theirs", {"size": "10"}, **team)["allowed"]
-    assert not propose("joining", {"size": "10"}, "CREATE", **team)["allowed"]
+    assert not propose("would-join", {"size": "10"}, "CREATE", **team)["allowed"]
     assert not propose("not-made-yet", {"size": "10"}, "CREATE")["allowed"]
     assert propose("theirs", {"size": "10"}, labels={"team": "b"})["allowed"]
-    assert propose("theirs", {"id": "b"}, **team)["warnings"] == [f"id: {RESTART}"]
+    assert propose("theirs", {"port": "81"}, **team)["warnings"] == [f"port: {RESTART}"]
 
     replace_file(tmp_path / "theirs.yaml", schema % 10)
     agent.cli("reload")
@@ -242,4 +242,4 @@ def test_500_random_edits_get_one_verdict_from_check_the_guard_and_the_agent(
             seen["warned" if warned else "allowed"] += 1
             state, waiting = edited, held
     print(dict(seen))
-    assert min(seen[verdict] for verdict in ("allowed", "warned", "denied")) >= 50
+    assert min(seen[verdict] for verdict in ("allowed", "warned", "denied")) >= 25

@@ -135,8 +135,9 @@ def test_tls_files_change_only_as_a_set_that_fits(start_agent, settings, address
         assert resumed.session_reused
 
     renewed = pem_files(ca.issue_server("renewed"))
-    wanted = {**renewed, "ca.crt": b"\xef\xbb\xbf" + other.cert.read_bytes().replace(b"\n", b"\r\n")}
-    for name, content in [("tls.key", ca.server.key.read_bytes()), ("ca.crt", wanted["ca.crt"][:200])]:
+    from_windows = b"\xef\xbb\xbf" + other.cert.read_bytes().replace(b"\n", b"\r\n")
+    wanted = {**renewed, "ca.crt": from_windows}
+    for name, content in [("tls.key", ca.server.key.read_bytes()), ("ca.crt", from_windows[:200])]:
         swap_volume(volume, {**wanted, name: content})
         agent.wait_status(lambda status, name=name: status["degraded"] and name in str(status))
         assert presented(address, ours) == der(ca.server)

@@ -35,7 +35,8 @@ def generation(number):
         "extender.yaml": "\n---\n".join(map(json.dumps, policies)),
         "tolerations.yaml": configuration(default=own, whitelist=own),
     }
-    return json.dumps({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c"}, "data": data})
+    header = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}}
+    return json.dumps({**header, "data": data})
 
 
 def filtered_colour(client, obj):
