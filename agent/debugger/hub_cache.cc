@@ -8,7 +8,6 @@
 #include "agent/placement/placement.h"
 
 namespace hotconf::debugger {
-namespace {
 
 using placement::kGroup;
 
@@ -65,8 +64,6 @@ class KindWatch {
  private:
   kube::Cache<T> cache_;
 };
-
-}  // namespace
 
 struct HubCache::Watches {
   Watches(kube::Client& client, const std::function<void()>& changed)

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import json
 import socket
+import uuid
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from datetime import UTC, datetime, timedelta
 
@@ -110,9 +111,11 @@ class Hub:
 
     def store_example(self):
         """Returns the reply, once the caches have caught up."""
-        self.store([*example("clusters/hub.yaml"), WEB])
-        files = ("--placement", "clusters/web.yaml", "--objects", "clusters/hub.yaml")
-        offline = hotconf("placement", "explain", *files, "-o", "json", cwd=EXAMPLES)
+        # The mark tells this copy from an earlier test's, which the caches may still hold.
+        web = {**WEB, "metadata": {**WEB["metadata"], "labels": {"copy": str(uuid.uuid4())}}}
+        self.store([*example("clusters/hub.yaml"), web])
+        files = ("--placement", "-", "--objects", EXAMPLES / "clusters/hub.yaml")
+        offline = hotconf("placement", "explain", *files, "-o", "json", stdin=json.dumps(web))
         return self.wait_reply("shop/web", lambda reply: reply == json.loads(offline.stdout))
 
     def wait_reply(self, key, condition):
@@ -177,7 +180,8 @@ def test_vector(hub, vector):
 
     def both_agree(stored):
         posted = hub.admin.post("placements/", placement)
-        return without_reasons(stored) == expected and (posted.status, posted.json()) == (200, stored)
+        same = posted.status == 200 and posted.json() == stored
+        return same and without_reasons(stored) == expected
 
     hub.wait_reply(key, both_agree)
 
@@ -239,7 +243,10 @@ NO_NAME = "invalid debug path: namespace and name required"
         ("PUT", "shop/web", "{}", 405, "method PUT not allowed"),
         ("DELETE", "shop/web", None, 405, "method DELETE not allowed"),
         ("POST", "", "{", 400, UNMARSHAL + "not valid JSON at byte 2"),
-        ("POST", "", "[" * 999, 400, UNMARSHAL + "JSON is nested deeper than the limit of 200 levels"),
+        (
+            *("POST", "", "[" * 999, 400),
+            UNMARSHAL + "JSON is nested deeper than the limit of 200 levels",
+        ),
         (
             *("POST", "", {**WEB, "spec": {"numberOfClusters": "2"}}, 400),
             UNMARSHAL + "spec.numberOfClusters: must be a number, not a string",

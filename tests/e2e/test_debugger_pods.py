@@ -162,7 +162,8 @@ class FixedMetrics(BaseHTTPRequestHandler):
 
     def answer(self, form):
         values = json.loads(parse_qs(form)["query"][0])
-        result = [{"metric": {"node": n}, "value": [time.time(), str(v)]} for n, v in values.items()]
+        now = time.time()
+        result = [{"metric": {"node": n}, "value": [now, str(v)]} for n, v in values.items()]
         body = json.dumps({"status": "success", "data": {"resultType": "vector", "result": result}})
         self.send_response(200)
         self.end_headers()
@@ -187,7 +188,8 @@ def random_labels(rng, chance):
 def random_selector(rng):
     expressions = []
     if rng.random() < 0.4:
-        key, operator = rng.choice(list(LABELS)), rng.choice(["In", "NotIn", "Exists", "DoesNotExist"])
+        key = rng.choice(list(LABELS))
+        operator = rng.choice(["In", "NotIn", "Exists", "DoesNotExist"])
         values = rng.sample(LABELS[key], rng.randint(1, 2)) if operator.endswith("In") else []
         expressions.append({"key": key, "operator": operator, "values": values})
     return {"matchLabels": random_labels(rng, 0.15), "matchExpressions": expressions}
@@ -203,7 +205,8 @@ def random_node_policy(rng, name):
             for _ in range(rng.randint(0, 3))
         ],
     }
-    return {"apiVersion": "hotconf/v1", "kind": "NodePolicy", "metadata": {"name": name}, "spec": spec}
+    metadata = {"name": name}
+    return {"apiVersion": "hotconf/v1", "kind": "NodePolicy", "metadata": metadata, "spec": spec}
 
 
 def random_telemetry_policy(rng, namespace):
@@ -245,7 +248,8 @@ def ask_extender(extender, pod, names):
     """What the scheduler learns: a reason for each node that fails, and scores for the rest."""
     filtered = extender.post("/scheduler/filter", {"Pod": pod, "NodeNames": names}).json()
     assert not filtered.get("Error")
-    failed = (filtered.get("FailedNodes") or {}) | (filtered.get("FailedAndUnresolvableNodes") or {})
+    failed = filtered.get("FailedNodes") or {}
+    failed |= filtered.get("FailedAndUnresolvableNodes") or {}
     passed = filtered["NodeNames"] or []
     scored = extender.post("/scheduler/prioritize", {"Pod": pod, "NodeNames": passed}).json()
     return sorted(passed), failed, {item["Host"]: item["Score"] for item in scored}
@@ -266,15 +270,17 @@ def test_explanations_agree_with_the_extender(plane, namespace, start_agent, met
     for name in names:
         plane.node(name, random_labels(rng, 0.8))
     values = {m: {name: rng.randint(0, 9) for name in rng.sample(names, 12)} for m in METRICS}
-    prometheus = {"url": metrics_url, "queries": {m: json.dumps(values[m]) for m in METRICS}}
+    queries = {metric: json.dumps(values[metric]) for metric in METRICS}
+    metrics = {"prometheus": {"url": metrics_url, "queries": queries}}
 
     file = replace_file(tmp_path / "policies/extender.yaml", random_policies(rng, namespace))
     settings = debugger_settings(plane.ca, plane.kubeconfig, file)
     settings["sources"][0]["trigger"] = "manual"
     address = free_address()
-    settings["extender"] = {"listen": address, "unsafe": True, "metrics": {"prometheus": prometheus}}
+    settings["extender"] = {"listen": address, "unsafe": True, "metrics": metrics}
     agent = start_agent(settings)
-    user = Debugger(agent, plane.ca, plane.service_account(namespace, "u", pods_rule("create")).token)
+    account = plane.service_account(namespace, "user", pods_rule("create"))
+    user = Debugger(agent, plane.ca, account.token)
 
     measured = {"metadata": {"namespace": namespace, "labels": {"telemetry-policy": "tas"}}}
     wait_for(lambda: "warnings" not in user.post("pods/", measured).json(), "the metrics")

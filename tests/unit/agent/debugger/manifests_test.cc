@@ -17,18 +17,18 @@ class ManifestReaderTest : public ::testing::Test {
  protected:
   // "namespace/name" of each Pod.
   std::vector<std::string> PodsIn(std::string_view text, const std::string& ns = "given") {
-    findings_ = {};
-    const std::array paths = {folder_.Write("in.yaml", text).string()};
+    findings = {};
+    const std::array paths = {folder.Write("in.yaml", text).string()};
     std::vector<std::string> ids;
-    for (const Manifest& pod : ManifestReader(ns, ManifestLimits(), findings_)
+    for (const Manifest& pod : ManifestReader(ns, ManifestLimits(), findings)
                                    .ReadAll(paths, std::array{WantedKind{"", "Pod", true}})) {
       ids.push_back(pod.Metadata("namespace") + "/" + pod.Metadata("name"));
     }
     return ids;
   }
 
-  test::TempDir folder_;
-  Findings findings_;
+  test::TempDir folder;
+  Findings findings;
 };
 
 TEST_F(ManifestReaderTest, TakesEveryFormThatKubernetesPrints) {
@@ -45,7 +45,7 @@ TEST_F(ManifestReaderTest, TakesEveryFormThatKubernetesPrints) {
        }) {
     SCOPED_TRACE(text);
     EXPECT_THAT(PodsIn(text), ElementsAre("x/a", "given/b"));
-    EXPECT_EQ(ToString(findings_.errors), "");
+    EXPECT_EQ(ToString(findings.errors), "");
   }
 }
 
@@ -62,21 +62,21 @@ TEST_F(ManifestReaderTest, NamesTheFileTheLineAndTheCause) {
   };
   for (const auto& test : cases) {
     PodsIn(test.text, "");
-    EXPECT_THAT(ToString(findings_.errors), HasSubstr(test.error));
+    EXPECT_THAT(ToString(findings.errors), HasSubstr(test.error));
   }
 }
 
 TEST_F(ManifestReaderTest, WarnsWhenAnObjectReplacesAnother) {
   EXPECT_THAT(PodsIn("{kind: Pod, metadata: {name: a}}\n---\n{kind: Pod, metadata: {name: a}}"),
               ElementsAre("given/a"));
-  EXPECT_THAT(ToString(findings_.warnings), HasSubstr(R"(in.yaml:3: Pod "a" replaces the one at)"));
+  EXPECT_THAT(ToString(findings.warnings), HasSubstr(R"(in.yaml:3: Pod "a" replaces the one at)"));
 }
 
 TEST_F(ManifestReaderTest, ReadOneRefusesToChoose) {
-  const std::string path = folder_.Write(
+  const std::string path = folder.Write(
       "two.yaml", "- {kind: Pod, metadata: {name: a}}\n- {kind: Pod, metadata: {name: b}}");
-  EXPECT_FALSE(ManifestReader("x", {}, findings_).ReadOne(path, {"", "Pod", true}));
-  EXPECT_THAT(ToString(findings_.errors), HasSubstr("must hold one Pod, but holds 2"));
+  EXPECT_FALSE(ManifestReader("x", {}, findings).ReadOne(path, {"", "Pod", true}));
+  EXPECT_THAT(ToString(findings.errors), HasSubstr("must hold one Pod, but holds 2"));
 }
 
 }  // namespace
