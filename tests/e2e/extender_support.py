@@ -25,7 +25,8 @@ PLAIN = {"listen": "127.0.0.1:0", "unsafe": True}
 def node_policy(name: str, require: Labels | None = None, **spec: Any) -> Object:
     if require:
         spec["require"] = {"matchLabels": dict(require)}
-    return {"apiVersion": "hotconf/v1", "kind": "NodePolicy", "metadata": {"name": name}, "spec": spec}
+    metadata = {"name": name}
+    return {"apiVersion": "hotconf/v1", "kind": "NodePolicy", "metadata": metadata, "spec": spec}
 
 
 def rule(metric: str, operator: str, target: int = 0, **more: Any) -> Object:

@@ -170,8 +170,9 @@ def test_audit_counts_and_logs_until_the_policy_is_enforced(start):
     for _ in range(2):
         reply = call(agent, "filter", Pod=pod(), Nodes=NODES)
     assert reply["FailedAndUnresolvableNodes"] == {"b": line["reason"]}
+    counts = {"auditedNodes": 1, "refusedNodes": 2}
     assert agent.status()["extender"]["policies"] == [
-        {"kind": "NodePolicy", "name": "spot", "mode": "enforce", "auditedNodes": 1, "refusedNodes": 2}
+        {"kind": "NodePolicy", "name": "spot", "mode": "enforce", **counts}
     ]
 
 
@@ -187,7 +188,8 @@ def test_a_bad_policy_rejects_the_whole_update(start, tmp_path):
 
 @pytest.mark.sanitize
 def test_5000_whole_nodes_are_answered_while_policies_reload(start):
-    agent = start(node_policy("p", {"pool": "0"}), limits={"replyTimeout": "2m", "bodyTimeout": "2m"})
+    patient = {"replyTimeout": "2m", "bodyTimeout": "2m"}
+    agent = start(node_policy("p", {"pool": "0"}), limits=patient)
     nodes = whole_nodes({f"node-{i}": {"pool": str(i % 2)} for i in range(5000)})
     for node in nodes["items"]:
         node["status"] = {"images": [{"names": ["x" * 100], "sizeBytes": 1}] * 5}
@@ -202,7 +204,8 @@ def test_5000_whole_nodes_are_answered_while_policies_reload(start):
 
     def send(target):
         connection = http.client.HTTPConnection(target, timeout=DEADLINE_S)
-        connection.request("POST", "/scheduler/filter", pieces(), {"Content-Type": "application/json"})
+        headers = {"Content-Type": "application/json"}
+        connection.request("POST", "/scheduler/filter", pieces(), headers)
         replies.append(json.load(connection.getresponse()))
         connection.close()
 

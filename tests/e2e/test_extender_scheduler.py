@@ -29,6 +29,7 @@ def nodes(plane):
 
 
 def register_webhook(plane, namespace, listening):
+    pods = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]}
     webhook = {
         "name": "tolerations.hotconf.test",
         "admissionReviewVersions": ["v1"],
@@ -39,9 +40,7 @@ def register_webhook(plane, namespace, listening):
             "caBundle": base64.b64encode(plane.ca.cert.read_bytes()).decode(),
         },
         "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
-        "rules": [
-            {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
-        ],
+        "rules": [{**pods, "operations": ["CREATE"]}],
     }
     plane.create(
         {
@@ -111,9 +110,8 @@ def test_one_config_map_edit_changes_what_both_servers_do(plane, namespace, star
     assert status["generation"] == generation + 1
     assert place("after") == ("general", ["general"])
     assert agent.values()["service.clusterId"] == "first"
-    assert [(held["key"], held["running"], held["wanted"]) for held in status["pendingRestart"]] == [
-        ("service.clusterId", "first", "second")
-    ]
+    held = [(hold["key"], hold["running"], hold["wanted"]) for hold in status["pendingRestart"]]
+    assert held == [("service.clusterId", "first", "second")]
     warning = agent.wait_log("ignoring non-reloadable configuration change")
     assert (warning["config"], warning["existing"], warning["new"]) == (
         "service.clusterId",
@@ -133,7 +131,8 @@ def test_one_config_map_edit_changes_what_both_servers_do(plane, namespace, star
 @pytest.mark.usefixtures("nodes")
 def test_the_scheduler_follows_scores_and_binds_through_us(plane, namespace, start_agent, tmp_path):
     def preferring(pool):
-        return node_policy("p", prefer=[{"weight": 1, "nodeSelector": {"matchLabels": {"pool": pool}}}])
+        selector = {"matchLabels": {"pool": pool}}
+        return node_policy("p", prefer=[{"weight": 1, "nodeSelector": selector}])
 
     rights = [
         NODE_RIGHTS,
@@ -200,7 +199,7 @@ def test_a_blocked_pod_is_woken_by_the_edit_that_frees_it(plane, namespace, star
     wait_unschedulable(plane, freed, "2 NodePolicy a requires pool=none")
     wait_unschedulable(plane, stuck, "2 NodePolicy b requires pool=none")
     # The scheduler tries twice, on both nodes, before it parks a pod.
-    parked = agent.wait_status(lambda status: status["extender"]["policies"][0]["refusedNodes"] >= 4)
+    parked = agent.wait_status(lambda s: s["extender"]["policies"][0]["refusedNodes"] >= 4)
     assert parked["extender"]["wakePods"]["woken"] == 0
 
     edited = time.monotonic()
@@ -223,7 +222,8 @@ def test_waking_reports_a_missing_right_and_resumes(plane, namespace, start_agen
     assert not agent.status()["degraded"]
 
     set_policies(agent, node_policy("p"))
-    assert 'cannot patch resource \\"pods\\"' in json.dumps(agent.wait_status(lambda s: s["degraded"]))
+    degraded = agent.wait_status(lambda status: status["degraded"])
+    assert 'cannot patch resource \\"pods\\"' in json.dumps(degraded)
     right = {"apiGroups": [""], "resources": ["pods"], "verbs": ["patch"]}
     plane.patch(account.role, {"rules": [*account.role["rules"], right]})
     agent.wait_status(lambda s: s["extender"]["wakePods"]["woken"] == 1 and not s["degraded"])

@@ -84,7 +84,9 @@ def metrics(prometheus):
 
 
 @pytest.mark.needs("prometheus")
-def test_the_example_moves_pods_and_labels_nodes(plane, start_agent, tmp_path, temperatures, metrics):
+def test_the_example_moves_pods_and_labels_nodes(
+    plane, start_agent, tmp_path, temperatures, metrics
+):
     node_a, _ = (plane.node(name) for name in temperatures)
     shutil.copytree(EXAMPLE / "policies", tmp_path / "policies")
     settings = example("agent.yaml")
@@ -156,13 +158,18 @@ def test_one_replica_writes_labels_and_another_takes_over(
     write_policies(tmp_path, tas_policy("cool", deschedule=HOT, labeling=labeling))
     rights = [
         {"resources": ["nodes"], "verbs": ["list", "watch", "patch"]},
-        {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "verbs": ["get", "create", "update"]},
+        {
+            "apiGroups": ["coordination.k8s.io"],
+            "resources": ["leases"],
+            "verbs": ["get", "create", "update"],
+        },
     ]
     api = plane.settings(namespace, plane.service_account(namespace, "labels", rights, True))
     lease = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases/hotconf-node-labels"
 
     def replica(duration):
-        return start_agent(agent_settings(api, metrics=metrics, nodeLabels={"leaseDuration": duration}))
+        node_labels = {"leaseDuration": duration}
+        return start_agent(agent_settings(api, metrics=metrics, nodeLabels=node_labels))
 
     first = replica("5m")
     wait_labels(plane, node, {"own": "label", "cool": "violating", HEAT: "high"})
@@ -173,7 +180,8 @@ def test_one_replica_writes_labels_and_another_takes_over(
     labeling[0]["labels"] = ["heat=extreme"]
     write_policies(tmp_path, tas_policy("cool", labeling=labeling))
     wait_labels(plane, node, {"own": "label", HEAT: "extreme"})
-    assert first.wait_log('"extreme"')["patch"]["metadata"]["labels"] == {"cool": None, HEAT: "extreme"}
+    patch = first.wait_log('"extreme"')["patch"]
+    assert patch["metadata"]["labels"] == {"cool": None, HEAT: "extreme"}
     assert leads(first)
     assert second.status()["extender"]["nodeLabels"]["patches"] == 0
 
@@ -266,9 +274,8 @@ def test_the_custom_metrics_api(start_agent, ca, tmp_path, version):
     coolest = [rule("cpu_temp", "LessThan")]
     write_policies(tmp_path, tas_policy("cool", dontschedule=HOT, scheduleonmetric=coolest))
     with stand_in_api(api, ca, tmp_path) as kubernetes:
-        agent = start_agent(
-            agent_settings(kubernetes, nodeCache=False, metrics={"interval": "100ms", "maxAge": "1h"})
-        )
+        fetching = {"interval": "100ms", "maxAge": "1h"}
+        agent = start_agent(agent_settings(kubernetes, nodeCache=False, metrics=fetching))
         wait_for(lambda: passing() == ["c", "b"], "the first fetch")
         assert call(agent, "prioritize", Pod=pod(COOL), NodeNames=["a", "b", "c", "d"]) == [
             {"Host": "a", "Score": 8},

@@ -16,20 +16,20 @@ using ::testing::HasSubstr;
 class Wire : public ::testing::Test {
  protected:
   Wire() {
-    world_.AddNode("node-000", {{"x", "1"}});
-    world_.AddNode("node-001");
+    world.AddNode("node-000", {{"x", "1"}});
+    world.AddNode("node-001");
   }
 
   const http::Body& Send(std::string_view text) {
-    body_ = {};
-    EXPECT_TRUE(body_.Append(text));
-    return body_;
+    sent = {};
+    EXPECT_TRUE(sent.Append(text));
+    return sent;
   }
 
   Result<Json> Filter(std::string_view text) {
-    const Result<NodesRequest> request = parser_.ParseNodes(Send(text), *world_.cluster.nodes);
+    const Result<NodesRequest> request = parser.ParseNodes(Send(text), *world.cluster.nodes);
     if (!request.ok()) return request.error();
-    const scheduling::Evaluation evaluation = world_.Evaluate(request->pod);
+    const scheduling::Evaluation evaluation = world.Evaluate(request->pod);
     const http::Response reply = FilterReply(*request, Verdicts::Of(evaluation, request->nodes));
     std::string whole = reply.body;
     for (const std::string_view slice : reply.slices) whole += slice;
@@ -37,8 +37,8 @@ class Wire : public ::testing::Test {
   }
 
   Json Preempt(std::string_view text) {
-    const PreemptRequest request = *parser_.ParsePreempt(Send(text), *world_.cluster.nodes);
-    const scheduling::Evaluation evaluation = world_.Evaluate(request.pod);
+    const PreemptRequest request = *parser.ParsePreempt(Send(text), *world.cluster.nodes);
+    const scheduling::Evaluation evaluation = world.Evaluate(request.pod);
     return Json::parse(PreemptReply(request, Verdicts::Of(evaluation, request.nodes)).body);
   }
 
@@ -46,9 +46,9 @@ class Wire : public ::testing::Test {
     return test::ReadProjectFile("tests/vectors/wire/extender-" + name + ".json");
   }
 
-  scheduling::World world_{scheduling::LabelPolicy("x", "require: {matchLabels: {x: 1}}")};
-  RequestParser parser_{{.nodes = 5, .depth = 20}};
-  http::Body body_;
+  scheduling::World world{scheduling::LabelPolicy("x", "require: {matchLabels: {x: 1}}")};
+  RequestParser parser{{.nodes = 5, .depth = 20}};
+  http::Body sent;
 };
 
 TEST_F(Wire, AnswersNamesWithNames) {
@@ -146,10 +146,9 @@ TEST_F(Wire, PreemptKeepsOnlyNodesThatPassInBothForms) {
 }
 
 TEST_F(Wire, BindTakesOnlyRealNames) {
-  const BindRequest request = *parser_.ParseBind(Send(Captured("bind-request")));
+  const BindRequest request = *parser.ParseBind(Send(Captured("bind-request")));
   EXPECT_EQ(request.ns + "/" + request.name + " " + request.node, "default/web-1 node-001");
-  const auto bad =
-      parser_.ParseBind(Send(R"({"PodNamespace": "a", "PodName": "..", "Node": "n"})"));
+  const auto bad = parser.ParseBind(Send(R"({"PodNamespace": "a", "PodName": "..", "Node": "n"})"));
   ASSERT_FALSE(bad.ok());
   EXPECT_THAT(bad.error().message, HasSubstr("PodName"));
 }
