@@ -56,9 +56,9 @@ std::optional<Duration> Scanner::Take(const Listing& listing, const Contents::Re
   SetNotes(listing);
   state_.fault.reset();
   if (update.slow_write) {
-    SetFault({.message = "is still open for writing, and will be read when it is closed",
-              .code = ErrorCode::kUnavailable,
-              .key = *update.slow_write});
+    const std::string which = options_.directory ? *update.slow_write + " " : "";
+    SetFault({which + "is still open for writing, and will be read when it is closed",
+              ErrorCode::kUnavailable});
   }
   update.errors.insert(update.errors.end(), listing.errors.begin(), listing.errors.end());
   const bool has_content = !contents_.files().empty() || !update.errors.empty();

@@ -188,7 +188,7 @@ TEST_F(FileWatch, WaitsForASlowWriterAndSaysSo) {
   writer << "half" << std::flush;
   dir.Write("b", "other");
   ASSERT_TRUE(Until([&] { return source->state().fault.has_value(); }));
-  EXPECT_EQ(source->state().fault->key, "a");
+  EXPECT_THAT(source->state().fault->message, ::testing::StartsWith("a is still open"));
   ASSERT_TRUE(Refreshed());
   ASSERT_TRUE(Becomes({{"a", "old"}, {"b", "other"}}));
   writer << " and half";
