@@ -106,7 +106,7 @@ Result<void> Directory::MakeFolder(std::string_view name, const Access& access) 
   return {};
 }
 
-Result<void> Directory::Create(const File& file, const Access& access, bool sync) const {
+Result<void> Directory::Create(const File& file, const Access& access) const {
   const UniqueFd fd = OpenAt(file.name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC);
   if (!fd.valid()) return Fault("cannot create", file.name);
   if (!Grant(fd.get(), access, file.mode)) {
@@ -115,7 +115,8 @@ Result<void> Directory::Create(const File& file, const Access& access, bool sync
   if (const Result<void> written = WriteAll(fd.get(), *file.bytes); !written.ok()) {
     return written.error().In((path_ / file.name).native());
   }
-  if (sync && fsync(fd.get()) != 0) return Fault("cannot write", file.name);
+  // Only starts the write, so that syncing many files afterwards waits for the disk about once.
+  sync_file_range(fd.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
   return {};
 }
 
@@ -166,9 +167,10 @@ bool Directory::RemoveIfEmpty(std::string_view name) const {
          IsAbsence(errno);
 }
 
-Result<void> Directory::Sync() const {
-  if (fsync(fd()) == 0) return {};
-  return Error::FromErrno("cannot sync", errno).In(path_.native());
+Result<void> Directory::Sync(std::string_view name) const {
+  const UniqueFd fd = OpenAt(name, kOpenFile);
+  if (fd.valid() && fsync(fd.get()) == 0) return {};
+  return Fault("cannot sync", name);
 }
 
 Directory::Place Directory::Locate(std::string_view name) const {

@@ -36,7 +36,7 @@ class Directory {
   // For each of these, the folder above must exist. What they make is never open to more than it
   // will be in the end, whatever the umask.
   Result<void> MakeFolder(std::string_view name, const Access& access) const;
-  Result<void> Create(const File& file, const Access& access, bool sync) const;
+  Result<void> Create(const File& file, const Access& access) const;
   Result<void> MakeLink(std::string_view name, const std::string& target) const;
   // Both keep the name.
   Result<void> HardLinkInto(const Directory& other, std::string_view name) const;
@@ -48,7 +48,8 @@ class Directory {
   Result<void> Remove(std::string_view name) const;
   // True if it is gone, or was no folder.
   bool RemoveIfEmpty(std::string_view name) const;
-  Result<void> Sync() const;
+  // A file or folder; "." is this one.
+  Result<void> Sync(std::string_view name) const;
 
  private:
   // The open folder above a name, and the name's last part.

@@ -122,7 +122,7 @@ Result<void> Folder::Keep(const Files* files) {
   if (done.ok()) done = root_->MakeLink(link, set);
   if (done.ok()) done = root_->Rename(link, std::string(kKeptLink));
   if (!done.ok()) Erase(set);
-  return done.ok() && options_.sync ? root_->Sync() : done;
+  return done.ok() && options_.sync ? root_->Sync(".") : done;
 }
 
 bool Folder::Sweep(Duration linger) {
@@ -178,8 +178,8 @@ Result<void> Folder::WriteSet(const std::string& set, const Files& files, const 
   if (Result<void> made = root_->MakeFolder(set, options_.access); !made.ok()) return made;
   const Result<Directory> target = root_->Folder(set);
   if (!target.ok()) return target.error();
-  Names folders = FoldersOf(files);
-  for (const std::string& folder : folders) {
+  Names unsynced = FoldersOf(files);
+  for (const std::string& folder : unsynced) {
     if (Result<void> made = target->MakeFolder(folder, options_.access); !made.ok()) return made;
   }
   for (const File& file : files) {
@@ -187,15 +187,14 @@ Result<void> Folder::WriteSet(const std::string& set, const Files& files, const 
         (live == nullptr || live->HardLinkInto(*target, file.name).ok())) {
       continue;
     }
-    Result<void> created = target->Create(file, options_.access, options_.sync);
-    if (!created.ok()) return created;
+    if (Result<void> made = target->Create(file, options_.access); !made.ok()) return made;
+    unsynced.insert(file.name);
   }
   if (!options_.sync) return {};
-  folders.insert(".");
-  for (const std::string& folder : folders) {
-    if (Result<void> synced = SyncFolder(target->path() / folder); !synced.ok()) return synced;
+  for (const std::string& name : unsynced) {
+    if (Result<void> synced = target->Sync(name); !synced.ok()) return synced;
   }
-  return {};
+  return target->Sync(".");
 }
 
 void Folder::Erase(const std::string& scratch) const {

@@ -18,9 +18,9 @@ void FolderWatch::Watch(const std::vector<std::filesystem::path>& folders) {
   for (const std::filesystem::path& folder : folders) {
     UvHandle<uv_fs_event_t> handle = *OpenHandle(uv_fs_event_init, loop_.uv());
     handle->data = this;
-    if (uv_fs_event_start(handle.get(), on_event, folder.c_str(), 0) == 0) {
-      handles.push_back(std::move(handle));
-    }
+    const int status = uv_fs_event_start(handle.get(), on_event, folder.c_str(), 0);
+    if (status == 0) handles.push_back(std::move(handle));
+    if (status == UV_ENOENT) on_event_();
   }
   handles_ = std::move(handles);
 }

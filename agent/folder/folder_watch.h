@@ -19,7 +19,7 @@ class FolderWatch {
   FolderWatch& operator=(const FolderWatch&) = delete;
   ~FolderWatch();
 
-  // Replaces the folders, with no gap for those that stay.
+  // Replaces the folders, with no gap for those that stay. One that is gone is an event, at once.
   void Watch(const std::vector<std::filesystem::path>& folders);
 
  private:

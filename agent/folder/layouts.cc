@@ -25,7 +25,8 @@ class Steps {
 
   void Record(const Manifest& manifest) {
     const File file{ScratchName(), MakeBytes(manifest.Serialize()), 0600};
-    Replace(kManifestFile, file.name, root_.Create(file, {}, change_.sync));
+    const Result<void> made = root_.Create(file, {});
+    Replace(kManifestFile, file.name, made.ok() && change_.sync ? root_.Sync(file.name) : made);
   }
 
   void Remove(std::string_view name) {
@@ -42,11 +43,7 @@ class Steps {
   }
 
   void Sync(std::string_view name) {
-    if (!change_.sync) return;
-    Add([this, path = std::string(name)]() -> Result<void> {
-      const Result<Directory> folder = root_.Folder(path);
-      return folder.ok() ? folder->Sync() : folder.error();
-    });
+    if (change_.sync) Add([this, folder = std::string(name)] { return root_.Sync(folder); });
   }
 
   Result<void> Take() {

@@ -62,6 +62,7 @@ std::string MaskSecrets(std::string_view message, std::span<const std::string_vi
     do {
       secret = secret || hidden[at];
     } while (++at < message.size() && InWord(message[start]) && InWord(message[at]));
+    if (message[start] == ' ' && !masking) secret = false;
     if (!secret) masked += message.substr(start, at - start);
     if (secret && !masking) masked += kRedacted;
     masking = secret;

@@ -51,6 +51,7 @@ void Prover::Pump(Progress progress, const notify::Occasion& occasion) {
   if (progress == Progress::kUntold || stage_ >= next) return;
   if (fallback_ && live_.id == record_.undone) return;  // It is on its way out.
   stage_ = next;
+  error_.clear();
   Probe(occasion);
 }
 

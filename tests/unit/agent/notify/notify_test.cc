@@ -27,6 +27,7 @@ TEST(MaskSecrets, HidesWhatAProgramMayQuote) {
       {"Tr0ub4dor", "unknown TR0UB4DOR", "unknown <redacted>"},
       {"abcd\"efgh", R"(got abcd\"efgh)", R"(got <redacted>\<redacted>)"},
       {"hunter2", "unknown directive", "unknown directive"},
+      {"key: sesame", "unexpected sesame", "unexpected <redacted>"},
       {"", "no secret", "no secret"},
   };
   for (const auto& test : cases) {
