@@ -40,6 +40,7 @@ void HealthWatch::Ask(size_t index) {
                        .headers = probe.headers,
                        .timeout = timing_.probe_timeout,
                        .tls = {.insecure = true}};  // As the kubelet does.
+  request.direct = true;
   // A kept connection could lead to a process that no longer listens.
   request.headers.emplace_back("Connection", "close");
   call_ = http_.Send(std::move(request), [this, index](const Result<net::Response>& answer) {

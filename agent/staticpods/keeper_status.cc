@@ -62,9 +62,12 @@ RoleHealth Keeper::health() const {
   }
   const bool looked = !survey_.outlooks.empty() &&
                       (!survey_.outlooks[0].digest.empty() || !survey_.patch_folder.errors.empty());
-  const bool unsettled =
-      surveying_ || Pending() != nullptr || !Changes().empty() || (lease_ && lease_->writing());
-  if (!looked || (host_.once && unsettled)) health.waiting_for.emplace_back("the static pods");
+  const bool at_work = surveying_ || Pending() != nullptr || (lease_ && lease_->writing());
+  // `run --once` ends at the first problem, which must not be in the middle of a restore.
+  if (host_.once && at_work) problems.clear();
+  if (!looked || (host_.once && (at_work || !Changes().empty()))) {
+    health.waiting_for.emplace_back("the static pods");
+  }
   return health;
 }
 
