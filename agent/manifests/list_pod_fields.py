@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
+import yaml  # type: ignore
 
 ZEROS = {"string": "", "boolean": False, "int32": 0, "int64": 0, "IntOrString": 0, "Quantity": "0"}
 OPAQUE = {"Time", "FieldsV1", "PodStatus"}
@@ -47,7 +47,7 @@ Types = dict[str, dict[str, Field]]
 def type_name(schema: dict[str, Any]) -> str:
     reference = schema.get("allOf", [schema])[0].get("$ref")
     name = reference.rpartition(".")[2] if reference else schema.get("format", schema["type"])
-    return "any" if name in OPAQUE else name
+    return "any" if name in OPAQUE else str(name)
 
 
 def collect(schemas: dict[str, Any], name: str, types: Types) -> Types:
@@ -65,7 +65,7 @@ def collect(schemas: dict[str, Any], name: str, types: Types) -> Types:
 
 def sample(types: Types, name: str, depth: int) -> dict[str, Any]:
     """An object full of zeros, whose objects `depth` levels down are empty."""
-    made = {}
+    made: dict[str, Any] = {}
     for key, field in types[name].items() if depth else ():
         if field.type in types:
             inner = sample(types, field.type, depth - 1)
@@ -89,7 +89,7 @@ def through_kubeadm(kubeadm: str, pod: dict[str, Any]) -> dict[str, Any]:
             check=True,
             capture_output=True,
         )
-        return yaml.safe_load((folder / "etcd.yaml").read_text())
+        return dict(yaml.safe_load((folder / "etcd.yaml").read_text()))
 
 
 def survivors(types: Types, name: str, sent: Any, got: Any) -> Iterator[tuple[Field, str]]:
