@@ -63,7 +63,7 @@ Json ReadVariable(const Reader& item) {
   return json;
 }
 
-Overlay ReadOverlay(const Reader& section, bool v1beta4, bool has_volumes, Keys need_kubeadm,
+Overlay ReadOverlay(const Reader& section, bool v1beta4, bool has_volumes, const Keys& need_kubeadm,
                     Errors& warnings) {
   Overlay overlay;
   Keys applied = {"extraArgs"};
