@@ -137,7 +137,8 @@ function __hotconf_at
     end
     test "$place" = "$argv[1]"
 end
-complete -c hotconf -f -l help -d 'Explain this command'
+complete -c hotconf -f
+complete -c hotconf -l help -d 'Explain this command'
 {cases})sh";
 
 std::string FishOptions(const Flag& flag) {
