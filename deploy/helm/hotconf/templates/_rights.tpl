@@ -1,0 +1,71 @@
+{{/* The rules that the enabled roles need across the cluster, as a list. */}}
+{{- define "hotconf.roleRules" -}}
+{{- $extender := .Values.extender }}
+{{- $explainsPods := and .Values.debugger.enabled .Values.debugger.pods }}
+{{- if ternary $extender.nodeCache $explainsPods $extender.enabled }}
+- {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+{{- end }}
+{{- if or $extender.enabled $explainsPods }}
+{{- if $extender.policyResources }}
+- {apiGroups: [telemetry.intel.com], resources: [taspolicies], verbs: [list, watch]}
+{{- end }}
+{{- if $extender.customMetrics }}
+- {apiGroups: [custom.metrics.k8s.io], resources: ["*"], verbs: [get]}
+{{- end }}
+{{- end }}
+{{- if and $extender.enabled $extender.nodeLabels }}
+- {apiGroups: [""], resources: [nodes], verbs: [patch]}
+{{- end }}
+{{- if and $extender.enabled $extender.wakePods }}
+- {apiGroups: [""], resources: [pods], verbs: [patch]}
+{{- end }}
+{{- if and $extender.enabled $extender.bind }}
+- {apiGroups: [""], resources: [pods/binding], verbs: [create]}
+{{- end }}
+{{- if or $explainsPods (and $extender.enabled $extender.bind) }}
+- {apiGroups: [""], resources: [pods], verbs: [get]}
+{{- end }}
+{{- if and .Values.admission.enabled .Values.admission.tolerations }}
+- {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
+{{- end }}
+{{- if .Values.debugger.enabled }}
+- {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+- {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+{{- end }}
+{{- if and .Values.debugger.enabled .Values.debugger.placements }}
+- apiGroups: [cluster.open-cluster-management.io]
+  resources:
+    - addonplacementscores
+    - managedclusters
+    - managedclustersetbindings
+    - managedclustersets
+    - placementdecisions
+    - placements
+  verbs: [list, watch]
+{{- end }}
+{{- end }}
+
+{{/* All the agent's rules, by namespace; "*" is the whole cluster. */}}
+{{- define "hotconf.rules" -}}
+{{- $rules := dict "*" (include "hotconf.roleRules" . | fromYamlArray) }}
+{{- range (include "hotconf.watched" . | fromYaml).items }}
+  {{- $rule := dict "apiGroups" (list "") "resources" (list .resource) "verbs" (list "list" "watch") }}
+  {{- with .name }}
+    {{- $_ := set $rule "resourceNames" (list .) }}
+  {{- end }}
+  {{- $more := list $rule }}
+  {{- if .own }}
+    {{- $more = append $more (dict "apiGroups" (list "events.k8s.io") "resources" (list "events") "verbs" (list "create" "patch")) }}
+  {{- end }}
+  {{- $_ := set $rules .namespace (concat (get $rules .namespace | default list) $more | uniq) }}
+{{- end }}
+{{- if and .Values.extender.enabled .Values.extender.nodeLabels }}
+  {{- $leases := dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") }}
+  {{- $name := print (include "hotconf.name" .) "-node-labels" }}
+  {{- /* RBAC cannot narrow `create` to a name. */}}
+  {{- $create := merge (dict "verbs" (list "create")) $leases }}
+  {{- $use := merge (dict "verbs" (list "get" "update") "resourceNames" (list $name)) $leases }}
+  {{- $_ := set $rules .Release.Namespace (concat (get $rules .Release.Namespace) (list $create $use)) }}
+{{- end }}
+{{- toYaml $rules }}
+{{- end }}
