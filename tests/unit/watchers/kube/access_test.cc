@@ -25,49 +25,49 @@ users: [{{name: u, user: {{{}}}}}]
 class AccessTest : public testing::Test {
  protected:
   Result<Access> Read(std::string_view text) {
-    return FindAccess({.kubeconfig = dir_.Write("config", text)}, around_);
+    return FindAccess({.kubeconfig = dir.Write("config", text)}, around);
   }
-  std::string Server() { return FindAccess({}, around_)->identity.server; }
+  std::string Server() { return FindAccess({}, around)->identity.server; }
 
-  test::TempDir dir_;
-  Surroundings around_{.home = dir_.path(), .service_account = dir_.path() / "account"};
+  test::TempDir dir;
+  Surroundings around{.home = dir.path(), .service_account = dir.path() / "account"};
 };
 
 TEST_F(AccessTest, PrefersTheServiceAccountThenTheVariableThenHome) {
-  EXPECT_THAT(FindAccess({}, around_).error().message, HasSubstr("name a kubeconfig"));
-  dir_.Write(".kube/config", KubeconfigText("server: home:6443", ""));
+  EXPECT_THAT(FindAccess({}, around).error().message, HasSubstr("name a kubeconfig"));
+  dir.Write(".kube/config", KubeconfigText("server: home:6443", ""));
   EXPECT_EQ(Server(), "https://home:6443");
-  around_.kubeconfigs = dir_.Write("listed", KubeconfigText("server: 'https://listed/k8s/'", ""));
+  around.kubeconfigs = dir.Write("listed", KubeconfigText("server: 'https://listed/k8s/'", ""));
   EXPECT_EQ(Server(), "https://listed/k8s");
-  around_.service_host = "fd00::1";
-  around_.service_port = "443";
-  const auto token = dir_.Write("account/token", "t");
+  around.service_host = "fd00::1";
+  around.service_port = "443";
+  const auto token = dir.Write("account/token", "t");
   EXPECT_EQ(Server(), "https://[fd00::1]:443");
-  EXPECT_EQ(FindAccess({}, around_)->token_file, token);
-  EXPECT_EQ(FindAccess({}, around_)->identity.tls.ca.file, dir_.path() / "account/ca.crt");
+  EXPECT_EQ(FindAccess({}, around)->token_file, token);
+  EXPECT_EQ(FindAccess({}, around)->identity.tls.ca.file, dir.path() / "account/ca.crt");
 }
 
 TEST_F(AccessTest, TheDefaultNamespaceHasAnOrder) {
-  EXPECT_EQ(DefaultNamespace({}, around_, {}), "default");
+  EXPECT_EQ(DefaultNamespace({}, around, {}), "default");
   const Access access{.ns = "of-context"};
-  EXPECT_EQ(DefaultNamespace({}, around_, access), "of-context");
-  dir_.Write("account/namespace", "of-pod\n");
-  EXPECT_EQ(DefaultNamespace({}, around_, access), "of-pod");
-  around_.ns = "of-variable";
-  EXPECT_EQ(DefaultNamespace({}, around_, access), "of-variable");
-  EXPECT_EQ(DefaultNamespace({.ns = "of-file"}, around_, access), "of-file");
+  EXPECT_EQ(DefaultNamespace({}, around, access), "of-context");
+  dir.Write("account/namespace", "of-pod\n");
+  EXPECT_EQ(DefaultNamespace({}, around, access), "of-pod");
+  around.ns = "of-variable";
+  EXPECT_EQ(DefaultNamespace({}, around, access), "of-variable");
+  EXPECT_EQ(DefaultNamespace({.ns = "of-file"}, around, access), "of-file");
 }
 
 TEST_F(AccessTest, InAListTheFirstDefinitionWinsAndPathsStartAtTheirOwnFile) {
-  const auto first = dir_.Write("a/config", "users: [{name: u, user: {tokenFile: token}}]");
-  const auto second = dir_.Write(
+  const auto first = dir.Write("a/config", "users: [{name: u, user: {tokenFile: token}}]");
+  const auto second = dir.Write(
       "b/config", KubeconfigText("server: host, certificate-authority: ca.crt", "token: loses"));
-  around_.kubeconfigs =
-      fmt::format(":{}/absent:{}:{}", dir_.path().string(), first.string(), second.string());
-  const Access access = *FindAccess({}, around_);
-  EXPECT_EQ(access.token_file, dir_.path() / "a/token");
+  around.kubeconfigs =
+      fmt::format(":{}/absent:{}:{}", dir.path().string(), first.string(), second.string());
+  const Access access = *FindAccess({}, around);
+  EXPECT_EQ(access.token_file, dir.path() / "a/token");
   EXPECT_EQ(access.identity.token, "");
-  EXPECT_EQ(access.identity.tls.ca.file, dir_.path() / "b/ca.crt");
+  EXPECT_EQ(access.identity.tls.ca.file, dir.path() / "b/ca.crt");
   EXPECT_EQ(access.ns, "of-context");
 }
 
@@ -81,7 +81,7 @@ TEST_F(AccessTest, ReadsWhatManagedCloudsWrite) {
   EXPECT_EQ(access.identity.proxy, "socks5h://proxy:1080");
   const ProcessOptions command =
       PluginCommand(access.exec.value_or(ExecPlugin{}), access.identity, {});
-  EXPECT_THAT(command.arguments, testing::ElementsAre(dir_.path() / "bin/login", "get-token"));
+  EXPECT_THAT(command.arguments, testing::ElementsAre(dir.path() / "bin/login", "get-token"));
   EXPECT_THAT(command.environment.at("KUBERNETES_EXEC_INFO"),
               HasSubstr(R"("certificate-authority-data":"Q0E=")"));
 }
@@ -106,7 +106,7 @@ TEST_F(AccessTest, AMistakeNamesTheFileAndTheCauseButNoSecret) {
     SCOPED_TRACE(test.text);
     const Result<Access> access = Read(test.text);
     ASSERT_FALSE(access.ok());
-    EXPECT_EQ(access.error().source, dir_.path() / "config");
+    EXPECT_EQ(access.error().source, dir.path() / "config");
     EXPECT_THAT(access.error().ToString(), HasSubstr(test.message));
     EXPECT_THAT(access.error().ToString(), testing::Not(HasSubstr("canary")));
   }
@@ -114,11 +114,11 @@ TEST_F(AccessTest, AMistakeNamesTheFileAndTheCauseButNoSecret) {
 
 TEST_F(AccessTest, ARewrittenKubeconfigBringsNewCredentialsButNeverAnotherServer) {
   Loop loop;
-  const auto path = dir_.Write("config", KubeconfigText("server: one", "token: old"));
+  const auto path = dir.Write("config", KubeconfigText("server: one", "token: old"));
   const auto credentials =
-      *Credentials::Open(loop, {.kubeconfig = path, .retry_delay = {}}, around_);
+      *Credentials::Open(loop, {.kubeconfig = path, .retry_delay = {}}, around);
   const auto after_writing = [&](std::string_view text) {
-    dir_.Write("config", text);
+    dir.Write("config", text);
     credentials->Doubt(/*refused=*/true);
     std::string found;
     credentials->Get([&](const Result<Identity>& is) { found = is->token + " " + is->server; });

@@ -14,31 +14,31 @@
 
 namespace hotconf::kube {
 
-// A Client whose API server is the test itself. Set `options_` and `access_` before client().
+// A Client whose API server is the test itself. Set `options` and `access` before client().
 class ApiFixture : public testing::Test {
  protected:
   Client& client() {
     if (!client_) {
-      log_.SetLevels({{"", LogLevel::kDebug}});
+      log.SetLevels({{"", LogLevel::kDebug}});
       client_ = std::make_unique<Client>(
-          loop_, http_, log_, options_,
-          std::make_unique<Credentials>(loop_, options_, Surroundings{}, access_));
+          loop, http, log, options,
+          std::make_unique<Credentials>(loop, options, Surroundings{}, access));
     }
     return *client_;
   }
 
-  Loop loop_;
-  test::ScriptedServer server_{loop_};
-  net::HttpClient http_{loop_};
-  std::string logged_;
-  Log log_{[this](LogLevel, std::string_view line) { logged_ += fmt::format("{}\n", line); }};
-  ClientOptions options_{.ns = "ns",
-                         .request_timeout = std::chrono::hours(1),
-                         .watch_timeout = std::chrono::hours(1),
-                         .retry_delay = std::chrono::milliseconds(1),
-                         .max_retry_delay = std::chrono::milliseconds(4),
-                         .event_delay = {}};
-  Access access_{.identity = {.server = server_.url(), .token = "canary"}};
+  Loop loop;
+  test::ScriptedServer server{loop};
+  net::HttpClient http{loop};
+  std::string logged;
+  Log log{[this](LogLevel, std::string_view line) { logged += fmt::format("{}\n", line); }};
+  ClientOptions options{.ns = "ns",
+                        .request_timeout = std::chrono::hours(1),
+                        .watch_timeout = std::chrono::hours(1),
+                        .retry_delay = std::chrono::milliseconds(1),
+                        .max_retry_delay = std::chrono::milliseconds(4),
+                        .event_delay = {}};
+  Access access{.identity = {.server = server.url(), .token = "canary"}};
 
  private:
   std::unique_ptr<Client> client_;

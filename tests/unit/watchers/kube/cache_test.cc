@@ -34,21 +34,21 @@ std::string EventLine(std::string_view type, std::string_view object) {
 class CacheTest : public ApiFixture {
  protected:
   void Open(Resource resource = {.path = "/things"}) {
-    cache_.emplace(
+    things.emplace(
         client(), std::move(resource),
         [](JsonView thing) { return std::string(thing["value"].Text()); },
         [this] {
-          ++changes_;
-          faults_ += cache_->state().fault ? 1 : 0;
+          ++changes;
+          faults += things->state().fault ? 1 : 0;
         });
   }
   ScriptedRequest NextList() {
-    ScriptedRequest request = server_.Next();
+    ScriptedRequest request = server.Next();
     EXPECT_THAT(request.target, Not(HasSubstr("resourceVersion")));
     return request;
   }
   ScriptedRequest NextWatch(int version) {
-    ScriptedRequest request = server_.Next();
+    ScriptedRequest request = server.Next();
     EXPECT_THAT(request.target, HasSubstr(fmt::format("&resourceVersion={}&", version)));
     return request;
   }
@@ -61,18 +61,18 @@ class CacheTest : public ApiFixture {
   }
   std::string Contents() const {
     std::string text;
-    const auto view = cache_->view();
+    const auto view = things->view();
     for (const auto& item : *view) text += item.key.name + "=" + *item.object + ";";
     return text;
   }
   bool Becomes(std::string_view contents) {
-    return RunUntil(loop_, [&] { return Contents() == contents; });
+    return RunUntil(loop, [&] { return Contents() == contents; });
   }
-  std::string Fault() const { return cache_->state().fault.value_or(Error{}).message; }
+  std::string Fault() const { return things->state().fault.value_or(Error{}).message; }
 
-  int changes_ = 0;
-  int faults_ = 0;
-  std::optional<Cache<std::string>> cache_;
+  int changes = 0;
+  int faults = 0;
+  std::optional<Cache<std::string>> things;
 };
 
 TEST_F(CacheTest, ShowsNoPageUntilTheLastAndThenFollowsEvents) {
@@ -83,31 +83,31 @@ TEST_F(CacheTest, ShowsNoPageUntilTheLastAndThenFollowsEvents) {
   first.Reply(200, ThingList(5, Thing("b", 2, "1"), "more"));
   const ScriptedRequest second = NextList();
   EXPECT_THAT(second.target, HasSubstr("&continue=more"));
-  EXPECT_FALSE(cache_->view()->synced());
+  EXPECT_FALSE(things->view()->synced());
   second.Reply(200, ThingList(5, Thing("a", 3, "1")));
   const ScriptedRequest watch = NextWatch(5);
-  const auto before = cache_->view();
+  const auto before = things->view();
   EXPECT_EQ(Contents(), "a=1;b=1;");
 
   watch.BeginStream();
   watch.Chunk(EventLine("DELETED", Thing("a", 6, "1")) + EventLine("ADDED", Thing("c", 7, "2")));
   ASSERT_TRUE(Becomes("b=1;c=2;"));
-  EXPECT_EQ(cache_->view()->Find("b"), before->Find("b"));
-  EXPECT_EQ(cache_->view()->Find("a"), nullptr);
+  EXPECT_EQ(things->view()->Find("b"), before->Find("b"));
+  EXPECT_EQ(things->view()->Find("a"), nullptr);
   EXPECT_NE(before->Find("a"), nullptr);
-  EXPECT_THAT(logged_, HasSubstr("/things"));
-  EXPECT_THAT(logged_, Not(testing::ContainsRegex("canary|limit=|labelSelector")));
+  EXPECT_THAT(logged, HasSubstr("/things"));
+  EXPECT_THAT(logged, Not(testing::ContainsRegex("canary|limit=|labelSelector")));
 }
 
 TEST_F(CacheTest, AnUpdateOrARelistThatChangesNoKeptFieldIsNoChange) {
   Open();
   const ScriptedRequest watch = Sync(5, Thing("a", 1, "1"));
-  const auto view = cache_->view();
+  const auto view = things->view();
   watch.Chunk(EventLine("MODIFIED", Thing("a", 6, "1")));
   watch.EndStream();
   Sync(7, Thing("a", 7, "1"));
-  EXPECT_EQ(cache_->view(), view);
-  EXPECT_EQ(changes_, 1);
+  EXPECT_EQ(things->view(), view);
+  EXPECT_EQ(changes, 1);
 }
 
 TEST_F(CacheTest, AnEventOfManyMegabytesKeepsItsPlaceInTheOrder) {
@@ -118,8 +118,8 @@ TEST_F(CacheTest, AnEventOfManyMegabytesKeepsItsPlaceInTheOrder) {
   watch.Chunk(EventLine("MODIFIED", Thing("a", 4, "last")));
   watch.Drop();
   NextList();
-  EXPECT_EQ(*cache_->view()->Find("a"), "last");
-  EXPECT_EQ(cache_->view()->Find("b")->size(), large.size());
+  EXPECT_EQ(*things->view()->Find("a"), "last");
+  EXPECT_EQ(things->view()->Find("b")->size(), large.size());
 }
 
 TEST_F(CacheTest, A410InEitherFormCostsOneListAndIsNoFault) {
@@ -129,8 +129,8 @@ TEST_F(CacheTest, A410InEitherFormCostsOneListAndIsNoFault) {
   Sync(2, "").Chunk(test::ReadProjectFile("tests/vectors/wire/watch-error-410.ndjson"));
   Sync(3, Thing("a", 3, "1")).Chunk(EventLine("MODIFIED", Thing("a", 4, "2")));
   ASSERT_TRUE(Becomes("a=2;"));
-  EXPECT_EQ(server_.waiting(), 0);
-  EXPECT_EQ(faults_, 0);
+  EXPECT_EQ(server.waiting(), 0);
+  EXPECT_EQ(faults, 0);
 }
 
 TEST_F(CacheTest, AnExpiredPageTokenStartsTheListAgain) {
@@ -144,7 +144,7 @@ TEST_F(CacheTest, AnExpiredPageTokenStartsTheListAgain) {
 }
 
 TEST_F(CacheTest, ABrokenWatchIsAFaultUntilAListEvenOfALowerVersion) {
-  options_.response_bytes = 2000;
+  options.response_bytes = 2000;
   const struct {
     std::string bytes, fault;
   } cases[] = {
@@ -180,30 +180,30 @@ TEST_F(CacheTest, SomethingOtherThanAListDeletesNothing) {
 }
 
 TEST_F(CacheTest, AWatchThatEndsOnTimeResumesFromItsBookmarkUntilAListIsDue) {
-  options_.watch_timeout = 1s;
-  options_.watch_grace = 1h;
+  options.watch_timeout = 1s;
+  options.watch_grace = 1h;
   for (const Duration relist_interval : {Duration(1h), Duration(1ms)}) {
-    options_.relist_interval = relist_interval;
-    Client own(loop_, http_, log_, options_,
-               std::make_unique<Credentials>(loop_, options_, Surroundings{}, access_));
+    options.relist_interval = relist_interval;
+    Client own(loop, http, log, options,
+               std::make_unique<Credentials>(loop, options, Surroundings{}, access));
     const Cache<int> cache(own, {.path = "/things"}, [](JsonView) { return 0; });
     const ScriptedRequest watch = Sync(1, "");
     EXPECT_THAT(watch.target, HasSubstr("timeoutSeconds=1"));
     watch.Chunk(EventLine("BOOKMARK", Thing("", 9, "")));
-    Timer server_timeout(loop_);
+    Timer server_timeout(loop);
     server_timeout.Start(1s, [&] { watch.EndStream(); });
     relist_interval == 1h ? NextWatch(9) : NextList();
   }
 }
 
 TEST_F(CacheTest, ASilentWatchIsAFaultDatedFromTheLastSignOfLife) {
-  options_.watch_timeout = 1s;
-  options_.watch_grace = 1ms;
+  options.watch_timeout = 1s;
+  options.watch_grace = 1ms;
   Open();
   Sync(1, "");
   NextList();
   EXPECT_THAT(Fault(), HasSubstr("silent"));
-  EXPECT_GE(WallNow() - cache_->state().current_at, 900ms);
+  EXPECT_GE(WallNow() - things->state().current_at, 900ms);
 }
 
 TEST_F(CacheTest, WaitsAsLongAsA429Asks) {
@@ -224,41 +224,41 @@ TEST_F(CacheTest, TheRightToListButNotToWatchIsOneSteadyFault) {
   }
   Sync(4, "");
   EXPECT_THAT(Fault(), HasSubstr("is forbidden"));
-  EXPECT_EQ(changes_, 2);
-  EXPECT_TRUE(cache_->state().forbidden);
-  EXPECT_TRUE(RunUntil(loop_, [&] { return Fault().empty(); }));
-  EXPECT_FALSE(cache_->state().forbidden);
+  EXPECT_EQ(changes, 2);
+  EXPECT_TRUE(things->state().forbidden);
+  EXPECT_TRUE(RunUntil(loop, [&] { return Fault().empty(); }));
+  EXPECT_FALSE(things->state().forbidden);
 }
 
 TEST_F(CacheTest, A404IsAbsenceOnlyForAnOptionalResource) {
   Open({.path = "/things", .optional = true});
   NextList().Reply(404);
   const ScriptedRequest again = NextList();
-  EXPECT_TRUE(cache_->state().absent && cache_->view()->synced() && faults_ == 0);
+  EXPECT_TRUE(things->state().absent && things->view()->synced() && faults == 0);
   again.Reply(200, ThingList(1, Thing("a", 1, "1")));
   NextWatch(1);
-  EXPECT_FALSE(cache_->state().absent);
+  EXPECT_FALSE(things->state().absent);
 
   Open();
   NextList().Reply(404);
   NextList();
-  EXPECT_FALSE(cache_->view()->synced());
+  EXPECT_FALSE(things->view()->synced());
   EXPECT_THAT(Fault(), HasSubstr("404"));
 }
 
 TEST_F(CacheTest, APageThatIsTooLargeIsAskedForInSmallerOnes) {
-  options_.response_bytes = 200;
+  options.response_bytes = 200;
   Open();
   NextList().Reply(200, ThingList(1, Thing("a", 1, std::string(200, 'x'))));
   EXPECT_EQ(NextList().target, "/things?limit=125");
-  EXPECT_EQ(faults_, 0);
+  EXPECT_EQ(faults, 0);
 }
 
 TEST_F(CacheTest, RefreshIsAnsweredOnlyByAListThatBeganAfterIt) {
   Open();
   const ScriptedRequest earlier = NextList();
   std::string seen;
-  cache_->Refresh([&] { seen = Contents(); });
+  things->Refresh([&] { seen = Contents(); });
   const ScriptedRequest later = NextList();
   earlier.Reply(200, ThingList(1, Thing("a", 1, "old")));
   later.Reply(200, ThingList(2, Thing("a", 2, "new")));

@@ -17,27 +17,27 @@ using testing::HasSubstr;
 class ClientTest : public ApiFixture {
  protected:
   void Send(ApiRequest request = {.path = "/api"}) {
-    answer_.reset();
-    call_ = client().Send(std::move(request),
-                          [this](Result<ApiResponse> answer) { answer_ = std::move(answer); });
+    answered.reset();
+    call = client().Send(std::move(request),
+                         [this](Result<ApiResponse> answer) { answered = std::move(answer); });
   }
   Result<ApiResponse> Answer() {
-    EXPECT_TRUE(test::RunUntil(loop_, [this] { return answer_.has_value(); }));
-    return answer_.value_or(Error{"no answer"});
+    EXPECT_TRUE(test::RunUntil(loop, [this] { return answered.has_value(); }));
+    return answered.value_or(Error{"no answer"});
   }
   // The head of one request, which is answered with `status`.
   std::string Head(int status = 200) {
     Send();
-    const test::ScriptedRequest request = server_.Next();
+    const test::ScriptedRequest request = server.Next();
     request.Reply(status);
     EXPECT_TRUE(Answer().ok());
     return request.head;
   }
   void UsePlugin(const std::string& script) {
-    access_.identity.token.clear();
-    access_.exec = ExecPlugin{.api_version = "v1",
-                              .arguments = {"sh", "-c", script},
-                              .environment = {{"RUNS", dir_.path() / "runs"}}};
+    access.identity.token.clear();
+    access.exec = ExecPlugin{.api_version = "v1",
+                             .arguments = {"sh", "-c", script},
+                             .environment = {{"RUNS", dir.path() / "runs"}}};
   }
   // Its tokens count its runs.
   void UseCountingPlugin(std::string_view expiry) {
@@ -47,15 +47,15 @@ class ClientTest : public ApiFixture {
                     expiry));
   }
 
-  test::TempDir dir_;
-  std::optional<Result<ApiResponse>> answer_;
-  net::Call call_;
+  test::TempDir dir;
+  std::optional<Result<ApiResponse>> answered;
+  net::Call call;
 };
 
 TEST_F(ClientTest, ReadsTheTokenFileForEachRequest) {
-  access_.token_file = dir_.Write("token", "old\n");
+  access.token_file = dir.Write("token", "old\n");
   EXPECT_THAT(Head(), HasSubstr("Authorization: Bearer old\r\n"));
-  dir_.Write("token", "new\n");
+  dir.Write("token", "new\n");
   EXPECT_THAT(Head(), HasSubstr("Authorization: Bearer new\r\n"));
 }
 
@@ -77,7 +77,7 @@ TEST_F(ClientTest, AFailedPluginsComplaintIsShownAndItsOutputIsNot) {
   Send();
   const std::string message = Answer().error().message;
   EXPECT_THAT(message, HasSubstr("exited with status 3: please log in"));
-  EXPECT_THAT(message + logged_, testing::Not(HasSubstr("canary")));
+  EXPECT_THAT(message + logged, testing::Not(HasSubstr("canary")));
 }
 
 TEST_F(ClientTest, PastTheBurstRequestsWaitTheirTurnWithinTheirTimeout) {
@@ -86,7 +86,7 @@ TEST_F(ClientTest, PastTheBurstRequestsWaitTheirTurnWithinTheirTimeout) {
   Head();
   Send({.path = "/api", .timeout = 20ms});
   EXPECT_THAT(Answer().error().message, HasSubstr("kubernetes.qps"));
-  EXPECT_EQ(server_.waiting(), 0);
+  EXPECT_EQ(server.waiting(), 0);
   client().SetRateLimit(100, 1);
   Head();
 }

@@ -19,35 +19,35 @@ using testing::Not;
 class UrlSourceTest : public testing::Test {
  protected:
   void Open(const Limits& limits = {}) {
-    source_ = OpenUrlSource(loop_, http_, options_, limits, [this] { ++changes_; });
-    request_ = server_.Next();
+    source = OpenUrlSource(loop, http, options, limits, [this] { ++changes; });
+    poll = server.Next();
   }
   // The next poll shows that this answer has been taken in.
   void Answer(int status, std::string_view body = "", std::string_view headers = "") {
-    request_.Reply(status, body, headers);
-    request_ = server_.Next();
+    poll.Reply(status, body, headers);
+    poll = server.Next();
   }
-  const SourceState& state() const { return source_->state(); }
+  const SourceState& state() const { return source->state(); }
 
-  Loop loop_;
-  test::ScriptedServer server_{loop_};
-  net::HttpClient http_{loop_};
-  UrlOptions options_{.url = server_.url() + "/a.yaml?sig=canary", .interval = 2ms, .timeout = 1h};
-  int changes_ = 0;
-  std::unique_ptr<Source> source_;
-  test::ScriptedRequest request_;
+  Loop loop;
+  test::ScriptedServer server{loop};
+  net::HttpClient http{loop};
+  UrlOptions options{.url = server.url() + "/a.yaml?sig=canary", .interval = 2ms, .timeout = 1h};
+  int changes = 0;
+  std::unique_ptr<Source> source;
+  test::ScriptedRequest poll;
 };
 
 TEST_F(UrlSourceTest, EqualContentIsNoChange) {
   Open();
   Answer(200, "a: 1", "ETag: \"v1\"\r\n");
   const auto first = state().objects.at(0);
-  EXPECT_EQ(first->id.name, server_.url() + "/a.yaml");
-  EXPECT_THAT(request_.head, HasSubstr("If-None-Match: \"v1\"\r\n"));
+  EXPECT_EQ(first->id.name, server.url() + "/a.yaml");
+  EXPECT_THAT(poll.head, HasSubstr("If-None-Match: \"v1\"\r\n"));
   Answer(304);
   Answer(200, "a: 1", "ETag: \"v1\"\r\n");
   EXPECT_EQ(state().objects.at(0), first);
-  EXPECT_EQ(changes_, 1);
+  EXPECT_EQ(changes, 1);
   Answer(200, "a: 2", "ETag: \"v1\"\r\n");
   EXPECT_EQ(*state().objects.at(0)->document, "a: 2");
 }
@@ -56,9 +56,9 @@ TEST_F(UrlSourceTest, DoesNotTrustAValidatorFromTheSecondOfTheChange) {
   const std::string modified = "Last-Modified: Wed, 21 Oct 2015 07:28:00 GMT\r\n";
   Open();
   Answer(200, "a: 1", modified + "Date: Wed, 21 Oct 2015 07:28:00 GMT\r\nETag: x\r\n");
-  EXPECT_THAT(request_.head, Not(HasSubstr("If-")));
+  EXPECT_THAT(poll.head, Not(HasSubstr("If-")));
   Answer(200, "a: 1", modified + "Date: Wed, 21 Oct 2015 07:28:01 GMT\r\n");
-  EXPECT_THAT(request_.head, HasSubstr("If-Modified-Since: Wed, 21 Oct 2015 07:28:00 GMT"));
+  EXPECT_THAT(poll.head, HasSubstr("If-Modified-Since: Wed, 21 Oct 2015 07:28:00 GMT"));
 }
 
 TEST_F(UrlSourceTest, AFailureKeepsTheContentAndA404DoesNot) {
@@ -66,13 +66,13 @@ TEST_F(UrlSourceTest, AFailureKeepsTheContentAndA404DoesNot) {
   Answer(200, "a: 1");
   Answer(500, "canary");
   EXPECT_EQ(state().fault.value_or(Error{}).ToString(),
-            server_.url() + "/a.yaml: the server answered 500");
+            server.url() + "/a.yaml: the server answered 500");
   EXPECT_EQ(state().objects.size(), 1);
   Answer(404);
   EXPECT_TRUE(state().missing && state().objects.empty() && !state().fault);
   Answer(200, "a: 1");
   EXPECT_FALSE(state().missing);
-  EXPECT_EQ(changes_, 4);
+  EXPECT_EQ(changes, 4);
 }
 
 TEST_F(UrlSourceTest, ADownloadPastTheLimitIsInvalid) {
@@ -83,16 +83,16 @@ TEST_F(UrlSourceTest, ADownloadPastTheLimitIsInvalid) {
 
 TEST_F(UrlSourceTest, RefreshAsksUnconditionallyWithTheTokenOfTheMoment) {
   const test::TempDir dir;
-  options_.token_file = dir.Write("token", "old\n");
+  options.token_file = dir.Write("token", "old\n");
   Open();
   Answer(200, "a: 1", "ETag: x\r\n");
-  EXPECT_THAT(request_.head, HasSubstr("Authorization: Bearer old\r\n"));
+  EXPECT_THAT(poll.head, HasSubstr("Authorization: Bearer old\r\n"));
   dir.Write("token", "new\n");
   int changes_when_done = 0;
-  source_->Refresh([&] { changes_when_done = changes_; });
-  request_ = server_.Next();
-  EXPECT_THAT(request_.head, HasSubstr("Authorization: Bearer new\r\n"));
-  EXPECT_THAT(request_.head, Not(HasSubstr("If-")));
+  source->Refresh([&] { changes_when_done = changes; });
+  poll = server.Next();
+  EXPECT_THAT(poll.head, HasSubstr("Authorization: Bearer new\r\n"));
+  EXPECT_THAT(poll.head, Not(HasSubstr("If-")));
   Answer(200, "a: 2");
   EXPECT_EQ(changes_when_done, 2);
 }
