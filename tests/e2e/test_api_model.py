@@ -44,7 +44,8 @@ class Model:
             keys = self.random.sample(KEYS, self.random.randrange(4))
             data = dict.fromkeys([*keys, f"key-of-{name}"], str(self.random.random()))
             member = name != "base" and self.random.random() < 0.85
-            self.cluster.config_map("default", name, data, labels={"member": "yes"} if member else {})
+            labels = {"member": "yes"} if member else {}
+            self.cluster.config_map("default", name, data, labels=labels)
             self.existing.add(name)
         self.done[action] += 1
 
@@ -86,7 +87,8 @@ class Model:
 
     def check(self):
         expected = {}
-        for item in sorted(self.cluster.get(CONFIG_MAPS)["items"], key=lambda i: i["metadata"]["name"]):
+        items = self.cluster.get(CONFIG_MAPS)["items"]
+        for item in sorted(items, key=lambda i: i["metadata"]["name"]):
             metadata = item["metadata"]
             if metadata["name"] == "base" or metadata.get("labels"):
                 expected.update(item["data"])

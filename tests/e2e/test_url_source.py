@@ -50,7 +50,8 @@ def poll(ca, start_agent, tmp_path):
 
     def start(path, **settings):
         source = {"interval": "50ms", "caFile": ca.cert, "tokenFile": "token"}
-        return start_agent({"sources": [{"url": f"https://{address}/{path}", **source}], **settings})
+        source["url"] = f"https://{address}/{path}"
+        return start_agent({"sources": [source], **settings})
 
     command = [find_program("nginx"), "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]
     with subprocess.Popen(command) as nginx:
