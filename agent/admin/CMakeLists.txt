@@ -1,1 +1,2 @@
-hotconf_layer(admin USES http runtime version)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+hotconf_layer(admin USES http runtime version LIBRARIES PkgConfig::prometheus)

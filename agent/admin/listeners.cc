@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "agent/admin/agent_metrics.h"
 #include "agent/admin/default_socket.h"
+#include "agent/admin/exposition.h"
 #include "base/text.h"
 
 namespace hotconf::admin {
@@ -106,7 +108,14 @@ std::vector<Route> Listeners::ProbeRoutes() {
                         ? http::TextResponse(200, "ok")
                         : http::TextResponse(503, "waiting for " + Join(health.waiting_for, ", ")));
   };
-  return {{"GET", "/livez", live}, {"GET", "/readyz", ready}};
+  const auto metrics = [this](const http::ExchangePtr& exchange) {
+    exchange->Reply({.content_type = kExpositionType, .body = Expose([this](Metrics& scrape) {
+                                                        MeasureAgent(agent_, scrape);
+                                                        if (admin_) admin_->Measure(scrape);
+                                                        if (metrics_) metrics_->Measure(scrape);
+                                                      })});
+  };
+  return {{"GET", "/livez", live}, {"GET", "/readyz", ready}, {"GET", "/metrics", metrics}};
 }
 
 }  // namespace hotconf::admin

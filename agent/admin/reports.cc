@@ -78,6 +78,14 @@ Json ChangeJson(const Change& change, uint64_t from, uint64_t to) {
   return json;
 }
 
+Json RolloutJson(const rollout::RolloutStatus& rollout) {
+  return {{"state", rollout.state},
+          {"digest", rollout.digest},
+          {"wave", rollout.wave ? Json(*rollout.wave) : Json()},
+          {"due", rollout.due ? Json(FormatTime(*rollout.due)) : Json()},
+          {"halt", rollout.halt ? halt::ToJson(*rollout.halt) : Json()}};
+}
+
 Json SourceJson(const SourceStatus& source) {
   Json json = {{"name", source.name},
                {"kind", KindName(source.kind)},
@@ -87,6 +95,7 @@ Json SourceJson(const SourceStatus& source) {
                {"digest", source.digest.empty() ? Json() : Json(source.digest)},
                {"notes", source.notes},
                {"objects", Json::array()}};
+  if (source.rollout) json["rollout"] = RolloutJson(*source.rollout);
   for (const ObjectStatus& object : source.objects) {
     json["objects"].push_back({{"namespace", object.id.ns},
                                {"name", object.id.name},

@@ -8,6 +8,7 @@
 #include "agent/cli/setup_flags.h"
 #include "agent/cli/show.h"
 #include "base/json.h"
+#include "base/text.h"
 
 namespace hotconf {
 namespace {
@@ -26,6 +27,7 @@ Exits 0 if valid, 1 if not, and 3 if valid but a change from --against needs a r
 struct CheckResult {
   SnapshotPtr snapshot;  // Null with errors.
   Findings findings;
+  std::vector<Supply> supplies;
 };
 
 RulesPtr RulesToCheckBy(const AgentFile& file, const Arguments& arguments,
@@ -59,8 +61,8 @@ CheckResult JudgeOnce(const AgentFile& file, const RulesPtr& rules,
                       const std::vector<std::string>& manifests, const Snapshot* running) {
   CheckResult result;
   Errors& errors = result.findings.errors;
-  std::vector<Supply> supplies = Gather(file, rules, manifests, errors);
-  Verdict verdict = Judge(rules, supplies, running);
+  result.supplies = Gather(file, rules, manifests, errors);
+  Verdict verdict = Judge(rules, result.supplies, running);
   // An agent would go on without an isolated object, but a pipeline should stop at it.
   errors.insert(errors.end(), verdict.errors.begin(), verdict.errors.end());
   errors.insert(errors.end(), verdict.isolated.begin(), verdict.isolated.end());
@@ -81,10 +83,33 @@ CheckResult JudgeRunning(AgentFile file, const RulesPtr& rules, const Arguments&
   return running;
 }
 
-CheckResult Examine(const Arguments& arguments, const std::vector<Feature>& features) {
+Result<std::optional<Labels>> ReadNodeLabels(const Arguments& arguments) {
+  if (!arguments.Has("--node-labels")) return std::nullopt;
+  Labels labels;
+  const std::string text = arguments.Text("--node-labels");
+  for (const std::string_view pair : Split(text, ',')) {
+    if (Trim(pair).empty()) continue;
+    const std::vector<std::string_view> sides = Split(pair, '=');
+    if (sides.size() != 2) return Error{"--node-labels takes KEY=VALUE,KEY=VALUE"};
+    labels[std::string(Trim(sides[0]))] = Trim(sides[1]);
+  }
+  return labels;
+}
+
+// Without labels every source applies, so that none goes unchecked.
+void KeepSourcesFor(const std::optional<Labels>& node, std::vector<SourceSpec>& sources) {
+  if (!node) return;
+  std::erase_if(sources, [&node](const SourceSpec& source) {
+    return source.when && !source.when->Matches(*node);
+  });
+}
+
+CheckResult Examine(const Arguments& arguments, const std::optional<Labels>& node,
+                    const std::vector<Feature>& features) {
   CheckResult result;
-  const AgentFile file = LoadSetup(arguments, features, result.findings.errors);
+  AgentFile file = LoadSetup(arguments, features, result.findings.errors);
   if (!result.findings.errors.empty()) return result;
+  KeepSourcesFor(node, file.engine.sources);
   const RulesPtr rules = RulesToCheckBy(file, arguments, features);
   CheckResult running;
   if (arguments.Has("--against")) {
@@ -110,14 +135,23 @@ ExitCode Check(const Arguments& arguments, const std::vector<Feature>& features)
     return Fail(Error{"--objects and --exec need an agent file; give it with -c"},
                 ExitCode::kUsage);
   }
-  const CheckResult result = Examine(arguments, features);
+  const Result<std::optional<Labels>> node = ReadNodeLabels(arguments);
+  if (!node.ok()) return Fail(node.error(), ExitCode::kUsage);
+  const CheckResult result = Examine(arguments, *node, features);
   const SnapshotPtr snapshot = result.snapshot ? result.snapshot : std::make_shared<Snapshot>();
   Json report = {{"ok", result.findings.errors.empty()},
                  {"values", admin::ValuesJson(*snapshot)},
                  {"errors", ToJson(result.findings.errors)},
                  {"warnings", ToJson(result.findings.warnings)},
                  {"pendingRestart", admin::HoldsJson(snapshot->holds)}};
-  if (result.snapshot) report["digest"] = snapshot->digest;
+  if (result.snapshot) {
+    report["digest"] = snapshot->digest;
+    for (const Supply& supply : result.supplies) {
+      const std::string digest = ContentDigest(supply.last_good.value());
+      report["sources"].push_back(
+          {{"name", supply.spec->name()}, {"digest", digest.empty() ? Json() : Json(digest)}});
+    }
+  }
   return ShowVerdict(
       report, arguments,
       fmt::format("valid: {}, {}", Counted(snapshot->values.size(), "key"), snapshot->digest));
@@ -136,6 +170,8 @@ Command CheckCommand(const std::vector<Feature>& features) {
                  .value_name = "FILE",
                  .help = "Manifests that supply the configMap and secret sources; - is stdin",
                  .repeated = true},
+                {"--node-labels", "K=V,...",
+                 "The labels of a Node: only the sources whose `when` matches them apply"},
                 {"--exec", "", "Also run each output's check command"},
                 OutputFlag()});
   return {"check", "Say whether a configuration is valid, without running it", kCheckDetails,

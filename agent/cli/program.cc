@@ -35,6 +35,7 @@ std::vector<Command> AllCommands(const std::vector<Feature>& features) {
   add(InspectCommands());
   add(SteerCommands());
   add({WaitCommand()});
+  add(RolloutCommands(features));
   for (const Feature& feature : features) add(feature.commands);
   add({VersionCommand()});
   return commands;

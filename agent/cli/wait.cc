@@ -4,6 +4,7 @@
 
 #include "agent/cli/commands.h"
 #include "agent/cli/wait_goal.h"
+#include "agent/fleet/wait_command.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "config/scalars.h"
@@ -15,10 +16,12 @@ constexpr const char* kWaitDetails = R"(Examples:
   version=$(kubectl apply -f app.yaml -o jsonpath='{.metadata.resourceVersion}')
   hotconf wait --configmap app --resource-version "$version" --delivered
   hotconf wait --value server.grace=90s --timeout 10s
+  hotconf wait --pods app=proxy --source app --digest "$digest" --delivered --min 99%
   hotconf wait                 until the agent is ready
 
 Exits 0 once all that is named is in force. Exits 1 at once if that version is rejected, 3 if it
-is held for a restart, and 1 after --timeout.)";
+is held for a restart, and 1 after --timeout. With --pods it asks the metrics listener of each
+pod in place of one agent, and exits 1 at once if the content is halted.)";
 
 Result<void> ReadAwaitedObject(const Arguments& arguments, WaitGoal& goal) {
   const bool secret = arguments.Has("--secret");
@@ -83,6 +86,7 @@ WaitProgress Await(const WaitGoal& goal, Duration timeout, AdminClient& client) 
 }
 
 ExitCode Wait(const Arguments& arguments) {
+  if (arguments.Has("--pods")) return fleet::WaitForPods(arguments);
   const Result<WaitGoal> goal = ReadWaitGoal(arguments);
   if (!goal.ok()) return Fail(goal.error(), ExitCode::kUsage);
   const Result<Duration> timeout = arguments.Time("--timeout", std::chrono::minutes(1));
@@ -104,24 +108,27 @@ ExitCode Wait(const Arguments& arguments) {
 }  // namespace
 
 Command WaitCommand() {
-  return {"wait",
-          "Wait until a version, digest or value is in force",
-          kWaitDetails,
-          {{"--configmap", "[NS/]NAME", "The ConfigMap whose --resource-version to wait for"},
-           {"--secret", "[NS/]NAME", "The same for a Secret"},
-           {"--resource-version", "N", "That version, or a later one"},
-           {"--digest", "DIGEST", "The digest of the whole configuration, or of --source"},
-           {"--source", "NAME", "The source whose --digest is meant"},
-           {.names = "--value",
-            .value_name = "KEY=VALUE",
-            .help = "A value, compared by its type",
-            .repeated = true},
-           {"--generation", "N", "That generation, or a later one"},
-           {"--delivered", "", "Also until every output's program has acknowledged it"},
-           {"--timeout", "DURATION", "How long to wait (default 1m)"},
-           AdminClient::AddressFlag(),
-           OutputFlag()},
-          Wait};
+  Command command = {
+      "wait",
+      "Wait until a version, digest or value is in force",
+      kWaitDetails,
+      {{"--configmap", "[NS/]NAME", "The ConfigMap whose --resource-version to wait for"},
+       {"--secret", "[NS/]NAME", "The same for a Secret"},
+       {"--resource-version", "N", "That version, or a later one"},
+       {"--digest", "DIGEST", "The digest of the whole configuration, or of --source"},
+       {"--source", "NAME", "The source whose --digest is meant"},
+       {.names = "--value",
+        .value_name = "KEY=VALUE",
+        .help = "A value, compared by its type",
+        .repeated = true},
+       {"--generation", "N", "That generation, or a later one"},
+       {"--delivered", "", "Also until every output's program has acknowledged it"},
+       {"--timeout", "DURATION", "How long to wait (default 1m, or 1h with --pods)"},
+       AdminClient::AddressFlag(),
+       OutputFlag()},
+      Wait};
+  for (Flag& flag : fleet::PodWaitFlags()) command.flags.push_back(std::move(flag));
+  return command;
 }
 
 }  // namespace hotconf

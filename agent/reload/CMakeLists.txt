@@ -1,1 +1,1 @@
-hotconf_layer(reload USES config file kube selectors source state url)
+hotconf_layer(reload USES config file kube rollout selectors source state url)

@@ -59,6 +59,17 @@ void Engine::Release(Done done) {
   Enqueue({.trigger = "release", .release = true, .done = {std::move(done)}});
 }
 
+void Engine::Blame(const LocalFailure& failure) {
+  connections_.loop.Post(lifetime_.Guard([this, failure] {
+    for (const auto& feed : feeds_) {
+      const bool suspect =
+          failure.sources.empty() || std::ranges::count(failure.sources, feed->spec().name()) > 0;
+      if (feed->pacer() == nullptr || !suspect) continue;
+      feed->pacer()->Blame(failure.last_good_generation, failure.generation, failure.reason);
+    }
+  }));
+}
+
 void Engine::Preview(Proposal proposal, std::function<void(const hotconf::Preview&)> done) {
   const std::string ns = connections_.kube != nullptr ? connections_.kube->default_namespace() : "";
   std::vector<Supply> supplies;
@@ -91,7 +102,9 @@ void Engine::Restore() {
   pin_ = saved_->pin;
   for (const auto& feed : feeds_) {
     const auto layers = saved_->last_good.find(feed->spec().Identity());
-    if (layers != saved_->last_good.end()) feed->Restore(layers->second);
+    if (layers == saved_->last_good.end()) continue;
+    const auto record = saved_->rollouts.find(layers->first);
+    feed->Restore(layers->second, record != saved_->rollouts.end() ? &record->second : nullptr);
   }
 }
 
@@ -100,13 +113,33 @@ Engine::Feeds Engine::FeedsFor(const EngineConfig& config) {
   Feeds feeds;
   for (const SourceSpec& spec : config.sources) {
     const auto running = std::ranges::find(feeds_, spec, &Feed::spec);
-    feeds.push_back(
-        same_limits && running != feeds_.end()
-            ? *running
-            : std::make_shared<Feed>(spec, connections_, config.rules->limits, log_.Get("sources"),
-                                     [this](Feed::Event event) { OnFeedEvent(event); }));
+    feeds.push_back(same_limits && running != feeds_.end() ? *running : OpenFeed(spec, config));
   }
   return feeds;
+}
+
+std::shared_ptr<Feed> Engine::OpenFeed(const SourceSpec& spec, const EngineConfig& config) {
+  if (spec.per_node() && !fleet_ && connections_.kube != nullptr && !options_.advisory) {
+    fleet_ = std::make_unique<rollout::FleetView>(*connections_.kube, config.fleet);
+  }
+  auto feed = std::make_shared<Feed>(spec, connections_, fleet_.get(), config.rules->limits,
+                                     log_.Get("sources"),
+                                     [this](Feed::Event event) { OnFeedEvent(event); });
+  // A change of its timing must not let a source past a wave or a halt.
+  for (const auto& earlier : feeds_) {
+    const std::optional<std::vector<LayerPtr>>& layers = earlier->supply().last_good;
+    if (!layers || earlier->spec().Identity() != spec.Identity()) continue;
+    feed->Restore(*layers, earlier->pacer() != nullptr ? &earlier->pacer()->record() : nullptr);
+  }
+  return feed;
+}
+
+std::map<std::string, RolloutRecord> Engine::RolloutRecords() const {
+  std::map<std::string, RolloutRecord> records;
+  for (const auto& feed : feeds_) {
+    if (feed->pacer() != nullptr) records[feed->spec().Identity()] = feed->pacer()->record();
+  }
+  return records;
 }
 
 void Engine::OnFeedEvent(Feed::Event event) {
@@ -114,6 +147,8 @@ void Engine::OnFeedEvent(Feed::Event event) {
     log_.Get(config_.rules->schema.logger)
         .Info("hot-refresh disabled, skipping scheduler configuration update");
   }
+  // A trial that is under way saves when it ends.
+  if (event == Feed::Event::kRollout && !on_trial_ && RolloutRecords() != saved_rollouts_) Save();
   dirty_ = dirty_ || event == Feed::Event::kTaken;
   Advance();
   NotifyStatus();
@@ -164,7 +199,9 @@ void Engine::Advance() {
   bool waiting = false;
   for (const auto& feed : feeds_) {
     const std::optional<Error> problem = feed->Problem();
-    if (!feed->usable() && problem && feed->spec().local() != nullptr) fatal.push_back(*problem);
+    if (!feed->usable() && problem && problem->source == feed->spec().Describe() &&
+        feed->spec().local() != nullptr)
+      fatal.push_back(*problem);
     waiting = waiting || !feed->usable() || (patient_ && feed->looking());
   }
   if (!fatal.empty() && options_.on_fatal) options_.on_fatal(fatal);

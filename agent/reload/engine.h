@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,8 +26,17 @@ struct EngineConfig {
   bool persist_secrets = false;
   bool manual_release = false;
   HistoryLimits history;
+  rollout::FleetOptions fleet;  // Read when a source first needs it, and never again.
   // sourceTimeout: how long a start from saved state, or a reload, waits for a silent source.
   Duration source_timeout = std::chrono::seconds(10);
+};
+
+// Evidence from this machine that a configuration which passed the verdict is bad.
+struct LocalFailure {
+  uint64_t generation = 0;
+  uint64_t last_good_generation = 0;  // 0 if none is known.
+  std::vector<std::string> sources;   // Those that can be to blame. None means any.
+  std::string reason;                 // Is shown to the whole fleet.
 };
 
 // The answer to a request. Errors mean that it was refused, or that a source could not be read or
@@ -76,6 +86,8 @@ class Engine {
   void Resume(Done done);
   // Puts the held values in force.
   void Release(Done done = nullptr);
+  // Halts, for the whole fleet, what sources with a `rollout` brought in between those generations.
+  void Blame(const LocalFailure& failure);
   // What would come of an edit. Has no effect.
   void Preview(Proposal proposal, std::function<void(const hotconf::Preview&)> done);
 
@@ -116,6 +128,8 @@ class Engine {
   bool started() const { return store_.Current()->generation > 0; }
   void Restore();
   Feeds FeedsFor(const EngineConfig& config);
+  std::shared_ptr<Feed> OpenFeed(const SourceSpec& spec, const EngineConfig& config);
+  std::map<std::string, RolloutRecord> RolloutRecords() const;
   void OnFeedEvent(Feed::Event event);
   void RefreshThenEnqueue(Request request);
   void Enqueue(Request request);
@@ -151,6 +165,8 @@ class Engine {
   std::pair<std::optional<int32_t>, std::optional<int32_t>>
       rate_;  // The qps and burst that are set.
 
+  std::map<std::string, RolloutRecord> saved_rollouts_;
+  std::unique_ptr<rollout::FleetView> fleet_;
   Feeds feeds_;
   bool dirty_ = true;    // A feed has taken something since the last trial began.
   bool patient_ = true;  // The first snapshot still waits for sources that are silent.

@@ -33,7 +33,10 @@ void Engine::Conclude(Request& request, const std::optional<Pin>& pin, const Tri
     request.adopted();
   }
   if (accepted || !request.config) {
-    for (size_t i = 0; i < feeds_.size(); ++i) feeds_[i]->Remember(result.supplies[i]);
+    const auto in_force_as = result.errors.empty() && !pin
+                                 ? std::optional(result.verdict.snapshot->generation)
+                                 : std::nullopt;
+    for (size_t i = 0; i < feeds_.size(); ++i) feeds_[i]->Remember(result.supplies[i], in_force_as);
   } else {
     dirty_ = true;  // What the feeds took for it must still be judged by the rules that stay.
   }
@@ -158,6 +161,7 @@ void Engine::Save() {
   const SnapshotPtr snapshot = store_.Current();
   SavedState state{.generation = snapshot->generation,
                    .values = snapshot->values,
+                   .rollouts = saved_rollouts_ = RolloutRecords(),
                    .pin = pin_,
                    .history = history_};
   for (const Hold& hold : snapshot->holds) state.held_since[hold.key] = hold.since;
@@ -202,6 +206,10 @@ Errors Engine::Problems() const {
       problems.push_back(
           {"has not answered yet", ErrorCode::kUnavailable, feed->spec().Describe()});
     }
+    if (feed->pacer() == nullptr) continue;
+    const rollout::RolloutStatus rollout = feed->pacer()->Status();
+    if (rollout.problem) problems.push_back(*rollout.problem);
+    if (rollout.halt) problems.push_back(Error{rollout.note}.In(feed->spec().name()));
   }
   if (damaged_state_) problems.push_back(*damaged_state_);
   if (keeper_ && keeper_->fault()) problems.push_back(keeper_->fault().value());

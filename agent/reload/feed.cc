@@ -25,19 +25,38 @@ std::string_view StateOf(const LayerPtr& judged, const LayerPtr& in_force,
 
 }  // namespace
 
-Feed::Feed(const SourceSpec& spec, const Connections& connections, const Limits& limits,
-           Logger logger, std::function<void(Event)> on_event)
+Feed::Feed(const SourceSpec& spec, const Connections& connections, rollout::FleetView* fleet,
+           const Limits& limits, Logger logger, std::function<void(Event)> on_event)
     : supply_{std::make_shared<const SourceSpec>(spec)},
+      fleet_(fleet),
       logger_(logger),
       on_event_(std::move(on_event)),
       settle_(connections.loop),
       source_(OpenSource(spec, connections, limits, [this] { OnSourceChange(); })) {
+  if (fleet != nullptr && spec.when) node_changes_ = fleet->Subscribe([this] { OnSourceChange(); });
+  if (fleet != nullptr && spec.rollout) StartPacer(connections.loop);
   Take();
+}
+
+void Feed::StartPacer(Loop& loop) {
+  const auto admitted_changed = [this] {
+    supply_.admitted = pacer_->Admitted();
+    on_event_(Event::kTaken);
+  };
+  pacer_ = std::make_unique<rollout::Pacer>(
+      loop, logger_, *fleet_, spec().name(), spec().rollout.value(),
+      rollout::Pacer::Hooks{admitted_changed, [this] { on_event_(Event::kRollout); }});
+}
+
+void Feed::Refresh(std::function<void()> done) {
+  if (!node_changes_) return source_->Refresh(std::move(done));
+  source_->Refresh([this, then = std::move(done)] { fleet_->RefreshNode(lifetime_.Guard(then)); });
 }
 
 Supply Feed::Latest() const {
   Supply latest = supply_;
   latest.objects = Offered();
+  latest.admitted.clear();
   return latest;
 }
 
@@ -55,10 +74,32 @@ void Feed::Pause(bool paused) {
   on_event_(Event::kTaken);
 }
 
-void Feed::Remember(const Supply& judged) {
+void Feed::Remember(const Supply& judged, std::optional<uint64_t> in_force_as) {
   supply_.parsed = judged.parsed;
   supply_.parsed_by = judged.parsed_by;
+  supply_.rollout_digest = judged.rollout_digest;
   supply_.last_good = judged.last_good;
+  deferred_ = judged.deferred();
+  if (!pacer_ || !judged.objects) return;
+  if (deferred_) {
+    pacer_->Defer(judged.rollout_digest);
+  } else if (in_force_as) {
+    pacer_->Accept(judged.rollout_digest, *in_force_as);
+  }
+  supply_.admitted = pacer_->Admitted();
+}
+
+void Feed::Restore(std::vector<LayerPtr> last_good, const RolloutRecord* record) {
+  if (pacer_) {
+    pacer_->Restore(record != nullptr ? *record : RolloutRecord{.taken = RolloutDigest(last_good)});
+    supply_.admitted = pacer_->Admitted();
+  }
+  supply_.last_good = std::move(last_good);
+}
+
+bool Feed::looking() const {
+  if (!Applies()) return !fleet_->NodeProblem();
+  return Applies() == true && !source_->state().loaded && !source_->state().fault;
 }
 
 bool Feed::usable() const {
@@ -66,6 +107,8 @@ bool Feed::usable() const {
 }
 
 std::optional<Error> Feed::Problem() const {
+  if (auto unknown = node_changes_ ? fleet_->NodeProblem() : std::nullopt) return unknown;
+  if (Applies() != true) return std::nullopt;
   std::optional<Error> problem = ProblemOf(spec(), source_->state());
   if (problem && !source_->state().fault && supply_.last_good) {
     problem->message = "does not exist; its last good content is kept";
@@ -82,6 +125,10 @@ SourceStatus Feed::Status(const Snapshot& running, bool pinned) const {
                       .problem = Problem(),
                       .digest = supply_.last_good && !pinned ? ContentDigest(last_good) : "",
                       .notes = state.notes};
+  if (Applies() == false) {
+    status.state = "excluded";
+    return status;
+  }
   if (state.fault) {
     status.state = "stale";
   } else if (state.missing) {
@@ -93,23 +140,44 @@ SourceStatus Feed::Status(const Snapshot& running, bool pinned) const {
   if (state.loaded && supply_.objects != Offered() && !settle_.active()) {
     status.notes.emplace_back("a change is waiting for SIGHUP or `hotconf reload`");
   }
-
-  std::map<const SourceObject*, LayerPtr> layers;
-  for (const ParsedObject& parsed : supply_.parsed) layers[parsed.object.get()] = parsed.layer;
-  std::map<ObjectId, LayerPtr> good;
-  for (const LayerPtr& layer : last_good) good[layer->origin->object] = layer;
-  for (const ObjectPtr& object : state.objects) {
-    const LayerPtr& in_force = good[object->id];
-    status.objects.push_back({object->id, object->version,
-                              pinned ? "pinned" : StateOf(layers[object.get()], in_force, running),
-                              in_force && !pinned ? in_force->origin->version : ""});
+  if (pacer_) {
+    status.rollout = pacer_->Status();
+    if (!status.rollout->note.empty()) status.notes.push_back(status.rollout->note);
   }
+  status.objects = ObjectStatuses(running, pinned);
   return status;
+}
+
+std::vector<ObjectStatus> Feed::ObjectStatuses(const Snapshot& running, bool pinned) const {
+  std::map<ObjectId, LayerPtr> good;
+  for (const LayerPtr& layer : supply_.last_good.value_or(std::vector<LayerPtr>())) {
+    good[layer->origin->object] = layer;
+  }
+  std::map<const SourceObject*, LayerPtr> judged;
+  for (const ParsedObject& parsed : supply_.parsed) {
+    if (!deferred_ || parsed.layer == good[parsed.object->id])
+      judged[parsed.object.get()] = parsed.layer;
+  }
+  std::vector<ObjectStatus> statuses;
+  for (const ObjectPtr& object : source_->state().objects) {
+    const LayerPtr& in_force = good[object->id];
+    statuses.push_back({object->id, object->version,
+                        pinned ? "pinned" : StateOf(judged[object.get()], in_force, running),
+                        in_force && !pinned ? in_force->origin->version : ""});
+  }
+  return statuses;
+}
+
+std::optional<bool> Feed::Applies() const {
+  if (!node_changes_) return true;
+  const std::optional<Labels>& labels = fleet_->labels();
+  return labels ? std::optional(spec().when.value().Matches(*labels)) : std::nullopt;
 }
 
 std::optional<Objects> Feed::Offered() const {
   const SourceState& state = source_->state();
-  if (!state.loaded || (state.missing && !spec().optional)) return std::nullopt;
+  if (Applies() == false) return Objects();
+  if (!Applies() || !state.loaded || (state.missing && !spec().optional)) return std::nullopt;
   return state.objects;
 }
 

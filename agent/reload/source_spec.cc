@@ -82,7 +82,7 @@ Location ReadLocation(const Reader& source, ObjectKind kind, const std::filesyst
 SourceSpec ReadSource(const Reader& source, const std::filesystem::path& base) {
   KnownKeys keys = {"file",    "directory", "configMap", "secret",      "url",    "env",
                     "name",    "optional",  "keys",      "keyTemplate", "gunzip", "sensitive",
-                    "control", "onInvalid", "trigger",   "settle"};
+                    "control", "onInvalid", "trigger",   "settle",      "when",   "rollout"};
   std::vector<ObjectKind> kinds;
   for (const Node& member : source.node().children) {
     if (const std::optional<ObjectKind> kind = KindNamed(member.name)) kinds.push_back(*kind);
@@ -109,6 +109,11 @@ SourceSpec ReadSource(const Reader& source, const std::filesystem::path& base) {
       source["onInvalid"].OneOf({"reject", "isolate"}, shared ? "isolate" : "reject") == "isolate";
   spec.manual = source["trigger"].OneOf({"auto", "manual"}) == "manual";
   spec.settle = source["settle"].Time();
+  if (const Reader when = source["when"]; when.present()) {
+    when.Only({"nodeSelector"});
+    spec.when = Selector::Read(when.Required("nodeSelector"));
+  }
+  if (source["rollout"].present()) spec.rollout = rollout::ReadSchedule(source["rollout"]);
   if (source["keys"].node().is_list() && spec.layer.keys.empty()) {
     source["keys"].Fail("is empty, so the source would supply nothing; leave it out for all keys");
   }

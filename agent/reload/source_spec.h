@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "agent/rollout/schedule.h"
 #include "agent/selectors/selector.h"
 #include "config/layer.h"
 #include "config/reader.h"
@@ -25,9 +26,12 @@ struct SourceSpec {
   bool isolate = false;  // onInvalid: isolate
   bool manual = false;   // trigger: manual
   Duration settle{};
+  std::optional<Selector> when;  // Of the Nodes that it applies on.
+  std::optional<rollout::Schedule> rollout;
 
   const std::string& name() const { return layer.source; }
   ObjectKind kind() const;
+  bool per_node() const { return when || rollout; }
   // Each is null for a source of another kind.
   const FileOptions* local() const { return std::get_if<FileOptions>(&location); }
   const kube::ObjectSourceOptions* in_cluster() const {

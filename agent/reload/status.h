@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "agent/rollout/pacer.h"
 #include "config/snapshot.h"
 
 namespace hotconf {
@@ -23,13 +24,15 @@ struct ObjectStatus {
 struct SourceStatus {
   std::string name;
   ObjectKind kind = ObjectKind::kFile;
-  // "loading", "current", "absent" (optional), "missing" (required) or "stale" (cannot be read).
+  // "loading", "current", "absent" (optional), "missing" (required), "stale" (cannot be read) or
+  // "excluded" (by `when`).
   std::string_view state;
   std::optional<Error> problem;
   Duration age{};      // How long ago its content was last known to be current.
   std::string digest;  // Of what it has in force. Empty if that holds a secret.
   std::vector<ObjectStatus> objects;
   std::vector<std::string> notes;
+  std::optional<rollout::RolloutStatus> rollout;
 };
 
 struct Rejection {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "agent/state/saved_state.h"
+#include "base/hash.h"
 
 namespace hotconf {
 namespace {
@@ -42,7 +43,7 @@ std::vector<Candidate> CandidatesOf(const Supply& supply, Content content) {
   const std::vector<LayerPtr> current = CurrentLayers(supply);
   const bool isolate = supply.spec->isolate;
   std::vector<Candidate> candidates;
-  if (supply.last_good && (!supply.objects || content == Content::kLastGood)) {
+  if (supply.last_good && (!supply.objects || supply.deferred() || content == Content::kLastGood)) {
     for (const LayerPtr& layer : *supply.last_good) {
       candidates.push_back({WithFreshSecrets(layer, current), isolate});
     }
@@ -63,6 +64,22 @@ std::vector<Candidate> CandidatesOf(const Supply& supply, Content content) {
 
 }  // namespace
 
+bool Supply::deferred() const {
+  return objects && last_good && !admitted.empty() &&
+         std::ranges::count(admitted, rollout_digest) == 0;
+}
+
+std::string RolloutDigest(const std::vector<LayerPtr>& layers) {
+  if (std::string plain = ContentDigest(layers); !plain.empty()) return plain;
+  Digest digest;
+  for (const LayerPtr& layer : layers) {
+    for (const EntryPtr& entry : layer->entries) {
+      digest.Add(entry->key).Add(entry->secret ? entry->origin->version : entry->hash);
+    }
+  }
+  return digest.Finish();
+}
+
 std::vector<Origin> Parse(const RulesPtr& rules, Supply& supply) {
   const bool same_rules = std::exchange(supply.parsed_by, rules) == rules;
   std::map<ObjectId, ParsedObject> earlier;
@@ -81,6 +98,7 @@ std::vector<Origin> Parse(const RulesPtr& rules, Supply& supply) {
     supply.parsed.push_back(std::move(parsed));
   }
   for (const auto& [id, removed] : earlier) changed.push_back({supply.spec->name(), id});
+  if (supply.spec->rollout) supply.rollout_digest = RolloutDigest(CurrentLayers(supply));
   return changed;
 }
 

@@ -25,13 +25,23 @@ struct Supply {
   std::optional<Objects> objects;
   // Its layers when they last passed the verdict, which may have been before a restart.
   std::optional<std::vector<LayerPtr>> last_good;
+  // With a rollout: the only contents that may be judged, by RolloutDigest(). None means any.
+  std::vector<std::string> admitted;
   // As of the last Parse().
   std::vector<ParsedObject> parsed;
   RulesPtr parsed_by;
+  std::string rollout_digest;  // Of `objects`, if the source has a rollout.
+
+  // Its objects must wait for their wave, so `last_good` stands in.
+  bool deferred() const;
 };
 
 // Brings `supply.parsed` up to date, and returns the origins of the objects that had changed.
 std::vector<Origin> Parse(const RulesPtr& rules, Supply& supply);
+
+// What a fleet knows some content by: ContentDigest(), unless it has secrets. Those count by their
+// objects' versions, or, where there is none, not at all.
+std::string RolloutDigest(const std::vector<LayerPtr>& layers);
 
 // Whether any of `layers` lacks a secret that was not saved.
 bool LacksSecrets(const std::vector<LayerPtr>& layers);

@@ -90,6 +90,8 @@ class RolePlan {
   // Settings that cannot change in a running process, such as {"listen", "0.0.0.0:9001"}. A change
   // is held until a restart. So is adding or removing a role that has any.
   virtual std::map<std::string, std::string> fixed() const { return {}; }
+  // The longest that the role can take to find that new content is bad on this machine.
+  virtual Duration proving_time() const { return {}; }
   // `check --exec`: runs the role's local checks on `snapshot`, blocking. Changes nothing.
   virtual Errors Rehearse(const SnapshotPtr& /*snapshot*/) const { return {}; }
 

@@ -1,5 +1,6 @@
 #include "agent/runtime/agent.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/hash.h"
@@ -16,6 +17,7 @@ std::string NodeName(const AgentFile& file) {
 EngineConfig EngineConfigFor(const AgentFile& file, const RolePlans& plans) {
   EngineConfig config = file.engine;
   config.rules = file.RulesFor(plans);
+  config.fleet.node = NodeName(file);
   return config;
 }
 
@@ -115,6 +117,10 @@ std::vector<Hold> Agent::PendingRestart(const Snapshot& snapshot) const {
 }
 
 Result<void> Agent::Connect(const AgentFile& file) {
+  if (NodeName(file).empty() && std::ranges::any_of(file.engine.sources, &SourceSpec::per_node)) {
+    return Error{
+        "`when` and `rollout` need this node's name; set kubernetes.nodeName or $NODE_NAME"};
+  }
   if (kube_ || !file.kubernetes) return {};
   Result<std::unique_ptr<kube::Client>> client =
       kube::Client::Open(loop_, http_, log_, *file.kubernetes);

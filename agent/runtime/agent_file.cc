@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/selectors/syntax.h"
 #include "base/files.h"
 
 namespace hotconf {
@@ -43,6 +44,34 @@ void ReadState(const Reader& root, const std::filesystem::path& base, AgentFile&
       root["stateDir"].Fail("is inside the source " + source.name() + "; choose another folder");
     }
   }
+}
+
+void ReadRollouts(const Reader& section, rollout::FleetOptions& fleet) {
+  section.Only({"lease", "haltsKept", "grace"});
+  fleet.lease = section["lease"].Text(fleet.lease);
+  fleet.halts_kept = section["haltsKept"].Size(fleet.halts_kept);
+  fleet.grace = section["grace"].Time(fleet.grace);
+  if (Result<void> valid = CheckDnsSubdomain(fleet.lease); !valid.ok()) {
+    section["lease"].Fail(valid.error().message);
+  }
+}
+
+// As a compiler, so that the warnings show wherever a verdict's do.
+Compiler ScheduleAdvice(const std::vector<SourceSpec>& sources, const RolePlans& plans) {
+  Duration proving_time{};
+  for (const auto& [section, plan] : plans)
+    proving_time = std::max(proving_time, plan->proving_time());
+  Errors advice;
+  for (const SourceSpec& source : sources) {
+    if (!source.rollout) continue;
+    for (const Error& warning : rollout::HastyWaves(*source.rollout, proving_time)) {
+      advice.push_back(warning.In(source.name()));
+    }
+  }
+  return {.name = "rollouts", .compile = [advice](const Snapshot&, const Limits&, Findings& found) {
+            found.warnings = advice;
+            return nullptr;
+          }};
 }
 
 void ReadListeners(const Reader& root, const std::filesystem::path& base, AgentFile& file) {
@@ -99,6 +128,7 @@ RulesPtr AgentFile::RulesFor(const RolePlans& plans) const {
       }
     }
   }
+  rules->compilers.push_back(ScheduleAdvice(engine.sources, plans));
   return rules;
 }
 
@@ -127,7 +157,7 @@ AgentFile ReadAgentFile(const Node& document, const std::filesystem::path& base,
   }
   std::vector<std::string_view> keys = {"version",    "schema",  "stateDir", "persistSecrets",
                                         "release",    "sources", "limits",   "admin",
-                                        "kubernetes", "metrics"};
+                                        "kubernetes", "metrics", "rollouts"};
   for (const Feature& feature : features) {
     if (!feature.section.empty()) keys.emplace_back(feature.section);
   }
@@ -139,7 +169,9 @@ AgentFile ReadAgentFile(const Node& document, const std::filesystem::path& base,
   if (root["schema"].present()) file.schema = LoadSchema(root["schema"].Text(), base, errors);
   ReadLimits(root["limits"], file);
   ReadState(root, base, file);
+  ReadRollouts(root["rollouts"], file.engine.fleet);
   if (document.Find("kubernetes") != nullptr ||
+      std::ranges::any_of(file.engine.sources, &SourceSpec::per_node) ||
       std::ranges::any_of(file.engine.sources, &SourceSpec::in_cluster)) {
     const Reader section = root["kubernetes"];
     file.kubernetes = kube::ReadClientOptions(section, base);

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "config/restart_gate.h"
+#include "config/scalars.h"
 
 namespace hotconf {
 namespace {
@@ -24,6 +25,10 @@ FixedSettings FixedSettingsOf(const AgentFile& file) {
   };
   if (!file.state_dir.empty()) settings["stateDir"] = file.state_dir;
   if (file.kubernetes) settings["kubernetes"] = file.kubernetes_text;
+  const rollout::FleetOptions& fleet = file.engine.fleet;
+  add("rollouts", {{"lease", fleet.lease},
+                   {"haltsKept", std::to_string(fleet.halts_kept)},
+                   {"grace", FormatDuration(fleet.grace)}});
   if (file.admin_named) add("admin", file.admin.fixed());
   if (file.metrics) add("metrics", file.metrics->fixed());
   for (const auto& [section, plan] : file.roles) add(section, plan->fixed());

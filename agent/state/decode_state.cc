@@ -30,6 +30,17 @@ Attempt::Outcome OutcomeNamed(const std::string& name) {
   throw DamagedState("it has an invalid outcome");
 }
 
+RolloutRecord DecodeRollout(const Json& json) {
+  return {.taken = json.at("taken"),
+          .taken_seen = TimeOf(json.at("takenSeen")),
+          .taken_generation = json.at("takenGeneration"),
+          .last_good = json.at("lastGood"),
+          .waiting = json.at("waiting"),
+          .waiting_seen = TimeOf(json.at("waitingSeen")),
+          .failure = json.at("failure"),
+          .failure_recorded = json.at("failureRecorded")};
+}
+
 template <typename Items, typename Key>
 void ExpectSorted(const Items& items, Key key) {
   if (std::ranges::adjacent_find(items, std::greater_equal{}, key) != items.end()) {
@@ -62,6 +73,9 @@ class StateDecoder {
         layers.push_back(std::make_shared<const Layer>(
             Layer{OriginAt(layer.at("origin")), DecodeEntries(layer)}));
       }
+    }
+    for (const auto& source : JsonAt(json, {"rollouts"}).items()) {
+      state.rollouts[source.key()] = DecodeRollout(source.value());
     }
     if (const auto pin = json.find("pin"); pin != json.end()) {
       state.pin = Pin{pin->at("generation"), TimeOf(pin->at("since")),

@@ -24,6 +24,16 @@ class StateEncoder {
     for (const auto& [source, layers] : state.last_good) {
       json["lastGood"][source] = List(layers, &StateEncoder::EncodeLayer);
     }
+    for (const auto& [source, record] : state.rollouts) {
+      json["rollouts"][source] = {{"taken", record.taken},
+                                  {"takenSeen", FormatTime(record.taken_seen)},
+                                  {"takenGeneration", record.taken_generation},
+                                  {"lastGood", record.last_good},
+                                  {"waiting", record.waiting},
+                                  {"waitingSeen", FormatTime(record.waiting_seen)},
+                                  {"failure", record.failure},
+                                  {"failureRecorded", record.failure_recorded}};
+    }
     if (state.pin) {
       json["pin"] = {{"generation", state.pin->generation},
                      {"since", FormatTime(state.pin->since)},

@@ -21,12 +21,27 @@ struct Pin {
   LayerPtr layer;
 };
 
+// Where a source with `rollout` stands on this node. Contents are known by their digests.
+struct RolloutRecord {
+  std::string taken;
+  WallTime taken_seen;  // When it was first seen.
+  uint64_t taken_generation = 0;
+  std::string last_good;  // What to return to, if `taken` turns out bad.
+  std::string waiting;
+  WallTime waiting_seen;
+  std::string failure;            // How `taken` failed here, if it did.
+  bool failure_recorded = false;  // The Lease has had it.
+
+  bool operator==(const RolloutRecord&) const = default;
+};
+
 struct SavedState {
   uint64_t generation = 0;
   std::vector<ValuePtr> values;  // In force.
   std::map<std::string, WallTime> held_since;
   // By the identity of the source: its layers when they last passed the verdict.
   std::map<std::string, std::vector<LayerPtr>> last_good;
+  std::map<std::string, RolloutRecord> rollouts;  // By the same identity.
   std::optional<Pin> pin;
   History history;
 };

@@ -40,6 +40,7 @@ def test_later_paths_win_and_values_are_canonical(check):
     code, report = check(files, "a.yaml.gz", "d/", "--schema", "schema.yaml")
     assert code == 0
     assert report.pop("digest").startswith("sha256:")
+    assert [source["name"] for source in report.pop("sources")] == ["a.yaml.gz", "d"]
     values = {"port": "80", "grace": "1m30s", "debug": "true"}
     assert report == {"ok": True, "values": values, "errors": [], "warnings": [], "pendingRestart": []}
 

@@ -1,0 +1,135 @@
+// The commands that read and write a fleet's rollout Lease.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/cli/commands.h"
+#include "agent/cli/gather.h"
+#include "agent/fleet/session.h"
+#include "agent/rollout/promotion.h"
+#include "base/json.h"
+
+namespace hotconf {
+namespace {
+
+constexpr const char* kContentNote =
+    "\n\nWithout --digest, the content is what the source in the agent file (-c) has now.";
+
+// The digest of what `name` has now, as its agents would work it out.
+Result<std::string> CurrentRolloutDigest(AgentFile file, const std::string& name) {
+  std::erase_if(file.engine.sources,
+                [&name](const SourceSpec& spec) { return spec.name() != name; });
+  if (file.engine.sources.empty() || !file.engine.sources.front().rollout) {
+    return Error{"the agent file has no source with a rollout that is named " + name};
+  }
+  Errors errors;
+  const std::vector<Supply> supplies = Gather(file, file.RulesFor({}), {}, errors);
+  if (!errors.empty()) return errors.front();
+  return supplies.front().rollout_digest;
+}
+
+using LeaseEdit =
+    std::function<bool(kube::Lease&, const std::string& source, const std::string& digest)>;
+
+ExitCode EditRollout(const Arguments& arguments, const std::vector<Feature>& features,
+                     std::string_view outcome, const LeaseEdit& edit) {
+  const std::string source = arguments.Text("--source");
+  Result<std::string> digest = arguments.Text("--digest");
+  if (arguments.Has("--digest") ? !digest->starts_with("sha256:") : !arguments.Has("--config")) {
+    return Fail(Error{"give the content's --digest, sha256:..., or the agent file with -c"},
+                ExitCode::kUsage);
+  }
+  AgentFile file;
+  if (arguments.Has("--config")) {
+    Errors errors;
+    file = LoadAgentFile(arguments.Text("--config"), features, errors);
+    if (!errors.empty()) return Fail(errors);
+  }
+  const kube::ClientOptions cluster =
+      fleet::Session::WithFlags(arguments, file.kubernetes.value_or(kube::ClientOptions()));
+  file.kubernetes = cluster;
+  if (digest->empty()) digest = CurrentRolloutDigest(file, source);
+  if (!digest.ok()) return Fail(digest.error());
+
+  const auto session = fleet::Session::Open(arguments, cluster, file.engine.fleet.lease);
+  if (!session.ok()) return Fail(session.error());
+  const Result<kube::Lease> stored =
+      (*session)->UpdateLease([&](kube::Lease& lease) { return edit(lease, source, *digest); });
+  if (!stored.ok()) return Fail(stored.error());
+  if (arguments.json()) {
+    PrintJson({{"source", source}, {"digest", *digest}, {"state", outcome}});
+  } else {
+    fmt::print("{} {} is {}\n", source, *digest, outcome);
+  }
+  return ExitCode::kOk;
+}
+
+ExitCode ShowRollouts(const Arguments& arguments) {
+  const auto session = fleet::Session::Open(arguments);
+  if (!session.ok()) return Fail(session.error());
+  const Result<kube::Lease> lease = (*session)->UpdateLease([](kube::Lease&) { return false; });
+  const Result<halt::Halts> halts = lease.ok() ? halt::ReadHalts(*lease) : lease.error();
+  if (!halts.ok()) return Fail(halts.error());
+
+  const rollout::Promotions promotions = rollout::ReadPromotions(*lease);
+  Json report = {{"halts", Json::array()}, {"promotions", promotions}};
+  std::vector<std::vector<std::string>> rows = {{"SOURCE", "DIGEST", "SINCE", "STATE"}};
+  for (const halt::Halt& halted : *halts) {
+    report["halts"].push_back(halt::ToJson(halted));
+    rows.push_back({halted.subject, halted.digest, FormatTime(halted.time, 0), halted.ToString()});
+  }
+  for (const auto& [source, digest] : promotions) {
+    if (halt::FindHalt(*halts, source, digest) == nullptr)
+      rows.push_back({source, digest, "", "promoted"});
+  }
+  if (arguments.json()) {
+    PrintJson(report);
+  } else if (rows.size() > 1) {
+    PrintTable(rows);
+  } else {
+    fmt::print("nothing is halted or promoted in the Lease {}/{}\n",
+               (*session)->client().default_namespace(), (*session)->lease());
+  }
+  return ExitCode::kOk;
+}
+
+std::vector<Flag> WithSessionFlags(std::vector<Flag> flags) {
+  for (Flag& flag : fleet::Session::Flags()) flags.push_back(std::move(flag));
+  flags.push_back(OutputFlag());
+  return flags;
+}
+
+}  // namespace
+
+std::vector<Command> RolloutCommands(const std::vector<Feature>& features) {
+  const Flag source = {"--source", "NAME", "The source, by its name in the agent file", true};
+  const Flag digest = {"--digest", "DIGEST",
+                       "The content, as `check -o json` or `status` gives it"};
+  const Flag config = {"-c,--config", "FILE", "The fleet's agent file"};
+  const auto halt = [&features](const Arguments& given) {
+    return EditRollout(given, features, "halted", [&given](auto& lease, auto& name, auto& content) {
+      const halt::Halt record{name, content, "an operator",
+                              given.Text("--reason", "no reason given"), WallNow()};
+      return halt::AddHalt(lease, record, halt::kDefaultKept);
+    });
+  };
+  return {
+      {"rollout status", "Show what is halted or promoted, and why",
+       "For how far each pod has come, see `hotconf wait --pods`.", WithSessionFlags({}),
+       ShowRollouts},
+      {"rollout halt", "Keep some content from every node that has not taken it",
+       std::string(
+           "Example:\n  hotconf rollout halt -c agent.yaml --source app --reason 'errors are up'") +
+           kContentNote,
+       WithSessionFlags({source, digest, config, {"--reason", "TEXT", "Shown with the halt"}}),
+       halt},
+      {"rollout promote", "Lift a source's halts, and have every node take some content now",
+       std::string("Example:\n  hotconf rollout promote -c agent.yaml --source app") + kContentNote,
+       WithSessionFlags({source, digest, config}),
+       [&features](const Arguments& given) {
+         return EditRollout(given, features, "promoted", rollout::Promote);
+       }},
+  };
+}
+
+}  // namespace hotconf

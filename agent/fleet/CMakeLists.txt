@@ -1,0 +1,1 @@
+hotconf_layer(fleet USES command halt kube rollout)

@@ -1,0 +1,1 @@
+hotconf_layer(rollout USES config halt kube selectors state)
