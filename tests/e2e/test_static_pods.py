@@ -275,6 +275,24 @@ def test_three_nodes_take_turns_and_a_bad_edit_stops_at_the_first(
         assert max(most_down) == 1
 
 
+def test_the_turn_outlasts_its_holder_until_it_is_cleared(tmp_path, plane, namespace, start_agent):
+    first, second = (Node(tmp_path / name, toy_manifest) for name in ("cp-1", "cp-2"))
+    plane.config_map(namespace, "control-plane", {"ClusterConfiguration": scheduler_flags(v=2)})
+    assert "no Lease" in lease_command(plane, namespace, "clear-turn", code=1).stderr
+    silent = start_agent(first.settings(**in_cluster(plane, namespace, "cp-1")))
+    wait_state(silent, "verifying")
+    silent.kill()
+    with Kubelet(second.manifests, run_toy):
+        agent = start_agent(second.settings(**in_cluster(plane, namespace, "cp-2")))
+        agent.wait_status(lambda status: status["staticPods"]["turn"]["holder"] == "cp-1")
+        assert "cp-1" in agent.cli("status").stdout
+        lease_command(plane, namespace, "clear-turn", "--holder", "cp-3", code=1)
+        assert (component(agent)["state"], second.file.read_text()) == ("waiting", second.base)
+        assert "cp-1" in lease_command(plane, namespace, "clear-turn").stdout
+        second.wait_flag("--v=2")
+        wait_state(agent, "current")
+
+
 def test_a_restore_needs_no_api_server_and_a_halt_can_be_cleared(node, make_plane, start_agent):
     plane = make_plane()
     plane.config_map("default", "control-plane", {"ClusterConfiguration": scheduler_flags(v=2)})
@@ -391,6 +409,19 @@ def test_a_backup_that_would_win_blocks_changes_until_it_is_moved(node, kubelet,
     assert node.file.read_text() == node.base
     backup.unlink()
     node.wait_flag("--v=2")
+
+
+def test_run_once_writes_without_a_kubelet_and_a_secret_stays_hidden(node, start_agent):
+    node.edit(v=1, token="s3cret-value")
+    sources = [{"directory": node.entries, "sensitive": True}]
+    agent = start_agent(node.settings(HASTY, sources=sources))
+    status = wait_state(agent, "restoring")
+    assert "s3cret" not in json.dumps(status) + agent.log_text()
+    assert status["staticPods"]["components"][SCHEDULER]["notes"] == []
+    agent.stop()
+    node.edit(v=3)
+    hotconf("run", "-c", agent.file, "--once")
+    assert "--v=3" in node.command()
 
 
 @pytest.fixture(scope="module")
