@@ -1,6 +1,7 @@
 #include "agent/admin/api.h"
 
 #include "agent/admin/reports.h"
+#include "agent/admin/status_page.h"
 #include "base/json.h"
 #include "config/scalars.h"
 
@@ -51,6 +52,7 @@ Api::Api(Loop& loop, Agent& agent)
 std::vector<Route> Api::Routes() {
   using Exchange = const http::ExchangePtr&;
   return {
+      {"GET", "/", [](Exchange e) { e->Reply(StatusPage()); }},
       {"GET", "/v1/config", [this](Exchange e) { GetConfig(e); }},
       {"GET", "/v1/status", [this](Exchange e) { GetStatus(e); }},
       {"GET", "/v1/history", [this](Exchange e) { GetHistory(e); }},
@@ -71,7 +73,8 @@ void Api::GetConfig(const http::ExchangePtr& exchange) {
         if (current->generation == 0) {
           return exchange->Reply(ErrorResponse(503, "no configuration is in force yet"));
         }
-        Render(exchange, [current] { return ConfigReport(*current); });
+        const bool with_origins = exchange->request().Query("from") == "true";
+        Render(exchange, [current, with_origins] { return ConfigReport(*current, with_origins); });
       });
 }
 

@@ -19,7 +19,7 @@ struct Route {
   std::function<void(const http::ExchangePtr&)> handle;
 };
 
-// The /v1 routes. Control loop only; what may be large is rendered on a worker.
+// The /v1 routes and the status page. Control loop only; what may be large is rendered on a worker.
 class Api {
  public:
   Api(Loop& loop, Agent& agent);

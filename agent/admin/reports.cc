@@ -120,10 +120,18 @@ Json HoldsJson(const std::vector<Hold>& holds) {
   return list;
 }
 
-Json ConfigReport(const Snapshot& snapshot) {
-  return {{"generation", snapshot.generation},
-          {"digest", snapshot.digest},
-          {"values", ValuesJson(snapshot)}};
+Json ConfigReport(const Snapshot& snapshot, bool with_origins) {
+  Json report = {{"generation", snapshot.generation},
+                 {"digest", snapshot.digest},
+                 {"values", ValuesJson(snapshot)}};
+  if (!with_origins) return report;
+  Json& from = report["from"] = Json::object();
+  for (const ValuePtr& value : snapshot.values) {
+    if (!value->entry) continue;
+    const Origin& origin = *value->entry->origin;
+    from[value->key] = origin.object.ns.empty() ? origin.source : origin.object.ToString();
+  }
+  return report;
 }
 
 Json HistoryReport(const History& history) {

@@ -13,7 +13,7 @@ namespace hotconf::admin {
 // Any thread.
 Json ValuesJson(const Snapshot& snapshot);
 Json HoldsJson(const std::vector<Hold>& holds);
-Json ConfigReport(const Snapshot& snapshot);
+Json ConfigReport(const Snapshot& snapshot, bool with_origins);
 Json HistoryReport(const History& history);
 Result<Json> ExplainReport(const Snapshot& snapshot, std::string_view key);
 Result<Json> DiffReport(const History& history, const Snapshot& current, uint64_t from,

@@ -97,10 +97,17 @@ void OutputsRole::Stop(const std::function<void()>& done) {
 }
 
 void OutputsRole::OnRefusal(const Refusal& refusal) const {
-  logger_.Error(refusal.gate == Refusal::Gate::kCheck ? "check failed" : "verify failed",
-                {{"output", refusal.output},
-                 {"generation", refusal.snapshot->generation},
-                 {"error", refusal.message}});
+  const std::string what = refusal.gate == Refusal::Gate::kCheck ? "check failed" : "verify failed";
+  logger_.Error(what, {{"output", refusal.output},
+                       {"generation", refusal.snapshot->generation},
+                       {"error", refusal.message}});
+  for (const auto& output : outputs_) {
+    if (output->settings().name != refusal.output) continue;
+    host_.engine.Blame({.generation = refusal.snapshot->generation,
+                        .last_good_generation = output->status().acknowledged,
+                        .sources = output->settings().selection.sources,
+                        .reason = what + ": " + refusal.message});
+  }
 }
 
 void OutputsRole::OnOutputChanged() {

@@ -1,5 +1,6 @@
 #include "agent/outputs/plan.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 
@@ -43,6 +44,16 @@ Result<void> RehearseOne(const Settings& settings, const SnapshotPtr& snapshot) 
 }  // namespace
 
 std::vector<Compiler> Plan::compilers() const { return {MakeCompiler(outputs_)}; }
+
+Duration Plan::proving_time() const {
+  Duration longest{};
+  for (const SettingsPtr& output : outputs_) {
+    Duration time = output->check ? output->check->action.timeout : Duration::zero();
+    if (output->verify) time += output->verify->timeout + output->verify->hold;
+    longest = std::max(longest, time);
+  }
+  return longest;
+}
 
 Errors Plan::Rehearse(const SnapshotPtr& snapshot) const {
   Errors errors;

@@ -16,6 +16,7 @@ class Plan final : public RolePlan {
   const std::vector<SettingsPtr>& outputs() const { return outputs_; }
 
   std::vector<Compiler> compilers() const override;
+  Duration proving_time() const override;
   // Runs each check on a private copy of the output's files.
   Errors Rehearse(const SnapshotPtr& snapshot) const override;
   Result<std::unique_ptr<Role>> Start(const Host& host) const override;

@@ -1,0 +1,44 @@
+# Prometheus rules. Give each set of agents that share a configuration a `job` of its own.
+groups:
+  - name: hotconf
+    rules:
+      - alert: HotconfChangeRejected
+        expr: >-
+          hotconf_last_reload_successful == 0
+          or sum without (source, state) (hotconf_source_objects{state="rejected"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has rejected a change; `hotconf status` says why"
+      - alert: HotconfSourceStale
+        expr: hotconf_source_age_seconds > 300
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot read {{ $labels.source }}"
+      - alert: HotconfOutputUndelivered
+        expr: hotconf_output_delivered == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has not delivered {{ $labels.output }}"
+      - alert: HotconfRestartPending
+        expr: hotconf_pending_restart_keys > 0
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.instance }} holds back a change until a restart"
+      # A node that waits for its wave differs on purpose. So do nodes under `when`: for those,
+      # compare hotconf_source_info instead.
+      - alert: HotconfReplicasDisagree
+        expr: >-
+          count by (job) (count by (job, digest) (hotconf_config_info)) > 1
+          unless on (job) hotconf_rollout_info{state="waiting"}
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The replicas of {{ $labels.job }} have different configurations in force"
+      - alert: HotconfRolloutHalted
+        expr: max by (job, source) (hotconf_rollout_halted) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "A change of {{ $labels.source }} is halted; `hotconf rollout status` says why"
