@@ -66,6 +66,10 @@ void Credentials::Reread() {
 
 Result<Identity> Credentials::Current() const {
   Identity identity = access_.identity;
+  if (options_.insecure) {
+    identity.tls.insecure = true;
+    identity.tls.ca = {};
+  }
   if (access_.exec && issued_) {
     identity.token = issued_->token;
     identity.tls.certificate = {.text = issued_->certificate};

@@ -13,12 +13,13 @@ void ReadTimeSetting(const Reader& setting, Duration& time) {
 ClientOptions ReadClientOptions(const Reader& section, const std::filesystem::path& base) {
   section.Only({"kubeconfig", "context", "namespace", "nodeName", "requestTimeout", "execTimeout",
                 "watchTimeout", "watchGrace", "relistInterval", "retryDelay", "maxRetryDelay",
-                "eventDelay", "pageSize", "responseBytes", "pendingEvents"});
+                "eventDelay", "pageSize", "responseBytes", "pendingEvents", "insecureSkipVerify"});
   ClientOptions options;
   options.kubeconfig = section["kubeconfig"].Path(base);
   options.context = section["context"].Text();
   options.ns = section["namespace"].Text();
   options.node_name = section["nodeName"].Text();
+  options.insecure = section["insecureSkipVerify"].Bool();
   ReadTimeSetting(section["requestTimeout"], options.request_timeout);
   ReadTimeSetting(section["execTimeout"], options.exec_timeout);
   ReadTimeSetting(section["watchTimeout"], options.watch_timeout);

@@ -17,6 +17,7 @@ struct ClientOptions {
   std::string context;  // If empty, the kubeconfig's current one.
   std::string ns;
   std::string node_name;
+  bool insecure = false;  // Does not verify the server, whatever the credentials say.
 
   Duration request_timeout = std::chrono::seconds(30);
   Duration exec_timeout = std::chrono::seconds(30);
