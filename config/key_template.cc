@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <functional>
 
 #include "base/text.h"
@@ -11,9 +12,27 @@ namespace {
 
 using AnnotationLookup = std::function<Result<std::string>(std::string_view argument)>;
 
+// For NAME:ROOT[:START]: the way from ROOT to the folder that the annotation NAME gives.
+Result<std::string> FolderWithin(std::string_view argument, const AnnotationLookup& annotation) {
+  const std::vector<std::string_view> parts = Split(argument, ':');
+  if (parts.size() < 2 || parts.size() > 3 || !parts[1].starts_with('/')) {
+    return Error{"write {folder:NAME:ROOT} or {folder:NAME:ROOT:START}, with an absolute ROOT"};
+  }
+  Result<std::string> named = annotation(std::string(parts[0]) + ":.");
+  if (!named.ok()) return named;
+  const std::filesystem::path root = std::filesystem::path(parts[1]).lexically_normal();
+  const std::filesystem::path start = parts.size() == 3 ? root / parts[2] : root;
+  const std::filesystem::path way = (start / *named).lexically_normal().lexically_relative(root);
+  if (!way.empty() && *way.begin() != "..") return way.native();
+  return Error{
+      fmt::format("the annotation {} names {}, which is outside {}; name a folder in there",
+                  Quote(parts[0]), Quote(*named), Quote(parts[1]))};
+}
+
 Result<std::string> FillTemplate(std::string_view pattern, const ObjectId& id, std::string_view key,
                                  const AnnotationLookup& annotation) {
   constexpr std::string_view kAnnotation = "annotation:";
+  constexpr std::string_view kFolder = "folder:";
   std::string filled;
   for (size_t open = pattern.find('{'); open != std::string_view::npos; open = pattern.find('{')) {
     const size_t close = pattern.find('}', open);
@@ -29,14 +48,16 @@ Result<std::string> FillTemplate(std::string_view pattern, const ObjectId& id, s
       filled += id.ns;
     } else if (field == "kind") {
       filled += ToLower(KindName(id.kind));
-    } else if (field.starts_with(kAnnotation)) {
-      Result<std::string> value = annotation(field.substr(kAnnotation.size()));
+    } else if (field.starts_with(kAnnotation) || field.starts_with(kFolder)) {
+      Result<std::string> value = field.starts_with(kFolder)
+                                      ? FolderWithin(field.substr(kFolder.size()), annotation)
+                                      : annotation(field.substr(kAnnotation.size()));
       if (!value.ok()) return value;
       filled += *value;
     } else {
       return Error{
-          fmt::format("{{{}}} is not one of {{key}}, {{name}}, {{namespace}}, {{kind}} "
-                      "and {{annotation:NAME:FALLBACK}}",
+          fmt::format("{{{}}} is not one of {{key}}, {{name}}, {{namespace}}, {{kind}}, "
+                      "{{annotation:NAME:FALLBACK}} and {{folder:NAME:ROOT}}",
                       field)};
     }
   }

@@ -8,7 +8,8 @@
 
 namespace hotconf {
 
-// Fills {key}, {name}, {namespace}, {kind} and {annotation:NAME[:FALLBACK]} in `pattern`.
+// Fills {key}, {name}, {namespace}, {kind}, {annotation:NAME[:FALLBACK]} and
+// {folder:NAME:ROOT[:START]} in `pattern`.
 // Refuses a result that is absolute or has a ".." part, and drops empty and "." parts.
 Result<std::string> ExpandKeyTemplate(std::string_view pattern, const SourceObject& object,
                                       std::string_view key);

@@ -76,6 +76,7 @@ struct Outcome {
 
   Kind kind = Kind::kAccepted;
   std::string message;  // Why not. One line, with no secret.
+  int status = 0;       // Of an HTTP answer.
 
   bool ok() const { return kind == Kind::kAccepted; }
 };

@@ -153,7 +153,9 @@ void Caller::Send(const HttpAction& http, const Occasion& occasion) {
         lifetime_.Guard([this, error = request.error()] { Finish(Result<void>(error)); }));
   }
   auto judge = [this, occasion, sent = CredentialsIn(*request)](const Result<net::Response>& got) {
-    Finish(JudgeAnswer(got, action_, occasion, sent));
+    Outcome outcome = JudgeAnswer(got, action_, occasion, sent);
+    if (got.ok()) outcome.status = got->status;
+    Finish(outcome);
   };
   request_ = means_.http.Send(*std::move(request), std::move(judge));
 }

@@ -34,7 +34,9 @@ void Courier::Retry() {
 
 void Courier::Call(const Occasion& occasion) {
   owed_ = false;
-  caller_.Start(occasion, [this, occasion](const Outcome& outcome) {
+  const auto began = std::chrono::steady_clock::now();
+  caller_.Start(occasion, [this, occasion, began](const Outcome& outcome) {
+    last_duration_ = std::chrono::steady_clock::now() - began;
     OnOutcome(occasion, outcome);
     changed_();
   });
@@ -48,6 +50,7 @@ std::string Courier::error() const {
 
 void Courier::OnOutcome(const Occasion& occasion, const Outcome& outcome) {
   ++counts_.at(static_cast<size_t>(outcome.kind));
+  if (outcome.status != 0) ++statuses_[outcome.status];
   const bool repeated = std::exchange(failure_, outcome.message) == outcome.message;
   if (outcome.ok()) {
     Retry();
@@ -60,7 +63,11 @@ void Courier::OnOutcome(const Occasion& occasion, const Outcome& outcome) {
   // If more became owed during the call, that has had no attempt yet.
   if (!std::exchange(owed_, true)) {
     ++failures_;
-    if (!given_up()) wait_.Start(backoff_.Next(), changed_);
+    if (given_up()) {
+      ++abandoned_;
+    } else {
+      wait_.Start(backoff_.Next(), changed_);
+    }
   }
   if (!repeated || given_up()) {
     logger_.Warn("call failed", {{"output", occasion.output}, {"error", error()}});

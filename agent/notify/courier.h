@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 
 #include "agent/notify/action.h"
@@ -50,6 +51,11 @@ class Courier {
   // Empty unless the last call failed.
   std::string error() const;
   uint64_t count(Outcome::Kind kind) const { return counts_.at(static_cast<size_t>(kind)); }
+  // How many answers had each HTTP status.
+  const std::map<int, uint64_t>& statuses() const { return statuses_; }
+  // How often it has run out of attempts.
+  uint64_t abandoned() const { return abandoned_; }
+  Duration last_duration() const { return last_duration_; }
   const Target& target() const { return target_; }
 
  private:
@@ -63,6 +69,9 @@ class Courier {
   uint64_t accepted_generation_ = 0;
   std::string failure_;
   std::array<uint64_t, 4> counts_{};
+  std::map<int, uint64_t> statuses_;
+  uint64_t abandoned_ = 0;
+  Duration last_duration_{};
   Backoff backoff_;
   Timer wait_;
   Caller caller_;

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <utility>
 
+#include "agent/outputs/expand.h"
 #include "base/hash.h"
 #include "base/text.h"
 
@@ -77,6 +78,15 @@ class ContentBuilder {
     Planned planned{{value.key, value.bytes, ModeFor(value.secret)}, value.hash, &value};
     if (const Result<void> name = folder::CheckName(value.key); !name.ok()) {
       return Refuse(value.key, planned, name.error().message);
+    }
+    for (const auto& [glob, why] : settings_.refusals) {
+      if (MatchesGlob(glob, value.key)) return Refuse(value.key, planned, why);
+    }
+    if (settings_.expand_env) {
+      Result<std::string> text = ExpandEnvironment(value);
+      if (!text.ok()) return Refuse(value.key, planned, text.error().message);
+      planned.hash = Sha256(*text);
+      planned.file.bytes = MakeBytes(*std::move(text));
     }
     Plan(std::move(planned));
   }

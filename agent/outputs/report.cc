@@ -1,6 +1,7 @@
 #include "agent/outputs/report.h"
 
 #include <array>
+#include <chrono>
 #include <string>
 #include <utility>
 
@@ -15,6 +16,7 @@ Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(t
 Json DescribeCourier(const notify::Courier& courier) {
   return {{"target", courier.target().action.Label()},
           {"owed", !courier.settled()},
+          {"givenUp", courier.given_up()},
           {"lastError", TextOrNull(courier.error())}};
 }
 
@@ -29,6 +31,27 @@ void CountCalls(std::string_view name, std::string_view help, const notify::Cour
     with_result.emplace_back("result", result);
     metrics.Counter(name, help, static_cast<double>(courier.count(kind)), with_result);
   }
+}
+
+void MeasureTarget(const notify::Courier& courier, const Metrics::Labels& labels,
+                   Metrics& metrics) {
+  CountCalls("hotconf_output_notify_attempts_total", "Calls to a notify target, by result.",
+             courier, labels, metrics);
+  for (const auto& [status, count] : courier.statuses()) {
+    Metrics::Labels with_code = labels;
+    with_code.emplace_back("code", std::to_string(status));
+    metrics.Counter("hotconf_output_notify_responses_total",
+                    "Answers from a notify target, by HTTP status.", static_cast<double>(count),
+                    with_code);
+  }
+  metrics.Counter("hotconf_output_notify_abandoned_total",
+                  "Changes for which a notify target ran out of attempts.",
+                  static_cast<double>(courier.abandoned()), labels);
+  metrics.Gauge("hotconf_output_notify_failing", "Whether the last call to a notify target failed.",
+                courier.error().empty() ? 0 : 1, labels);
+  metrics.Gauge("hotconf_output_notify_last_duration_seconds",
+                "How long the last call to a notify target took.",
+                std::chrono::duration<double>(courier.last_duration()).count(), labels);
 }
 
 }  // namespace
@@ -65,8 +88,7 @@ void MeasureOutput(const Output& output, Metrics& metrics) {
                 status.errors.empty() ? 0 : 1, labels);
   size_t index = 0;
   for (const notify::Courier& courier : output.notifier().couriers()) {
-    CountCalls("hotconf_output_notify_attempts_total", "Calls to a notify target, by result.",
-               courier, {labels.front(), {"target", std::to_string(index++)}}, metrics);
+    MeasureTarget(courier, {labels.front(), {"target", std::to_string(index++)}}, metrics);
   }
   if (output.restart() != nullptr) {
     CountCalls("hotconf_output_restart_attempts_total", "Runs of the restart action, by result.",

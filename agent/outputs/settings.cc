@@ -149,7 +149,7 @@ RenderedFile ReadRendered(const Reader& from, const PlanContext& context) {
 void ReadFiles(const Reader& from, const PlanContext& context, Settings& settings) {
   if (!from["directory"].present()) {
     for (const char* key : {"layout", "mode", "secretMode", "directoryMode", "owner", "group",
-                            "sync", "render", "copy"}) {
+                            "sync", "render", "copy", "expandEnv", "refuse"}) {
       if (from[key].present()) from[key].Fail("needs the output to have a `directory`");
     }
     return;
@@ -161,6 +161,8 @@ void ReadFiles(const Reader& from, const PlanContext& context, Settings& setting
   for (const Reader& item : from["render"].Items()) {
     settings.rendered.push_back(ReadRendered(item, context));
   }
+  settings.expand_env = from["expandEnv"].Bool();
+  settings.refusals = from["refuse"].TextMap();
   settings.copy = from["copy"].Texts();
   if (from["copy"].present() && settings.rendered.empty()) {
     from["copy"].Fail("needs `render`; without that, `keys` picks the files");
@@ -197,10 +199,11 @@ Pace ReadPace(const Reader& from) {
 }
 
 Settings ReadOne(const Reader& from, const PlanContext& context, size_t index) {
-  from.Only({"name",   "directory",  "layout",      "keys",          "sources", "render",
-             "copy",   "mode",       "secretMode",  "directoryMode", "owner",   "group",
-             "sync",   "check",      "notify",      "notifyInOrder", "gather",  "restart",
-             "verify", "writeRetry", "stopTimeout", "repair",        "linger"});
+  from.Only({"name",          "directory", "layout",  "keys",       "sources",
+             "render",        "copy",      "mode",    "secretMode", "directoryMode",
+             "owner",         "group",     "sync",    "check",      "notify",
+             "notifyInOrder", "gather",    "restart", "verify",     "writeRetry",
+             "stopTimeout",   "repair",    "linger",  "expandEnv",  "refuse"});
   Settings settings{.as_written = ToJsonText(from.node()),
                     .selection = ReadSelection(from, context),
                     .pace = ReadPace(from)};

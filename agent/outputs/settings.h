@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -57,6 +58,8 @@ struct Settings {
   std::vector<RenderedFile> rendered;
   std::vector<std::string> copy;  // With `rendered`: globs of entries to write beside them.
   folder::Names others_folders;   // Other outputs' folders within this one.
+  bool expand_env = false;        // Fills in each $(NAME) of a copied entry.
+  std::map<std::string, std::string> refusals;  // By glob: why such an entry is invalid.
   std::optional<notify::CheckOptions> check;
   notify::NotifyOptions notify;
   std::optional<notify::Target> restart;
