@@ -51,8 +51,8 @@ std::optional<http::Response> ScreenTcp(const http::Request& head, size_t /*body
 
 }  // namespace
 
-Listeners::Listeners(Loop& loop, Log& log, Agent& agent)
-    : loop_(loop), log_(log), agent_(agent), api_(loop, agent) {
+Listeners::Listeners(Loop& loop, Log& log, Agent& agent, Extras extras)
+    : loop_(loop), log_(log), agent_(agent), extras_(std::move(extras)), api_(loop, agent) {
   agent.Observe({.on_file = [this](const AgentFile& file) {
     if (admin_) admin_->Reconfigure(file.admin);
     if (metrics_ && file.metrics) metrics_->Reconfigure(*file.metrics);
@@ -67,9 +67,10 @@ Result<void> Listeners::Start(const AgentFile& file) {
         {{"error", started.error().ToString()}});
   }
   if (!file.metrics) return {};
-  auto server = http::Server::Start(loop_, log_, *file.metrics, ServiceOf(ProbeRoutes()));
-  if (!server.ok()) return server.error();
-  metrics_ = *std::move(server);
+  Result<void> started = StartMetrics(*file.metrics);
+  if (started.ok() || !extras_.optional) return started;
+  log_.Get("admin").Warn("running without the health and metrics routes",
+                         {{"error", started.error().ToString()}});
   return {};
 }
 
@@ -98,6 +99,20 @@ Result<void> Listeners::StartAdmin(const AgentFile& file) {
   return {};
 }
 
+Result<void> Listeners::StartMetrics(const http::ServerOptions& options) {
+  const std::vector<Route> probes = ProbeRoutes();
+  std::vector<Route> routes = probes;
+  std::erase_if(routes,
+                [this](const Route& route) { return extras_.aliases.contains(route.path); });
+  for (const auto& [path, usual] : extras_.aliases) {
+    routes.push_back({"GET", path, std::ranges::find(probes, usual, &Route::path)->handle});
+  }
+  auto server = http::Server::Start(loop_, log_, options, ServiceOf(routes));
+  if (!server.ok()) return server.error();
+  metrics_ = *std::move(server);
+  return {};
+}
+
 std::vector<Route> Listeners::ProbeRoutes() {
   const auto live = [](const http::ExchangePtr& exchange) {
     exchange->Reply(http::TextResponse(200, "ok"));
@@ -113,6 +128,8 @@ std::vector<Route> Listeners::ProbeRoutes() {
                                                         MeasureAgent(agent_, scrape);
                                                         if (admin_) admin_->Measure(scrape);
                                                         if (metrics_) metrics_->Measure(scrape);
+                                                        if (extras_.measure)
+                                                          extras_.measure(agent_, scrape);
                                                       })});
   };
   return {{"GET", "/livez", live}, {"GET", "/readyz", ready}, {"GET", "/metrics", metrics}};

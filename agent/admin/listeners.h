@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "agent/admin/api.h"
+#include "agent/admin/extras.h"
 #include "agent/http/server.h"
 #include "agent/runtime/agent.h"
 
@@ -14,7 +15,7 @@ namespace hotconf::admin {
 // /livez shows that it turns.
 class Listeners {
  public:
-  Listeners(Loop& loop, Log& log, Agent& agent);
+  Listeners(Loop& loop, Log& log, Agent& agent, Extras extras);
 
   // Fails if an address that the file names cannot be used. If only the default socket cannot, the
   // agent goes on without it, with a warning.
@@ -23,11 +24,13 @@ class Listeners {
 
  private:
   Result<void> StartAdmin(const AgentFile& file);
+  Result<void> StartMetrics(const http::ServerOptions& options);
   std::vector<Route> ProbeRoutes();
 
   Loop& loop_;
   Log& log_;
   Agent& agent_;
+  const Extras extras_;
   Api api_;
   std::unique_ptr<http::Server> admin_;
   std::unique_ptr<http::Server> metrics_;

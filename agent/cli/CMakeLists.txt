@@ -1,1 +1,1 @@
-hotconf_layer(cli USES admin command daemon fleet runtime version LIBRARIES CLI11::CLI11)
+hotconf_layer(cli USES admin command daemon dropin fleet runtime version LIBRARIES CLI11::CLI11)

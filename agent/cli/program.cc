@@ -7,8 +7,11 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <csignal>
+#include <filesystem>
+#include <span>
 
 #include "agent/cli/commands.h"
+#include "agent/dropin/dropin.h"
 #include "agent/version/build_info.h"
 #include "base/text.h"
 
@@ -37,6 +40,7 @@ std::vector<Command> AllCommands(const std::vector<Feature>& features) {
   add({WaitCommand()});
   add(RolloutCommands(features));
   for (const Feature& feature : features) add(feature.commands);
+  add(dropin::Commands(features));
   add({VersionCommand()});
   return commands;
 }
@@ -120,12 +124,39 @@ ExitCode ParseAndRun(int argc, char** argv, const std::vector<Command>& commands
   return commands.at(chosen).run(ArgumentsOf(*parsers.at(chosen), commands.at(chosen)));
 }
 
+ExitCode RunDropIn(const Command& command, std::span<const std::string> words) {
+  const Result<Arguments> arguments = dropin::ParseGoFlags(words, command.flags);
+  if (!arguments.ok()) return Fail(arguments.error(), ExitCode::kUsage);
+  if (arguments->Has("--help")) {
+    CLI::App program(kProgramSummary, "hotconf");
+    fmt::print("{}", AddCommand(program, command)->help("hotconf"));
+  } else if (arguments->Has("--version")) {
+    fmt::print("hotconf {}\n", BuildInfoLine());
+  } else {
+    return command.run(*arguments);
+  }
+  return ExitCode::kOk;
+}
+
+// A drop-in is chosen by the program's own name or by the first word, and has its own syntax.
+ExitCode Dispatch(int argc, char** argv, const std::vector<Feature>& features) {
+  const std::vector<std::string> words(argv, argv + argc);
+  const std::vector<Command> drop_ins = dropin::Commands(features);
+  for (size_t at = 0; at < std::min<size_t>(words.size(), 2); ++at) {
+    const std::string name =
+        at == 0 ? std::filesystem::path(words[0]).filename().native() : words[at];
+    const auto command = std::ranges::find(drop_ins, name, &Command::name);
+    if (command != drop_ins.end()) return RunDropIn(*command, std::span(words).subspan(at + 1));
+  }
+  return ParseAndRun(argc, argv, AllCommands(features));
+}
+
 }  // namespace
 
 int RunProgram(int argc, char** argv, const std::vector<Feature>& features) {
   std::signal(SIGPIPE, SIG_IGN);  // A peer that hangs up is an error on that connection alone.
   try {
-    return static_cast<int>(ParseAndRun(argc, argv, AllCommands(features)));
+    return static_cast<int>(Dispatch(argc, argv, features));
   } catch (const std::exception& error) {
     return static_cast<int>(Fail(Error{error.what()}));
   }

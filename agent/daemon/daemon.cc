@@ -51,7 +51,7 @@ class Daemon {
         interrupt_(loop_, SIGINT, [this] { OnStopSignal(); }),
         agent_(loop_, log,
                {.load = options.load,
-                .once = options.once,
+                .once = options.once && !options.calls_ended,
                 .on_fatal = [this](const Errors& errors) { Abandon(errors); }}) {}
 
   ExitCode Run() {
@@ -80,7 +80,7 @@ class Daemon {
       });
       return {};
     }
-    listeners_ = std::make_unique<admin::Listeners>(loop_, log_, agent_);
+    listeners_ = std::make_unique<admin::Listeners>(loop_, log_, agent_, options_.extras);
     if (Result<void> started = listeners_->Start(file); !started.ok()) return {started.error()};
     return {};
   }
@@ -94,7 +94,9 @@ class Daemon {
     if (exit_code_ || (announced_ready_ && !options_.once)) return;
     const AgentHealth health = agent_.health();
     if (options_.once) {
-      const Errors problems = agent_.roles().health().problems;
+      const bool calls = options_.calls_ended && health.ready();
+      if (calls && !options_.calls_ended(agent_)) return;
+      const Errors problems = calls ? Errors() : agent_.roles().health().problems;
       if (!problems.empty()) return Abandon(problems);
       // With invalid sources, what was written is the last good configuration.
       if (health.ready()) Stop(health.rejected ? ExitCode::kFailed : ExitCode::kOk);

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "agent/admin/extras.h"
 #include "agent/runtime/agent_file.h"
 #include "base/log.h"
 
@@ -13,6 +14,10 @@ struct DaemonOptions {
   std::function<AgentFile(Errors&)> load;
   bool once = false;  // Ends as soon as the outputs are written.
   Duration once_timeout{};
+  // With `once`, if set: the outputs make their calls too, and it ends when this is true, however
+  // they went.
+  std::function<bool(const Agent&)> calls_ended;
+  admin::Extras extras;
 };
 
 // Runs until SIGTERM or SIGINT, or until it turns out that it cannot start.

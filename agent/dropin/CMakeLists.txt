@@ -1,0 +1,1 @@
+hotconf_layer(dropin USES command daemon net runtime)
