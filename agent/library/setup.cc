@@ -12,7 +12,8 @@ constexpr std::string_view kSettingsName = "ConfigOptions::settings";
 EngineSettings ReadSettings(const Node& document, const std::vector<std::string>& paths,
                             Errors& errors) {
   const Reader root(document, errors);
-  root.Only({"version", "sources", "schema", "kubernetes", "stateDir", "persistSecrets", "limits"});
+  root.Only({"version", "sources", "schema", "kubernetes", "stateDir", "persistSecrets", "limits",
+             "rollouts"});
   if (root["sources"].present() != paths.empty()) {
     errors.push_back(Error{"give either paths, or settings with `sources`"}.In("ConfigOptions"));
   }
@@ -46,7 +47,10 @@ EngineSettings SettingsOf(const ConfigOptions& options) {
     errors.push_back(Error{"give only one schema"}.In("ConfigOptions"));
   }
   ReadOwnSchema(options, settings.schema, errors);
+  if (const Result<void> named = CheckNodeName(settings); !named.ok())
+    errors.push_back(named.error());
   if (!errors.empty()) throw ConfigError(ToString(errors));
+  settings.engine.fleet.node = NodeName(settings);
   settings.engine.rules =
       std::make_shared<const Rules>(Rules{.schema = settings.schema, .limits = settings.limits});
   return settings;

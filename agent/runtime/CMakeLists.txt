@@ -1,1 +1,1 @@
-hotconf_layer(runtime USES http reload role)
+hotconf_layer(runtime USES http reload role settings)

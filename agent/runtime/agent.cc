@@ -1,18 +1,9 @@
 #include "agent/runtime/agent.h"
 
-#include <algorithm>
-#include <cstdlib>
-
 #include "base/hash.h"
 
 namespace hotconf {
 namespace {
-
-std::string NodeName(const AgentFile& file) {
-  if (file.kubernetes && !file.kubernetes->node_name.empty()) return file.kubernetes->node_name;
-  const char* name = std::getenv("NODE_NAME");
-  return name != nullptr ? name : "";
-}
 
 EngineConfig EngineConfigFor(const AgentFile& file, const RolePlans& plans) {
   EngineConfig config = file.engine;
@@ -117,10 +108,7 @@ std::vector<Hold> Agent::PendingRestart(const Snapshot& snapshot) const {
 }
 
 Result<void> Agent::Connect(const AgentFile& file) {
-  if (NodeName(file).empty() && std::ranges::any_of(file.engine.sources, &SourceSpec::per_node)) {
-    return Error{
-        "`when` and `rollout` need this node's name; set kubernetes.nodeName or $NODE_NAME"};
-  }
+  if (Result<void> named = CheckNodeName(file); !named.ok()) return named;
   if (kube_ || !file.kubernetes) return {};
   Result<std::unique_ptr<kube::Client>> client =
       kube::Client::Open(loop_, http_, log_, *file.kubernetes);

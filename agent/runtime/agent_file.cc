@@ -2,59 +2,10 @@
 
 #include <algorithm>
 
-#include "agent/selectors/syntax.h"
 #include "base/files.h"
 
 namespace hotconf {
 namespace {
-
-void ReadLimits(const Reader& section, AgentFile& file) {
-  // Trees are walked by recursion, which a thread's stack must have room for.
-  constexpr int64_t kMaxDepth = 400;
-  section.Only({"entryBytes", "unpackedBytes", "objectBytes", "entries", "depth", "nodes",
-                "aliasNodes", "documents", "history", "historyBytes", "sourceTimeout"});
-  const auto read = [&section](std::string_view key, size_t& limit) {
-    limit = section[key].Size(limit);
-  };
-  read("entryBytes", file.limits.entry_bytes);
-  read("unpackedBytes", file.limits.unpacked_bytes);
-  read("objectBytes", file.limits.object_bytes);
-  read("entries", file.limits.entries);
-  read("nodes", file.limits.nodes);
-  read("aliasNodes", file.limits.alias_nodes);
-  read("documents", file.limits.documents);
-  read("history", file.engine.history.attempts);
-  read("historyBytes", file.engine.history.bytes);
-  file.limits.depth = section["depth"].Int(static_cast<int64_t>(file.limits.depth), 1, kMaxDepth);
-  file.engine.source_timeout = section["sourceTimeout"].Time(file.engine.source_timeout);
-}
-
-void ReadState(const Reader& root, const std::filesystem::path& base, AgentFile& file) {
-  file.state_dir = root["stateDir"].Path(base);
-  file.engine.persist_secrets = root["persistSecrets"].Bool();
-  file.engine.manual_release = root["release"].OneOf({"onRestart", "manual"}) == "manual";
-  if (file.engine.manual_release && file.state_dir.empty()) {
-    root["release"].Fail("manual needs a stateDir, where holds outlive a restart");
-  }
-  for (const SourceSpec& source : file.engine.sources) {
-    const FileOptions* local = source.local();
-    if (local == nullptr || !local->directory || file.state_dir.empty()) continue;
-    const std::string within = file.state_dir.lexically_relative(local->path);
-    if (within == "." || (local->recursive && !within.empty() && !within.starts_with('.'))) {
-      root["stateDir"].Fail("is inside the source " + source.name() + "; choose another folder");
-    }
-  }
-}
-
-void ReadRollouts(const Reader& section, rollout::FleetOptions& fleet) {
-  section.Only({"lease", "haltsKept", "grace"});
-  fleet.lease = section["lease"].Text(fleet.lease);
-  fleet.halts_kept = section["haltsKept"].Size(fleet.halts_kept);
-  fleet.grace = section["grace"].Time(fleet.grace);
-  if (Result<void> valid = CheckDnsSubdomain(fleet.lease); !valid.ok()) {
-    section["lease"].Fail(valid.error().message);
-  }
-}
 
 // As a compiler, so that the warnings show wherever a verdict's do.
 Compiler ScheduleAdvice(const std::vector<SourceSpec>& sources, const RolePlans& plans) {
@@ -72,6 +23,12 @@ Compiler ScheduleAdvice(const std::vector<SourceSpec>& sources, const RolePlans&
             found.warnings = advice;
             return nullptr;
           }};
+}
+
+AgentFile AgentFileOf(EngineSettings settings) {
+  AgentFile file{std::move(settings)};
+  file.admin = {.name = "admin", .security = http::Security::kPlain, .own_thread = false};
+  return file;
 }
 
 void ReadListeners(const Reader& root, const std::filesystem::path& base, AgentFile& file) {
@@ -162,19 +119,12 @@ AgentFile ReadAgentFile(const Node& document, const std::filesystem::path& base,
     if (!feature.section.empty()) keys.emplace_back(feature.section);
   }
   root.Only(keys);
-  root["version"].OneOf({"1"});
 
-  AgentFile file = AgentFileWith(ReadSources(root.Required("sources"), base));
+  AgentFile file = AgentFileOf(
+      ReadEngineSettings(root, ReadSources(root.Required("sources"), base), base, errors));
   file.content = ToJsonText(document);
-  if (root["schema"].present()) file.schema = LoadSchema(root["schema"].Text(), base, errors);
-  ReadLimits(root["limits"], file);
-  ReadState(root, base, file);
-  ReadRollouts(root["rollouts"], file.engine.fleet);
-  if (document.Find("kubernetes") != nullptr ||
-      std::ranges::any_of(file.engine.sources, &SourceSpec::per_node) ||
-      std::ranges::any_of(file.engine.sources, &SourceSpec::in_cluster)) {
+  if (file.kubernetes) {
     const Reader section = root["kubernetes"];
-    file.kubernetes = kube::ReadClientOptions(section, base);
     file.kubernetes_text = section.present() ? ToJsonText(section.node()) : "{}";
   }
   ReadListeners(root, base, file);
@@ -183,8 +133,7 @@ AgentFile ReadAgentFile(const Node& document, const std::filesystem::path& base,
 }
 
 AgentFile AgentFileWith(std::vector<SourceSpec> sources) {
-  return {.engine = {.sources = std::move(sources)},
-          .admin = {.name = "admin", .security = http::Security::kPlain, .own_thread = false}};
+  return AgentFileOf({.engine = {.sources = std::move(sources)}});
 }
 
 Result<http::Address> ParseAdminAddress(std::string_view text, const std::filesystem::path& base) {

@@ -9,22 +9,16 @@
 #include <vector>
 
 #include "agent/http/options.h"
-#include "agent/reload/engine.h"
 #include "agent/role/role.h"
-#include "watchers/kube/options.h"
+#include "agent/settings/engine_settings.h"
 
 namespace hotconf {
 
 using RolePlans = std::map<std::string, std::shared_ptr<const RolePlan>>;  // By section.
 
-struct AgentFile {
-  Schema schema;
-  Limits limits;
-  EngineConfig engine;  // Without its rules, which depend on the roles that run: see RulesFor().
-  std::filesystem::path state_dir;
-  // Nothing if this agent contacts no API server.
-  std::optional<kube::ClientOptions> kubernetes;
-  std::string kubernetes_text;  // The section, for showing a change to it.
+// The engine's rules depend on the roles that run: see RulesFor().
+struct AgentFile : EngineSettings {
+  std::string kubernetes_text;  // The `kubernetes` section, for showing a change to it.
   http::ServerOptions admin;
   bool admin_named = false;  // Otherwise admin.listen is unset, and the default socket is meant.
   std::optional<http::ServerOptions> metrics;

@@ -1,6 +1,9 @@
 #include "agent/settings/engine_settings.h"
 
 #include <algorithm>
+#include <cstdlib>
+
+#include "agent/selectors/syntax.h"
 
 namespace hotconf {
 namespace {
@@ -44,6 +47,16 @@ void ReadState(const Reader& root, const std::filesystem::path& base, EngineSett
   }
 }
 
+void ReadRollouts(const Reader& section, rollout::FleetOptions& fleet) {
+  section.Only({"lease", "haltsKept", "grace"});
+  fleet.lease = section["lease"].Text(fleet.lease);
+  fleet.halts_kept = section["haltsKept"].Size(fleet.halts_kept);
+  fleet.grace = section["grace"].Time(fleet.grace);
+  if (Result<void> valid = CheckDnsSubdomain(fleet.lease); !valid.ok()) {
+    section["lease"].Fail(valid.error().message);
+  }
+}
+
 }  // namespace
 
 EngineSettings ReadEngineSettings(const Reader& root, std::vector<SourceSpec> sources,
@@ -53,11 +66,27 @@ EngineSettings ReadEngineSettings(const Reader& root, std::vector<SourceSpec> so
   if (root["schema"].present()) settings.schema = LoadSchema(root["schema"].Text(), base, errors);
   ReadLimits(root["limits"], settings);
   ReadState(root, base, settings);
+  ReadRollouts(root["rollouts"], settings.engine.fleet);
   if (root.node().Find("kubernetes") != nullptr ||
+      std::ranges::any_of(settings.engine.sources, &SourceSpec::per_node) ||
       std::ranges::any_of(settings.engine.sources, &SourceSpec::in_cluster)) {
     settings.kubernetes = kube::ReadClientOptions(root["kubernetes"], base);
   }
   return settings;
+}
+
+std::string NodeName(const EngineSettings& settings) {
+  if (settings.kubernetes && !settings.kubernetes->node_name.empty()) {
+    return settings.kubernetes->node_name;
+  }
+  const char* name = std::getenv("NODE_NAME");
+  return name != nullptr ? name : "";
+}
+
+Result<void> CheckNodeName(const EngineSettings& settings) {
+  const bool needed = std::ranges::any_of(settings.engine.sources, &SourceSpec::per_node);
+  if (!needed || !NodeName(settings).empty()) return {};
+  return Error{"`when` and `rollout` need this node's name; set kubernetes.nodeName or $NODE_NAME"};
 }
 
 }  // namespace hotconf

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "agent/reload/engine.h"
@@ -20,10 +21,15 @@ struct EngineSettings {
   std::optional<kube::ClientOptions> kubernetes;
 };
 
-// Reads `version`, `schema`, `limits`, `stateDir`, `persistSecrets`, `release` and `kubernetes`
-// from `root`, whose errors are `errors`. Refusing other keys is for the caller. Reads the schema's
-// file, and blocks.
+// Reads `version`, `schema`, `limits`, `stateDir`, `persistSecrets`, `release`, `rollouts` and
+// `kubernetes` from `root`, whose errors are `errors`. Refusing other keys is for the caller. Reads
+// the schema's file, and blocks.
 EngineSettings ReadEngineSettings(const Reader& root, std::vector<SourceSpec> sources,
                                   const std::filesystem::path& base, Errors& errors);
+
+// kubernetes.nodeName, else $NODE_NAME, else empty.
+std::string NodeName(const EngineSettings& settings);
+// Fails if a source needs that name and there is none.
+Result<void> CheckNodeName(const EngineSettings& settings);
 
 }  // namespace hotconf

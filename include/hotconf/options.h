@@ -17,7 +17,7 @@ struct ConfigOptions {
   // YAML or JSON files, and folders with a file for each entry. Later ones win.
   std::vector<std::string> paths = {};
   // YAML with these keys of an agent file: version, sources, schema, kubernetes, stateDir,
-  // persistSecrets and limits. Give either `paths`, or `sources` here.
+  // persistSecrets, limits and rollouts. Give either `paths`, or `sources` here.
   std::string settings = {};
 
   // A schema file, or the text of one. Without any, entries are free text.

@@ -39,22 +39,22 @@ class ConfigTest : public testing::Test {
  protected:
   ConfigOptions Options(std::string_view content) {
     Save(content);
-    return {.paths = {file_}, .schema_text = kTestSchema, .log = [](Severity, std::string_view) {}};
+    return {.paths = {file}, .schema_text = kTestSchema, .log = [](Severity, std::string_view) {}};
   }
-  void Save(std::string_view content) {
-    std::filesystem::rename(dir_.Write(".new", content), file_);
-  }
+  void Save(std::string_view content) { std::filesystem::rename(dir.Write(".new", content), file); }
   // Saves, and waits until that has made a new generation.
   void Change(const Config& config, std::string_view content) {
     const uint64_t before = config.generation();
     Save(content);
     ASSERT_TRUE(Until([&] { return config.generation() > before; }));
   }
-  bool Until(const std::function<bool()>& condition) { return test::RunUntil(loop_, condition); }
+  bool Until(const std::function<bool()>& condition) {
+    return test::RunUntil(test_loop, condition);
+  }
 
-  test::TempDir dir_;
-  const std::string file_ = dir_.path() / "app.yaml";
-  Loop loop_;
+  test::TempDir dir;
+  const std::string file = dir.path() / "app.yaml";
+  Loop test_loop;
 };
 
 TEST_F(ConfigTest, ReadsTypedValues) {
@@ -95,17 +95,17 @@ TEST_F(ConfigTest, RefusesToOpenWhatIsWrong) {
     std::string message;
   } cases[] = {
       {{}, "give either paths"},
-      {{.paths = {file_}, .settings = "sources: [{file: x}]"}, "give either paths"},
+      {{.paths = {file}, .settings = "sources: [{file: x}]"}, "give either paths"},
       {{.settings = "sorces: []"}, "sources"},
       {{.settings = "sources: ["}, "ConfigOptions::settings"},
-      {{.paths = {file_ + ".absent"}}, "does not exist"},
-      {{.paths = {file_}, .schema = "s.yaml", .schema_text = kTestSchema}, "only one schema"},
-      {{.paths = {file_}, .schema_text = "keys: {a: {}}"}, "ConfigOptions::schema_text:1"},
-      {{.paths = {file_}, .schema_text = kTestSchema}, "app.yaml:1: port"},
+      {{.paths = {file + ".absent"}}, "does not exist"},
+      {{.paths = {file}, .schema = "s.yaml", .schema_text = kTestSchema}, "only one schema"},
+      {{.paths = {file}, .schema_text = "keys: {a: {}}"}, "ConfigOptions::schema_text:1"},
+      {{.paths = {file}, .schema_text = kTestSchema}, "app.yaml:1: port"},
       {{.settings = "sources: [{url: 'http://127.0.0.1:1/a.yaml'}]", .start_timeout = 50ms},
        "no configuration after 50ms"},
   };
-  for (uv_loop_t* loop : {static_cast<uv_loop_t*>(nullptr), loop_.uv()}) {
+  for (uv_loop_t* loop : {static_cast<uv_loop_t*>(nullptr), test_loop.uv()}) {
     for (const auto& test : cases) {
       ConfigOptions options = test.options;
       options.loop = loop;
@@ -134,7 +134,7 @@ TEST_F(ConfigTest, ABadEditIsReportedAndARestartOnlyOneHeld) {
 TEST_F(ConfigTest, OnTheCallersLoopSubscribersHearOfTheirKeysUntilCancelled) {
   ConfigOptions options = Options("a: 1\n");
   std::string errors;
-  options.loop = loop_.uv();
+  options.loop = test_loop.uv();
   options.log = [&](Severity severity, std::string_view line) {
     if (severity == Severity::kError) errors += line;
   };
@@ -178,7 +178,7 @@ TEST_F(ConfigTest, LeavesNoHandleOnTheCallersLoop) {
 
 TEST_F(ConfigTest, WithoutWaitingItStartsEmptyAndSaysWhy) {
   ConfigOptions options = Options("a: one\n");
-  options.loop = loop_.uv();
+  options.loop = test_loop.uv();
   options.start_timeout = {};
   Config config(options);
   std::vector<int64_t> seen;
@@ -232,8 +232,8 @@ TEST_F(ConfigTest, AReaderSeesWholeGenerationsInOrder) {
 TEST_F(ConfigTest, TakesAnAgentFilesSettings) {
   ConfigOptions options = Options("a: 1\n");
   options.paths.clear();
-  options.settings = "stateDir: " + (dir_.path() / "state").string() +
-                     "\nsources: [{file: " + file_ + ", trigger: manual}]";
+  options.settings = "stateDir: " + (dir.path() / "state").string() + "\nsources: [{file: " + file +
+                     ", trigger: manual}]";
   {
     Config config(options);
     Save("a: 2\n");
