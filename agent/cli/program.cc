@@ -11,6 +11,7 @@
 #include <span>
 
 #include "agent/cli/commands.h"
+#include "agent/cli/manual.h"
 #include "agent/dropin/dropin.h"
 #include "agent/version/build_info.h"
 #include "base/text.h"
@@ -42,6 +43,7 @@ std::vector<Command> AllCommands(const std::vector<Feature>& features) {
   for (const Feature& feature : features) add(feature.commands);
   add(dropin::Commands(features));
   add({VersionCommand()});
+  AddManualCommands(commands);
   return commands;
 }
 
