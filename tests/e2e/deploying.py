@@ -85,7 +85,7 @@ class Pod:
         mounts = {m["mountPath"]: m["name"] for m in self.containers[container]["volumeMounts"]}
         paths = "|".join(sorted(mounts, key=len, reverse=True))
         text = re.sub(paths, lambda found: f"{self.folder}/{mounts[found[0]]}", text)
-        text = re.sub(r"(?<=//)127\.0\.0\.1:(\d+)", lambda found: self._ports[found[1]], text)
+        text = re.sub(r"(?<=//)127\.0\.0\.1:(\d+)", lambda m: self._ports.get(m[1], m[0]), text)
         return re.sub(r"(listen:? )\"?:?(\d+)\"?", lambda m: m[1] + self._ports[m[2]], text)
 
     def start_hotconf(
