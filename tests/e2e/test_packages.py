@@ -48,13 +48,18 @@ def test_the_deb_runs_the_quick_start(unpacked, tmp_path_factory):
 
 
 def test_the_deb_depends_on_each_library_and_keeps_its_agent_file(deb, unpacked):
-    depends = re.findall(r"(?:^|, )([^ ,\n]+)", run("dpkg-deb", "--field", deb, "Depends"))
-    architecture = run("dpkg-deb", "--field", deb, "Architecture").strip()
-    depends = [f"{name}:{architecture}" for name in depends]
-    needed = re.findall(r"NEEDED +(\S+)", run("objdump", "-p", unpacked / "usr/bin/hotconf"))
-    supplied = {Path(file).name for file in run("dpkg-query", "--listfiles", *depends).splitlines()}
+    def names(field):
+        return {item.split()[0] for item in field.split(",") if item.strip()}
+
+    depends = names(run("dpkg-deb", "--field", deb, "Depends"))
+    program = unpacked / "usr/bin/hotconf"
+    needed = re.findall(r"NEEDED +(lib\S+)", run("objdump", "-p", program))
+    found = dict(re.findall(r"(\S+) => (?:/usr)?(/\S+)", run("ldd", program)))
     assert "libuv.so.1" in needed
-    assert set(needed) <= supplied
+    for library in needed:
+        owner = run("dpkg-query", "--search", f"*{found[library]}").split(": ")[0]
+        offers = run("dpkg-query", "--show", "--showformat", "${Package},${Provides}", owner)
+        assert names(offers) & depends, library
 
     start = service_settings(unpacked / "usr/lib/systemd/system/hotconf.service")["ExecStart"]
     assert start == "/usr/bin/hotconf run -c /etc/hotconf/agent.yaml"
