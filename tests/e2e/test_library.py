@@ -1,5 +1,6 @@
 """examples/library as a project of its own, against an installed hotconf and a fetched one."""
 
+import os
 import re
 import shutil
 import socket
@@ -38,6 +39,16 @@ def try_greeter(greeter, folder):
         assert greeting() == "hi\nhi\n"
 
 
+def precompiled_header(folder):
+    """Much of an unoptimised build's time would go on parsing these again for each layer."""
+    names = "algorithm chrono condition_variable deque filesystem functional map memory set thread"
+    text = "".join(f"#include <{name}>\n" for name in [*names.split(), "nlohmann/json.hpp"])
+    header = replace_file(folder / "common.h", text)
+    # g++ ignores the result unless these two flags are those of the layers.
+    run(os.environ.get("CXX", "c++"), "-std=c++20", "-Wpedantic", "-x", "c++-header", header)
+    return header
+
+
 def test_find_package(tmp_path):
     run("cmake", "--install", BUILD, "--prefix", tmp_path / "first", "--component", "library")
     prefix = (tmp_path / "first").rename(tmp_path / "moved")
@@ -60,6 +71,7 @@ def test_fetch_content(tmp_path):
     greeter = build_example(
         tmp_path,
         f"-DHOTCONF_GIT_URL={repository.as_uri()}",
+        f"-DCMAKE_CXX_FLAGS=-include {precompiled_header(tmp_path)}",
         *("-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"),
         *(f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("Boost", "CLI11", "GTest")),
     )
