@@ -85,13 +85,15 @@ class Agent:
         self.settings = json.loads(json.dumps({**settings, "admin": admin}, default=str))
         replace_file(self.file, yaml.safe_dump(self.settings, sort_keys=False))
 
+    def command(self) -> Sequence[str | Path]:
+        return [hotconf_binary(), "run", "-c", self.file, "--log-format", "json"]
+
     def start(self, wait: str | None = "ready") -> Self:
         """Waits until the agent is "ready" or "live", or with None for nothing."""
         assert self._process is None, "the agent is already running"
-        command = [hotconf_binary(), "run", "-c", self.file, "--log-format", "json"]
         with self._log.open("ab") as log:
             self._process = subprocess.Popen(
-                [*map(str, self.wrapper), *map(str, command)],
+                [*map(str, self.wrapper), *map(str, self.command())],
                 env=_environment(self.env),
                 stdin=subprocess.DEVNULL,
                 stdout=log,

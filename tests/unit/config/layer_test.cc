@@ -80,5 +80,36 @@ TEST(Layer, PicksKeysBeforeRenamingThem) {
   }
 }
 
+TEST(Layer, AFolderAnnotationMayBeAbsoluteWithinItsRoot) {
+  SourceObject object = ConfigMap("a", {{"k", "1"}}, {});
+  const auto name = [&](const char* pattern, const char* folder) {
+    object.annotations["dir"] = folder;
+    const Result<std::string> key = ExpandKeyTemplate(pattern, object, "k");
+    return key.ok() ? *key : key.error().message;
+  };
+  const struct {
+    const char *folder, *within_app, *within_srv;
+  } cases[] = {{"", "k", "app/k"},
+               {"x/y/", "x/y/k", "app/x/y/k"},
+               {"/srv/app", "k", "app/k"},
+               {"/srv//app/x/", "x/k", "app/x/k"},
+               {"/srv/apple", nullptr, "apple/k"},
+               {"../other", nullptr, "other/k"},
+               {"/srv/app/../../etc", nullptr, nullptr}};
+  for (const auto& test : cases) {
+    SCOPED_TRACE(test.folder);
+    for (const auto& [pattern, wanted] : {std::pair{"{folder:dir:/srv/app}/{key}", test.within_app},
+                                          {"{folder:dir:/srv:app}/{key}", test.within_srv}}) {
+      if (wanted != nullptr) {
+        EXPECT_EQ(name(pattern, test.folder), wanted);
+      } else {
+        EXPECT_THAT(name(pattern, test.folder), testing::HasSubstr("which is outside"));
+      }
+    }
+  }
+  EXPECT_FALSE(CheckKeyTemplate("{folder:dir}/{key}").ok());
+  EXPECT_FALSE(CheckKeyTemplate("{folder:dir:relative}/{key}").ok());
+}
+
 }  // namespace
 }  // namespace hotconf::test

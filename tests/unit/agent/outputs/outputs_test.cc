@@ -1,9 +1,11 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <map>
 
 #include "agent/outputs/content.h"
+#include "agent/outputs/expand.h"
 #include "agent/outputs/record.h"
 #include "agent/outputs/settings.h"
 #include "base/hash.h"
@@ -150,6 +152,25 @@ TEST_F(Outputs, LosingAnEntryToAnotherSourceIsWarnedOf) {
   EXPECT_THAT(Compile("[{directory: o, sources: [app]}]", {std::make_shared<Value>(value)}),
               IsEmpty());
   EXPECT_THAT(ToString(findings_.warnings), HasSubstr("vault: a: overrides an entry"));
+}
+
+TEST_F(Outputs, AnEntryCanBeRefusedByName) {
+  EXPECT_THAT(Compile("[{directory: out, refuse: {'**/*.url': no downloads}}]",
+                      {From("app", "a.json"), From("app", "b.url")}),
+              ElementsAre(Pair("a.json", 0644)));
+  EXPECT_THAT(ToString(findings_.errors), HasSubstr("no downloads"));
+}
+
+TEST(ExpandEnvironment, FillsWholeNamesOnce) {
+  setenv("EXPAND_TEST", "$(EXPAND_UNSET)", 1);
+  const auto expand = [](const char* text, bool secret = false) {
+    const auto expanded = ExpandEnvironment({.bytes = MakeBytes(text), .secret = secret});
+    return expanded.ok() ? *expanded : expanded.error().message;
+  };
+  EXPECT_EQ(expand("$($(EXPAND_TEST))."), "$($(EXPAND_UNSET)).");
+  EXPECT_EQ(expand("$() ${1} $1 $(a b) $(a"), "$() ${1} $1 $(a b) $(a");
+  EXPECT_EQ(expand("\n$(EXPAND_UNSET)"), "line 2 uses $(EXPAND_UNSET), which is not set");
+  EXPECT_EQ(expand("$(EXPAND_UNSET)", true), "line 1 uses $(<redacted>), which is not set");
 }
 
 TEST(Records, VersionOneIsRead) {
