@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/hash.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "config/flatten.h"
 #include "config/gunzip.h"
@@ -62,6 +63,12 @@ class LayerBuilder {
       Result<std::string> unpacked = Gunzip(*text, limits_.unpacked_bytes);
       if (!unpacked.ok()) return errors.push_back(unpacked.error());
       text = MakeBytes(*std::move(unpacked));
+    }
+    // Read as YAML, {"a":1 "b":2} would pass, with other values than were meant.
+    const std::string name = ToLower(Unpacked(object_.id.name).value_or(object_.id.name));
+    if (name.ends_with(".json") && !Json::accept(*text)) {
+      const Result<Json> refused = ParseJson(*text, static_cast<int>(limits_.depth));
+      if (!refused.ok()) return errors.push_back(refused.error());
     }
     const Result<std::vector<Node>> documents = ParseDocuments(*text, limits_);
     if (!documents.ok()) return errors.push_back(documents.error());

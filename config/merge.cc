@@ -20,6 +20,13 @@ std::string EntryName(const Entry& entry) {
                      entry.origin->object.ToString());
 }
 
+// Equal for names that differ only by letter case, a plural, a dash, or .yml for .yaml.
+std::string Skeleton(std::string_view name) {
+  std::string skeleton = ToLower(name);
+  std::erase_if(skeleton, [](char c) { return c == 'a' || c == 's' || c == '-' || c == '_'; });
+  return skeleton;
+}
+
 class Merger {
  public:
   Merger(const RulesPtr& rules, const Snapshot* running, Findings& findings)
@@ -133,6 +140,11 @@ class Merger {
     if (const auto meant = MiscasedKey(entry.key)) {
       reports.push_back(
           About(entry, fmt::format("unknown key; letter case matters, so write \"{}\"", *meant)));
+    } else if (const auto role_entry =
+                   entry.control ? MisspeltRoleEntry(entry.key) : std::nullopt) {
+      reports.push_back(
+          About(entry,
+                fmt::format("has no effect; the entry that hotconf reads is \"{}\"", *role_entry)));
     } else if (policy != Schema::UnknownKeys::kAllow) {
       constexpr size_t kMaxSuggestions = 100;  // Each takes a pass over the schema.
       const bool suggest = !known_keys_.empty() && reports.size() < kMaxSuggestions;
@@ -147,9 +159,13 @@ class Merger {
     for (const std::string_view known : known_keys_) {
       if (EqualsIgnoringCase(known, key)) return known;
     }
+    return std::nullopt;
+  }
+
+  std::optional<std::string_view> MisspeltRoleEntry(std::string_view key) const {
     for (const Compiler& compiler : rules_.compilers) {
       for (const std::string& known : compiler.keys) {
-        if (EqualsIgnoringCase(known, key)) return known;
+        if (Skeleton(known) == Skeleton(key)) return known;
       }
     }
     return std::nullopt;

@@ -44,7 +44,9 @@ std::optional<T> ReadOwnScalar(const Snapshot& draft, std::string_view key,
   if (value == nullptr) return std::nullopt;
   const Result<T> parsed = parse(Trim(value->text()));
   if (parsed.ok()) return *parsed;
-  ReportInEntry(*value, {parsed.error()}, errors);
+  const bool refused_by_schema = !IsDocument(value->type) && value->type != ValueType::kString &&
+                                 std::holds_alternative<std::monostate>(value->parsed);
+  if (!refused_by_schema) ReportInEntry(*value, {parsed.error()}, errors);
   return std::nullopt;
 }
 

@@ -4,6 +4,7 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
+#include <array>
 #include <sstream>
 
 #include "base/text.h"
@@ -11,8 +12,6 @@
 
 namespace hotconf {
 namespace {
-
-constexpr std::string_view kTabMessage = "is indented with a tab; YAML allows only spaces there";
 
 // yaml-cpp has no other way to end a parse early.
 struct StopParsing : std::exception {};
@@ -29,9 +28,22 @@ bool OpensFarTooManyBrackets(std::string_view text, size_t max_depth) {
   return false;
 }
 
-bool IndentsWithTab(std::string_view line) {
-  return line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos &&
-         !Trim(line).empty();
+// What is wrong with the line's indentation, or "".
+std::string IndentationFault(std::string_view line) {
+  const size_t text = line.find_first_not_of(" \t\r");
+  if (text == std::string_view::npos) return "";
+  if (line.find('\t') < text) return "is indented with a tab; YAML allows only spaces there";
+  if (!line.substr(text).starts_with("\u00a0")) return "";
+  return "is indented with a non-breaking space, as pasted from a web page; use plain spaces";
+}
+
+// On a file's last line, yaml-cpp takes `b` or `b:2` for a key without a value.
+bool IntroducesValue(std::string_view key_line) {
+  key_line = Trim(key_line);
+  return key_line.ends_with(':') ||
+         std::ranges::any_of(std::array{": ", ":\t", "? "}, [&](auto mark) {
+           return key_line.find(mark) != std::string_view::npos;
+         });
 }
 
 class YamlEvents final : public YAML::EventHandler {
@@ -48,7 +60,7 @@ class YamlEvents final : public YAML::EventHandler {
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     if (bare_key_line_ != 0) {
-      Refuse("a key has no colon; the file may have been cut short", bare_key_line_);
+      Refuse("a key has no colon and space after it, or the file was cut short", bare_key_line_);
     }
     builder_.Leaf({.line = mark.line + 1}, anchor);
     Next();
@@ -63,21 +75,19 @@ class YamlEvents final : public YAML::EventHandler {
     // Outside brackets, where a line's length is no concern and its indentation has meaning.
     const std::string_view key_line =
         builder_.expects_key() && !in_flow_.back() ? LineAt(mark) : "";
-    if (IndentsWithTab(key_line)) Refuse(std::string(kTabMessage), line);
+    CheckIndentation(key_line, line);
     if (!IsUtf8(value)) Refuse("an escape gives text that is not UTF-8; write it as \\uXXXX", line);
     const bool quoted = tag == "!" || tag == "tag:yaml.org,2002:str";
     builder_.Leaf({.kind = Node::Kind::kScalar, .quoted = quoted, .line = line, .text = value},
                   anchor);
     Next();
-    if (!key_line.empty() && key_line.find_first_of(":?") == std::string_view::npos) {
+    if (!key_line.empty() && !IntroducesValue(key_line)) {
       bare_key_line_ = line;
     }
   }
   void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value style) override {
-    if (style != YAML::EmitterStyle::Flow && IndentsWithTab(LineAt(mark))) {
-      Refuse(std::string(kTabMessage), mark.line + 1);
-    }
+    if (style != YAML::EmitterStyle::Flow) CheckIndentation(LineAt(mark), mark.line + 1);
     Open(Node::Kind::kList, mark, anchor, style);
   }
   void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
@@ -103,6 +113,9 @@ class YamlEvents final : public YAML::EventHandler {
     in_flow_.push_back(in_flow_.back() || style == YAML::EmitterStyle::Flow);
     builder_.Open(kind, mark.line + 1, anchor);
     Next();
+  }
+  void CheckIndentation(std::string_view text, int line) {
+    if (std::string fault = IndentationFault(text); !fault.empty()) Refuse(std::move(fault), line);
   }
   void Next() {
     bare_key_line_ = 0;
@@ -140,8 +153,8 @@ void BuildFromYaml(std::string_view text, DocumentBuilder& builder) {
   } catch (const YAML::Exception& error) {
     const int last_line = static_cast<int>(std::ranges::count(Trim(text), '\n')) + 1;
     const int line = std::min(error.mark.line + 1, last_line);
-    if (IndentsWithTab(events.LineAt(error.mark))) {
-      builder.Fail({std::string(kTabMessage)}, line);
+    if (std::string fault = IndentationFault(events.LineAt(error.mark)); !fault.empty()) {
+      builder.Fail({std::move(fault)}, line);
     } else if (error.msg == YAML::ErrorMsg::DOC_IN_SCALAR) {
       builder.Fail({"not valid YAML: a quote opened on or before this line is never closed"}, line);
     } else {

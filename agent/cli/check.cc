@@ -143,6 +143,7 @@ ExitCode Check(const Arguments& arguments, const std::vector<Feature>& features)
                  {"values", admin::ValuesJson(*snapshot)},
                  {"errors", ToJson(result.findings.errors)},
                  {"warnings", ToJson(result.findings.warnings)},
+                 {"sources", Json::array()},
                  {"pendingRestart", admin::HoldsJson(snapshot->holds)}};
   if (result.snapshot) {
     report["digest"] = snapshot->digest;

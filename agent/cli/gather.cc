@@ -21,6 +21,8 @@ std::vector<Manifest> LoadManifests(const std::vector<std::string>& paths, const
       errors.push_back(documents.error().In(path));
       continue;
     }
+    // As when the command before it in a pipe has failed.
+    if (documents->empty()) errors.push_back(Error{"holds no manifest"}.In(path));
     Errors found;
     for (Manifest& manifest : SortDocuments(*documents, found).manifests) {
       // Errors name the object, so a line counts from the start of the entry, as in a cluster.

@@ -53,13 +53,22 @@ ExitCode EditRollout(const Arguments& arguments, const std::vector<Feature>& fea
 
   const auto session = fleet::Session::Open(arguments, cluster, file.engine.fleet.lease);
   if (!session.ok()) return Fail(session.error());
-  const Result<kube::Lease> stored =
-      (*session)->UpdateLease([&](kube::Lease& lease) { return edit(lease, source, *digest); });
+  bool existed = false;
+  const Result<kube::Lease> stored = (*session)->UpdateLease([&](kube::Lease& lease) {
+    existed = lease.exists();
+    return edit(lease, source, *digest);
+  });
   if (!stored.ok()) return Fail(stored.error());
+  const std::string lease = (*session)->client().default_namespace() + "/" + (*session)->lease();
+  if (!existed) {
+    PrintWarnings({{"the Lease " + lease +
+                    " is new; unless this is the fleet's first halt or "
+                    "promotion, check --namespace and --lease"}});
+  }
   if (arguments.json()) {
-    PrintJson({{"source", source}, {"digest", *digest}, {"state", outcome}});
+    PrintJson({{"source", source}, {"digest", *digest}, {"state", outcome}, {"lease", lease}});
   } else {
-    fmt::print("{} {} is {}\n", source, *digest, outcome);
+    fmt::print("{} {} is {} in the Lease {}\n", source, *digest, outcome, lease);
   }
   return ExitCode::kOk;
 }

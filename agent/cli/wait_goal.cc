@@ -133,11 +133,26 @@ WaitProgress TowardsReadiness(const WaitGoal& goal, const Json& status) {
   return Reached();
 }
 
+// Only once the content that is awaited is in force: until then, a failure is of earlier content.
+WaitProgress UnlessRefused(const Json& status) {
+  for (const Json& output : status["outputs"]) {
+    if (output["state"] != "refused" && output["state"] != "undone") continue;
+    return {ExitCode::kFailed,
+            fmt::format("the output {} is not delivered: {}", JsonText(output, {"name"}),
+                        JsonText(output, {"lastError"}))};
+  }
+  return Reached();
+}
+
 }  // namespace
 
 WaitProgress ProgressTowards(const WaitGoal& goal, const Json& status, AdminClient& client) {
   std::vector<WaitProgress> parts = {TowardsVersion(goal, status, client),
                                      TowardsDigest(goal, status)};
+  const bool named_content_in_force = (goal.object || !goal.digest.empty()) &&
+                                      parts[0].end == ExitCode::kOk &&
+                                      parts[1].end == ExitCode::kOk;
+  if (goal.delivered && named_content_in_force) parts.push_back(UnlessRefused(status));
   for (const auto& [key, value] : goal.values) parts.push_back(TowardsValue(key, value, client));
   parts.push_back(TowardsReadiness(goal, status));
   // A value may be of a later generation than `status`, whose deliveries then say nothing of it.

@@ -226,9 +226,10 @@ Result<std::optional<Pin>> Engine::PinFor(const Request& request) const {
   if (!values.ok()) return values.error();
   Layer layer;
   for (const ValuePtr& value : *values) {
-    const std::vector<EntryPtr> entries = DecidingEntries(*value);
-    for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
-      auto pinned = std::make_shared<Entry>(**entry);
+    std::vector<EntryPtr> entries = DecidingEntries(*value);
+    std::ranges::reverse(entries);  // In a layer, the later entry wins.
+    for (const EntryPtr& entry : entries) {
+      auto pinned = std::make_shared<Entry>(*entry);
       pinned->secret = pinned->secret || value->secret;  // The key may have become so since.
       layer.entries.push_back(std::move(pinned));
     }

@@ -94,7 +94,11 @@ void Engine::Publish(const Request& request, const TrialResult& result) {
   if (request.resume || request.release) read_afresh_.clear();
   saved_.reset();
   start_deadline_.Stop();
-  if (result.errors.empty()) {
+  // A rejected reload is followed by a second look at the sources, which mends nothing.
+  const bool second_look = request.trigger == "change" && result.changed_objects.empty() &&
+                           !history_.attempts().empty() &&
+                           history_.attempts().back()->trigger == "reload";
+  if (result.errors.empty() && !second_look) {
     last_rejection_.reset();
     counts_.last_success = WallNow();
   }

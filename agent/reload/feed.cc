@@ -111,7 +111,9 @@ std::optional<Error> Feed::Problem() const {
   if (Applies() != true) return std::nullopt;
   std::optional<Error> problem = ProblemOf(spec(), source_->state());
   if (problem && !source_->state().fault && supply_.last_good) {
-    problem->message = "does not exist; its last good content is kept";
+    problem->message = LacksSecrets(*supply_.last_good)
+                           ? "does not exist, and without persistSecrets its secrets were not saved"
+                           : "does not exist; its last good content is kept";
   }
   return problem;
 }
@@ -142,7 +144,9 @@ SourceStatus Feed::Status(const Snapshot& running, bool pinned) const {
   }
   if (pacer_) {
     status.rollout = pacer_->Status();
-    if (!status.rollout->note.empty()) status.notes.push_back(status.rollout->note);
+    // A halt is among the problems.
+    if (!status.rollout->note.empty() && !status.rollout->halt)
+      status.notes.push_back(status.rollout->note);
   }
   status.objects = ObjectStatuses(running, pinned);
   return status;

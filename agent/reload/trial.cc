@@ -15,7 +15,15 @@ void JudgeTrial(const Trial& trial, const Snapshot* running, TrialResult& result
   result.errors = result.verdict.errors;
   if (result.errors.empty() || !trial.fall_back) return;
   Verdict last_good = Judge(trial.rules, result.supplies, running, Content::kLastGood);
-  if (last_good.ok()) result.verdict = std::move(last_good);
+  if (last_good.ok()) {
+    result.verdict = std::move(last_good);
+    return;
+  }
+  for (const Supply& supply : result.supplies) {
+    if (!supply.last_good || !LacksSecrets(*supply.last_good)) continue;
+    result.errors.push_back(
+        Error{"without persistSecrets, the saved state lacks its secrets"}.In(supply.spec->name()));
+  }
 }
 
 // The saved values, with each unsaved secret that has not changed put back.

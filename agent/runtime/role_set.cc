@@ -1,5 +1,7 @@
 #include "agent/runtime/role_set.h"
 
+#include <algorithm>
+
 #include "base/json.h"
 
 namespace hotconf {
@@ -36,7 +38,11 @@ RoleHealth RoleSet::health() const {
   for (const auto& [section, role] : roles_) {
     RoleHealth one = role->health();
     for (std::string& awaited : one.waiting_for) all.waiting_for.push_back(std::move(awaited));
-    for (const Error& problem : one.problems) all.problems.push_back(problem.In(section));
+    for (const Error& problem : one.problems) {
+      // Roles that share a cache have its problems in common.
+      if (std::ranges::count(all.problems, problem) == 0)
+        all.problems.push_back(problem.In(section));
+    }
   }
   return all;
 }

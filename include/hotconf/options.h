@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-using uv_loop_t = struct uv_loop_s;
+using uv_loop_t = struct uv_loop_s;  // NOLINT(readability-identifier-naming): libuv's name
 
 namespace hotconf {
 

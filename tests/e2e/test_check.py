@@ -71,6 +71,22 @@ def test_paths_have_their_role_entries_checked(check):
     assert "name its folder" in check({}, "d/extender.yaml")[1]["warnings"][0]["message"]
 
 
+def test_a_misspelt_role_entry_is_warned_of(check):
+    _, report = check({"d/extender.yml": "x", "d/toleration.yaml": "x", "d/other.yaml": "x"}, "d")
+    assert [w["key"] for w in report["warnings"]] == ["extender.yml", "toleration.yaml"]
+
+
+@pytest.mark.parametrize("text", ['{"a":1 "b":2}', '{"a":1,"b"}', '{"l":[1 2]}'])
+def test_a_json_file_must_be_json(check, text):
+    code, report = check({"a.json": text}, "a.json")
+    assert code == 1 and "not valid JSON" in report["errors"][0]["message"]
+
+
+def test_a_bad_own_key_is_reported_once(check):
+    _, report = check({"a.yaml": "kubernetes.qps: x"}, "a.yaml", "--schema", "builtin:yunikorn")
+    assert len(report["errors"]) == 1
+
+
 def test_objects_stand_in_for_the_cluster(check):
     agent = {
         "schema": "schema.yaml",
@@ -98,6 +114,7 @@ def test_objects_stand_in_for_the_cluster(check):
     code, report = check(files, *arguments, stdin=rendered("app", "2"))
     assert (code, report["values"]) == (0, {"port": "2", "grace": "30s", "t/b": "1", "password": "<redacted>"})
     assert check({}, *arguments, "--against", "old.yaml", stdin=rendered("app", "2"))[0] == 3
+    assert check({}, *arguments, stdin="")[1]["errors"][0]["message"] == "holds no manifest"
     code, report = check({}, *arguments, stdin=rendered("app", "y"))
     assert (code, report["errors"][0]["source"]) == (1, "configMap prod/app")
     code, report = check({}, *arguments, stdin=rendered("app-5h9k2", "2"))

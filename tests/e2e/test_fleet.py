@@ -198,7 +198,8 @@ def test_an_operator_halts_and_promotes_and_a_return_skips_the_waves(fleet):
     first = rollout(late)["digest"]
     second = fleet.edit("second")
     canary.wait_values({"app.conf": "return 200 second;"})
-    fleet.command("rollout", "halt", "-c", late.file, "--source", "app", "--reason", "errors are up")
+    done = fleet.command("rollout", "halt", "-c", late.file, "--source", "app", "--reason", "errors are up")
+    assert f"the Lease {fleet.namespace}/hotconf-rollout is new" in done.stderr
     assert wait_rollout(late, "halted")["digest"] == second
     assert "errors are up" in fleet.command("rollout", "status").stdout
     assert "errors are up" in fleet.wait(second, code=1).stderr

@@ -79,6 +79,14 @@ def test_without_an_api_server_only_what_was_saved_is_ready(start_agent, plane, 
     assert agent.status()["sources"][0]["state"] == "stale"
 
 
+@pytest.mark.parametrize("text", ["a: [", None])
+def test_a_broken_file_whose_secrets_were_not_saved_says_so(start_agent, app, text):
+    agent = start_agent({**SETTINGS, "sources": [{"file": "app.yaml", "sensitive": True}]})
+    agent.stop()
+    replace_file(app, text) if text else app.unlink()
+    assert "without persistSecrets" in hotconf("run", "-c", agent.file, code=1).stderr
+
+
 def test_the_folder_is_private_and_for_one_agent(start_agent, app, tmp_path):
     (tmp_path / "state").mkdir(mode=0o755)
     agent = start_agent(SETTINGS)

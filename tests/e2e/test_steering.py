@@ -102,6 +102,14 @@ def test_wait_for_a_value_or_the_digest_that_check_gives(start_agent, edit, tmp_
     agent.cli("wait", "--value", "port=1", code=3)
 
 
+def test_wait_for_delivery_ends_at_once_when_that_content_is_refused(start_agent, edit):
+    output = {"directory": "out", "check": ["grep", "-q", "1s", "{dir}/grace"]}
+    agent = start_agent({**SETTINGS, "outputs": [output]})
+    edit("grace: 2s\n", agent)
+    goal = ("--digest", agent.config()["digest"], "--delivered", "--timeout", "1h")
+    assert "check failed" in agent.cli("wait", *goal, code=1).stderr
+
+
 @pytest.mark.sanitize
 def test_a_rollback_is_pinned_through_edits_and_restarts_until_resume(start_agent, edit):
     agent = start_agent(SETTINGS)

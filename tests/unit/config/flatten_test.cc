@@ -64,6 +64,8 @@ TEST(Flatten, RefusesAmbiguousInputNamingTheLine) {
       {"a:\n  b: 1\n\tc: 2\n", "tab", 3},
       {"a: \"hel\nb: 2\n", "never closed", 2},
       {"a: 1\nb", "no colon", 2},
+      {"a:\n  b: 1\n  c:2\n", "no colon and space", 3},
+      {"a:\n\u00a0\u00a0b: 1\n", "non-breaking space", 2},
       {"{a: 1},", "stray comma", 1},
       {"a: {{ b }}\n", "in quotes", 1},
       {"a: \"\\_\"\n", "not UTF-8", 1},
