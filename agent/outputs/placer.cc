@@ -48,7 +48,7 @@ void Placer::Inspect() {
   Next();
 }
 
-void Placer::Keep(ContentPtr content) {
+void Placer::Keep(const ContentPtr& content) {
   if (!folder_) return;
   worker_.Submit([this, content] { return folder_->Keep(content ? &content->files : nullptr); },
                  [this, content](const Result<void>& kept) {

@@ -47,7 +47,7 @@ class Placer {
   // Compares the folder with what is wanted, now.
   void Inspect();
   // Saves a copy of its files in the folder, for a later run's survey.
-  void Keep(ContentPtr content);
+  void Keep(const ContentPtr& content);
 
   const std::optional<Version>& live() const { return live_; }
   // Empty if nothing is wrong.

@@ -70,7 +70,7 @@ Result<void> Relocate(const Operation& operation, Json& document, const Limits& 
   if (source == nullptr) return Error{"nothing is at " + Printable(operation.from.to_string())};
   const Operation add{.op = "add", .path = operation.path, .value = *source};
   if (operation.op == "move") {
-    const Result<void> removed = Apply({.op = "remove", .path = operation.from}, document, limits);
+    Result<void> removed = Apply({.op = "remove", .path = operation.from}, document, limits);
     if (!removed.ok()) return removed;
   }
   if (Result<void> added = Apply(add, document, limits); !added.ok()) return added;
