@@ -51,7 +51,7 @@ class Lister {
  private:
   void AddChildren(const std::string& key, const Resolved& folder, std::set<std::string>& taken) {
     inotify_.WatchFolder(folder.path);
-    for (const std::string& name : NamesIn(key, folder.path)) {
+    for (const std::string& name : NamesIn(key, folder)) {
       if (!taken.insert(name).second) continue;
       const std::string child_key = std::filesystem::path(key) / name;
       Result<Resolved> child = resolver_.Resolve(folder.path, name);
@@ -66,13 +66,14 @@ class Lister {
   }
 
   // Folders count as entries too, or links could make a small tree take for ever.
-  std::set<std::string> NamesIn(const std::string& key, const std::filesystem::path& folder) {
+  std::set<std::string> NamesIn(const std::string& key, const Resolved& folder) {
     std::set<std::string> names;
     std::error_code failure;
-    for (std::filesystem::directory_iterator child(folder, failure), end;
+    for (std::filesystem::directory_iterator child(folder.path, failure), end;
          child != end && names_seen_ <= limits_.entries; child.increment(failure)) {
       std::string name = child->path().filename();
-      if (IsSkippedName(name)) continue;
+      // No editor works in a volume: there, ".env" and "x.bak" are keys like any other.
+      if (folder.in_volume ? name.starts_with("..") : IsSkippedName(name)) continue;
       names.insert(std::move(name));
       if (++names_seen_ > limits_.entries) {
         Refuse("", OverLimit("holds more files and folders", "entries", limits_.entries));

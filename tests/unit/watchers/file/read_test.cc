@@ -86,6 +86,16 @@ TEST(ReadLocalSource, ReadsAVolumeWhoseLinksLagBehind) {
   EXPECT_EQ(EntriesOf(ReadTree(dir.path())), (Entries{{"added", "2"}, {"foreign", "f"}}));
 }
 
+TEST(ReadLocalSource, TakesEveryKeyOfAVolume) {
+  const test::TempDir dir;
+  for (const char* name : {"..v1/.env", "..v1/x.bak", "..v1/sub/.a", "..v1/..own", ".x", "y.bak"}) {
+    dir.Write(name, "1");
+  }
+  fs::create_symlink("..v1", dir.path() / "..data");
+  EXPECT_EQ(EntriesOf(ReadTree(dir.path())),
+            (Entries{{".env", "1"}, {"sub/.a", "1"}, {"x.bak", "1"}}));
+}
+
 TEST(ReadLocalSource, ReportsWhatIsMissing) {
   const test::TempDir dir;
   for (const fs::path& path : {dir.path() / "no/such", dir.Write("file", "") / "below"}) {
