@@ -141,6 +141,10 @@ void Keeper::OnSurvey(Survey survey) {
     if (!now.problems.empty()) retry_.Start(tuning_.retry_interval, [this] { Refresh(); });
   }
   survey_ = std::move(survey);
+  // The folder's watch passes over backups such as "etcd.yaml.bak", which the kubelet does load.
+  if (!host_.once && Pending() == nullptr) {
+    retry_.Start(tuning_.retry_interval, [this] { Refresh(); });
+  }
   WatchHealth();
   if (stale_) StartSurvey();
   Decide();

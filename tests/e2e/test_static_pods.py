@@ -411,6 +411,16 @@ def test_a_backup_that_would_win_blocks_changes_until_it_is_moved(node, kubelet,
     node.wait_flag("--v=2")
 
 
+def test_a_backup_made_later_is_noticed(node, start_agent):
+    agent = start_agent(node.settings())
+    wait_state(agent, "current")
+    backup = node.manifests / f"{SCHEDULER}.yaml.bak"
+    backup.write_text(node.base)
+    wait_state(agent, "blocked")
+    backup.unlink()
+    wait_state(agent, "current")
+
+
 def test_run_once_writes_without_a_kubelet_and_a_secret_stays_hidden(node, start_agent):
     node.edit(v=1, token="s3cret-value")
     sources = [{"directory": node.entries, "sensitive": True}]
