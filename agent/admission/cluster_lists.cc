@@ -71,6 +71,16 @@ Errors UnknownFields(const Node& document) {
   return unknown;
 }
 
+void WarnOfUncoveredDefaults(const Reader& list, const ClusterLists& lists) {
+  if (lists.whitelist.empty()) return;
+  for (const Reader& item : list.Items()) {
+    if (AnyCovers(lists.whitelist, ReadToleration(item))) continue;
+    item.Fail(
+        "the whitelist does not cover this default, so pods that get it are refused; add it to the "
+        "whitelist");
+  }
+}
+
 }  // namespace
 
 ClusterLists ParseClusterLists(std::string_view text, const Limits& limits, Findings& findings) {
@@ -88,7 +98,11 @@ ClusterLists ParseClusterLists(std::string_view text, const Limits& limits, Find
   lists.defaults = ReadTolerations(root["default"]);
   lists.whitelist = ReadTolerations(root["whitelist"]);
 
-  if (errors.empty()) findings.warnings = UnknownFields(*document);
+  if (errors.empty()) {
+    findings.warnings = UnknownFields(*document);
+    const Reader advised(*document, findings.warnings, std::string(kPathRoot));
+    WarnOfUncoveredDefaults(advised["default"], lists);
+  }
   for (Error& error : errors) {
     error.key = "invalid config: " + error.key;
     findings.errors.push_back(std::move(error));

@@ -25,11 +25,16 @@ NodeVerdict VerdictOn(scheduling::NodeExplanation node) {
 }
 
 void WarnOfMissingMetrics(const scheduling::TelemetryPolicy& policy,
-                          const telemetry::MetricTable& metrics, Errors& warnings) {
+                          const telemetry::MetricTable& metrics,
+                          const std::vector<NodeVerdict>& nodes, Errors& warnings) {
   for (const std::string& metric : policy.MetricNames()) {
-    if (metrics.Find(metric) != nullptr) continue;
+    const auto* const series = metrics.Find(metric);
+    const auto measured = [series](const NodeVerdict& node) { return series->contains(node.name); };
+    if (series != nullptr && (nodes.empty() || std::ranges::any_of(nodes, measured))) continue;
+    const bool misnamed = series != nullptr && !series->empty();
     warnings.push_back(
-        {fmt::format("no node has a value for {}, so its rules do nothing", metric)});
+        {fmt::format("no node has a value for {}, so its rules do nothing{}", metric,
+                     misnamed ? "; none of the names that it has values for is a Node's" : "")});
   }
 }
 
@@ -85,10 +90,12 @@ PodExplanation ExplainPod(const scheduling::Pod& pod, const scheduling::Policies
   }
   if (const scheduling::TelemetryPolicy* policy = evaluation.telemetry_policy()) {
     explanation.policies.push_back(static_cast<const scheduling::Policy&>(*policy));
-    WarnOfMissingMetrics(*policy, *cluster.metrics, explanation.warnings);
   }
   for (scheduling::NodeExplanation& node : evaluation.Explain(cluster.nodes->Candidates())) {
     explanation.nodes.push_back(VerdictOn(std::move(node)));
+  }
+  if (const scheduling::TelemetryPolicy* policy = evaluation.telemetry_policy()) {
+    WarnOfMissingMetrics(*policy, *cluster.metrics, explanation.nodes, explanation.warnings);
   }
   std::ranges::sort(explanation.nodes, {}, [](const NodeVerdict& node) {
     return std::tuple(!node.passes(), -node.score.total.value_or(-1), std::string_view(node.name));

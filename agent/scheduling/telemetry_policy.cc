@@ -95,6 +95,12 @@ TelemetryPolicy TelemetryPolicy::Read(const Reader& document) {
   const Reader metadata = document.Required("metadata");
   const Reader spec = document.Required("spec");
   spec.Only({"strategies"});
+  if (const Reader mode = spec["mode"]; mode.present()) {
+    mode.Fail("is for a NodePolicy; a TASPolicy has the annotation hotconf/mode");
+  }
+  if (const Reader mode = metadata["labels"][kModeAnnotation]; mode.present()) {
+    mode.Fail("does nothing as a label; move it to metadata.annotations");
+  }
   const Reader strategies = spec.Required("strategies");
   strategies.Only({"dontschedule", "scheduleonmetric", "deschedule", "labeling"});
 

@@ -81,6 +81,8 @@ def test_policies_can_come_in_their_config_map():
 
 def test_missing_metrics_are_pointed_out():
     assert "no node has a value for cpu_temp" in explain(POD).stderr
+    misnamed = explain(f"{POD} --metrics -", stdin='{"cpu_temp": {"node-a:9100": 90}}')
+    assert "no node has a value for cpu_temp" in misnamed.stderr
 
 
 @pytest.mark.parametrize(

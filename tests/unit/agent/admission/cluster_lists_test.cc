@@ -56,6 +56,15 @@ TEST(ClusterLists, NeedTheirVersionAndKind) {
   }
 }
 
+TEST(ClusterLists, WarnOfADefaultThatTheWhitelistDoesNotCover) {
+  Findings findings;
+  ParseClusterLists(kTypeLines + "default: [{key: a}, {key: b}]\nwhitelist: [{key: a}]", {},
+                    findings);
+  EXPECT_EQ(ToString(findings.errors), "");
+  ASSERT_EQ(findings.warnings.size(), 1U);
+  EXPECT_THAT(ToString(findings.warnings), testing::HasSubstr("default[1]"));
+}
+
 TEST(ClusterLists, IgnoreAnUnknownFieldButSaySo) {
   Findings findings;
   EXPECT_TRUE(

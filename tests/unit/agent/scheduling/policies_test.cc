@@ -21,6 +21,15 @@ std::string Labeling(const std::string& labels, const std::string& more = "") {
                    "]}" + more + "]}");
 }
 
+TEST(CompilePolicies, PointsFromATasPolicysSpecModeToTheAnnotation) {
+  Findings findings;
+  CompilePolicies(
+      "apiVersion: telemetry.intel.com/v1alpha1\nkind: TASPolicy\nmetadata: {name: a}\n"
+      "spec: {mode: audit, strategies: {}}\n",
+      {}, findings);
+  EXPECT_NE(ToString(findings.errors).find("the annotation hotconf/mode"), std::string::npos);
+}
+
 TEST(CompilePolicies, RefusesEachMistakeWithItsPlace) {
   const std::string rule = "{rules: [{metricname: t, operator: Equals}]}";
   const std::pair<std::string, std::string_view> cases[] = {
@@ -45,6 +54,7 @@ TEST(CompilePolicies, RefusesEachMistakeWithItsPlace) {
       {TasPolicy("dontschedule: {rules: [{metricname: a, operator: Equals, target: 1.5}]}"),
        "rules[0].target"},
       {TasPolicy("", "name: a, annotations: {hotconf/mode: Audit}"), "letter case matters"},
+      {TasPolicy("", "name: a, labels: {hotconf/mode: audit}"), "move it to metadata.annotations"},
       {TasPolicy("deschedule: " + rule, "name: " + std::string(64, 'a')), "label key"},
       {Labeling("heat"), "exactly one '='"},
       {Labeling("a=b=c"), "exactly one '='"},
