@@ -133,7 +133,10 @@ TEST_F(Calls, AProgramThatIsStillStartingIsNotKilled) {
       {.arguments = {"sh", "-c", "echo $$ >p; mv p pid; exec sleep 99"}, .directory = temp_.path()},
       [&](const Result<ProcessResult>& result) { ended = *result; });
   SignalAction action{.number = SIGUSR1, .pid_file = temp_.path() / "pid", .grace = 1h};
-  ASSERT_TRUE(test::RunUntil(loop_, [&] { return exists(action.pid_file); }));
+  // Until then the shell may have every signal blocked, as it does while it starts `mv`.
+  ASSERT_TRUE(test::RunUntil(loop_, [&] {
+    return SendSignal({.number = SIGWINCH, .pid_file = action.pid_file, .process = "sleep"}).ok();
+  }));
   EXPECT_THAT(SendSignal(action).error().message, HasSubstr("no handler yet"));
   action.grace = -1h;
   action.process = "another";
