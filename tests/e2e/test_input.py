@@ -144,7 +144,8 @@ BOMBS = {
 def test_a_bomb_is_refused_within_bounds_and_the_last_good_stays(start_agent, tmp_path, name):
     make, cause = BOMBS[name]
     path = tmp_path / name
-    path.write_bytes(zlib.compress(b"a: 1\n", wbits=31) if name.endswith(".gz") else b"a: 1\n")
+    good = b'{"a": 1}'
+    path.write_bytes(zlib.compress(good, wbits=31) if name.endswith(".gz") else good)
     agent = start_agent({"sources": [{"file": path}]})
     replace_file(path, make())
     message = agent.wait_status(lambda status: status["lastError"])["lastError"]["message"]
