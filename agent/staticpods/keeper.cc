@@ -88,6 +88,8 @@ void Keeper::Refresh() {
 }
 
 void Keeper::StartSurvey() {
+  // If it fired during each slow survey, each would be stale and nothing would ever be decided.
+  retry_.Stop();
   stale_ = false;
   surveying_ = true;
   Inputs inputs{.snapshot = snapshot_};
@@ -133,7 +135,6 @@ void Keeper::OnSurvey(Survey survey) {
   LogNew(logger_, "the patch folder is refused", survey_.patch_folder.errors,
          survey.patch_folder.errors);
   survey_.outlooks.resize(survey.outlooks.size());
-  retry_.Stop();
   for (size_t i = 0; i < survey.outlooks.size(); ++i) {
     const Outlook& now = survey.outlooks[i];
     LogNew(logger_, "a static pod cannot be changed", survey_.outlooks[i].problems, now.problems);
