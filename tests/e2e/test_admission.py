@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from admitting import (
+from harness import ROOT, Client, free_address, hotconf, replace_file, wait_for
+from support.admission import (
     DEFAULTS,
     MUTATE,
     VALIDATE,
@@ -18,7 +19,6 @@ from admitting import (
     register,
     review,
 )
-from harness import ROOT, Client, free_address, hotconf, replace_file, wait_for
 
 GENERAL = {"key": "pool", "operator": "Equal", "value": "general", "effect": "NoSchedule"}
 GPU = {"key": "gpu", "operator": "Exists"}

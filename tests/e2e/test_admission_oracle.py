@@ -4,8 +4,8 @@ import collections
 import json
 import random
 
-from admitting import DEFAULTS, WHITELIST, configuration, dry_run, pod, register
 from harness import free_address, replace_file, wait_for
+from support.admission import DEFAULTS, WHITELIST, configuration, dry_run, pod, register
 
 PODS = 1000
 NAMESPACES = 60

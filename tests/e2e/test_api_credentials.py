@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from harness import Authority, replace_file, wait_for
-from relay import QUICK, Relay, wait_fault, wait_healthy
+from support.relay import QUICK, Relay, wait_fault, wait_healthy
 
 SOURCES = [{"configMap": {"name": "app"}}]
 READ = [{"resources": ["configmaps"], "verbs": ["list", "watch"]}]

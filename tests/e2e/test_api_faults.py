@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from harness import Cluster, wait_for
-from relay import DEBUG, QUICK, Relay, answered, wait_fault, wait_healthy
+from support.relay import DEBUG, QUICK, Relay, answered, wait_fault, wait_healthy
 
 SOURCES = [{"configMap": {"name": "app"}}]
 READ = [{"resources": ["configmaps"], "verbs": ["list", "watch"]}]

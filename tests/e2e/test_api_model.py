@@ -9,7 +9,7 @@ import signal
 import time
 from collections import Counter
 
-from relay import Relay, wait_healthy
+from support.relay import Relay, wait_healthy
 
 LONG = bool(os.environ.get("HOTCONF_LONG"))
 ROUNDS = 40 if LONG else 4

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from harness import ROOT, wait_for
-from relay import DEBUG, Relay, answered, wait_healthy
+from support.relay import DEBUG, Relay, answered, wait_healthy
 
 APP = {"configMap": {"name": "app"}}
 TEAM = {"configMap": {"selector": "team=a"}}

@@ -7,12 +7,12 @@ import time
 
 import pytest
 import yaml
-from deploying import CHART, EVERYTHING, OFF, Pod, helm, render, secret_files
-from extender_support import rule, serve, tas_policy
 
 from harness import ROOT, Client, Cluster, wait_for
 from harness.certificates import openssl
 from harness.cluster import collection_path
+from support.deploy import CHART, EVERYTHING, OFF, Pod, helm, render, secret_files
+from support.extender import rule, serve, tas_policy
 
 pytestmark = [pytest.mark.kubernetes, pytest.mark.needs("helm")]
 

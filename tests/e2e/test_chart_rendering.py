@@ -4,9 +4,9 @@ import json
 
 import pytest
 import yaml
-from deploying import CHART, EVERYTHING, OFF, helm, of_kind, render
 
 from harness import hotconf, replace_file
+from support.deploy import CHART, EVERYTHING, OFF, helm, of_kind, render
 
 pytestmark = pytest.mark.needs("helm")
 

@@ -2,10 +2,10 @@
 
 import pytest
 import yaml
-from deploying import Pod
-from shipping import running
 
 from harness import ROOT, Client, find_program, wait_for
+from support.deploy import Pod
+from support.packages import running
 
 
 @pytest.mark.needs("nginx")

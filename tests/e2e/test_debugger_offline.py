@@ -7,8 +7,8 @@ import shlex
 import pytest
 import yaml
 
-from debugger_support import EXAMPLES, VECTORS, example, expected_reply, without_reasons
 from harness import ROOT, hotconf
+from support.debugger import EXAMPLES, VECTORS, example, expected_reply, without_reasons
 
 PLACEMENT = "placement explain --placement clusters/web.yaml --objects clusters/hub.yaml"
 POD = "pod explain --pod pods/pod.yaml --nodes pods/nodes.yaml --policy pods/extender.yaml"

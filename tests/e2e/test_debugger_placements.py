@@ -10,7 +10,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from debugger_support import (
+from harness import Agent, Cluster, hotconf, wait_for
+from harness.cluster import object_path
+from support.debugger import (
     EXAMPLES,
     GROUP,
     VECTORS,
@@ -22,8 +24,6 @@ from debugger_support import (
     refusal,
     without_reasons,
 )
-from harness import Agent, Cluster, hotconf, wait_for
-from harness.cluster import object_path
 
 KINDS = [
     ("ManagedCluster", "v1", "Cluster"),

@@ -13,8 +13,8 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 import yaml
 
-from debugger_support import EXAMPLES, Debugger, agent_account, debugger_settings, example, refusal
 from harness import ROOT, Client, find_program, free_address, hotconf, replace_file, wait_for
+from support.debugger import EXAMPLES, Debugger, agent_account, debugger_settings, example, refusal
 
 LABELS = {"pool": ["spot", "reserved"], "zone": ["a", "b", "c"], "disk": ["ssd", "hdd"]}
 METRICS = ["temp", "load"]

@@ -14,7 +14,6 @@ from pathlib import Path
 import pytest
 import yaml
 
-from delivery import Hook, lines, running, visible, wait_delivered, wait_error, wait_files
 from harness import (
     Agent,
     Client,
@@ -28,6 +27,7 @@ from harness import (
     wait_for,
 )
 from harness.client import answers
+from support.outputs import Hook, lines, running, visible, wait_delivered, wait_error, wait_files
 
 READ = [{"resources": ["configmaps", "secrets"], "verbs": ["get", "list", "watch"]}]
 

@@ -3,7 +3,7 @@
 import pytest
 
 from harness import wait_for
-from relay import DEBUG, QUICK, answered
+from support.relay import DEBUG, QUICK, answered
 
 READ = {"resources": ["configmaps"], "verbs": ["list", "watch"]}
 RECORD = {"apiGroups": ["events.k8s.io"], "resources": ["events"], "verbs": ["create", "patch"]}

@@ -8,7 +8,10 @@ import threading
 
 import pytest
 import yaml
-from extender_support import (
+
+from harness import ROOT, Client, hotconf, replace_file
+from harness.waiting import DEADLINE_S
+from support.extender import (
     COOL,
     address,
     agent_settings,
@@ -22,9 +25,6 @@ from extender_support import (
     whole_nodes,
     write_policies,
 )
-
-from harness import ROOT, Client, hotconf, replace_file
-from harness.waiting import DEADLINE_S
 
 NODES = whole_nodes({"a": {"pool": "spot"}, "b": {"pool": "general"}})
 JSON = "Content-Type: application/json\r\n"

@@ -7,7 +7,9 @@ import time
 
 import pytest
 import yaml
-from extender_support import (
+
+from harness import free_address, wait_for
+from support.extender import (
     address,
     agent_settings,
     call,
@@ -17,8 +19,6 @@ from extender_support import (
     wait_unschedulable,
     write_policies,
 )
-
-from harness import free_address, wait_for
 
 NODE_RIGHTS = {"resources": ["nodes"], "verbs": ["list", "watch"]}
 

@@ -8,7 +8,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 import yaml
-from extender_support import (
+
+from harness import ROOT, find_program, free_address, replace_file, wait_for
+from support.extender import (
     COOL,
     agent_settings,
     call,
@@ -22,8 +24,6 @@ from extender_support import (
     wait_unschedulable,
     write_policies,
 )
-
-from harness import ROOT, find_program, free_address, replace_file, wait_for
 
 EXAMPLE = ROOT / "examples/telemetry"
 GROUP = "/apis/custom.metrics.k8s.io"

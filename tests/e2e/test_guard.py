@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from admitting import CONFIGMAPS, ask, configuration, dry_run, register, review
 from harness import Client, find_program, free_address, hotconf, replace_file, wait_for
+from support.admission import CONFIGMAPS, ask, configuration, dry_run, register, review
 
 SCHEMA = """
 version: 1

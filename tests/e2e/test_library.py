@@ -6,10 +6,10 @@ import shutil
 import socket
 
 import pytest
-from shipping import BUILD, run, running
 
 from harness import ROOT, free_port, replace_file, wait_for
 from harness.waiting import DEADLINE_S
+from support.packages import BUILD, run, running
 
 
 def build_example(folder, *options):

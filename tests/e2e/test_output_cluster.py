@@ -4,9 +4,17 @@ import json
 
 import pytest
 
-from delivery import NO_GATHERING, lines, noting, visible, wait_delivered, wait_error, wait_files
 from harness import replace_file
-from relay import Relay
+from support.outputs import (
+    NO_GATHERING,
+    lines,
+    noting,
+    visible,
+    wait_delivered,
+    wait_error,
+    wait_files,
+)
+from support.relay import Relay
 
 MINE = {"mine": "yes"}
 

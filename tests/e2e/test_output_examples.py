@@ -14,7 +14,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from delivery import (
+from harness import ROOT, Client, find_program, free_port, replace_file, wait_for
+from support.outputs import (
     NO_GATHERING,
     Hook,
     example,
@@ -26,7 +27,6 @@ from delivery import (
     wait_files,
     wait_output,
 )
-from harness import ROOT, Client, find_program, free_port, replace_file, wait_for
 
 
 def fetch(port, path="/", tls=None):

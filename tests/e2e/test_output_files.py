@@ -16,7 +16,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from delivery import (
+from harness import hotconf, replace_file, swap_volume, wait_for
+from support.outputs import (
     everything_said,
     from_volume,
     lines,
@@ -28,7 +29,6 @@ from delivery import (
     wait_files,
     wait_output,
 )
-from harness import hotconf, replace_file, swap_volume, wait_for
 
 LAYOUTS = pytest.mark.parametrize("layout", ["linked", "plain"])
 REFUSE_BAD = ["sh", "-c", '! grep -H bad "$0"/* >&2', "{dir}"]

@@ -10,7 +10,8 @@ import time
 
 import pytest
 
-from delivery import (
+from harness import hotconf, replace_file, swap_volume, wait_for
+from support.outputs import (
     Hook,
     everything_said,
     from_volume,
@@ -24,7 +25,6 @@ from delivery import (
     wait_files,
     wait_output,
 )
-from harness import hotconf, replace_file, swap_volume, wait_for
 
 QUICKLY = {"first": "10ms", "longest": "50ms"}
 SAVED = {"stateDir": "state"}

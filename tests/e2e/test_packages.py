@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 import pytest
-from shipping import BUILD, follow_quick_start, run, service_settings
 
 from harness import ROOT, find_program, hotconf, replace_file
+from support.packages import BUILD, follow_quick_start, run, service_settings
 
 EXAMPLE = "usr/share/doc/hotconf/examples/quickstart"
 pytestmark = pytest.mark.needs("dpkg-shlibdeps")

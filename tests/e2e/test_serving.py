@@ -14,9 +14,9 @@ from pathlib import Path
 
 import pytest
 
-from admitting import MUTATE, ask, pod, review
 from harness import Authority, Client, free_address, hotconf, replace_file, swap_volume, wait_for
 from harness.waiting import DEADLINE_S
+from support.admission import MUTATE, ask, pod, review
 
 KIB, MIB = 1024, 1024 * 1024
 BODY = json.dumps(review(pod())).encode()

@@ -14,7 +14,6 @@ from pathlib import Path
 import pytest
 import yaml
 
-import kubeadm
 from harness import (
     ROOT,
     find_program,
@@ -25,8 +24,9 @@ from harness import (
     swap_volume,
     wait_for,
 )
-from kubeadm import cluster_configuration, read_pods
-from kubelet import Kubelet, load_folder, run_program, run_toy
+from support import kubeadm
+from support.kubeadm import cluster_configuration, read_pods
+from support.kubelet import Kubelet, load_folder, run_program, run_toy
 
 SCHEDULER = "kube-scheduler"
 SCHEDULER_CONF = "/etc/kubernetes/scheduler.conf"

@@ -13,10 +13,10 @@ from textwrap import dedent
 import pytest
 import yaml
 
-import kubeadm
-import static_pod_cases as cases
 from harness import ROOT, find_program, hotconf, replace_file, wait_for
-from kubeadm import cluster_configuration, read_pods
+from support import kubeadm
+from support import static_pod_cases as cases
+from support.kubeadm import cluster_configuration, read_pods
 
 pytestmark = pytest.mark.needs("kubeadm", "kubectl")
 CASES = int(os.environ.get("STATIC_POD_CASES", "12"))

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from admitting import MUTATE, ask, configuration, pod, review
 from harness import Client, free_address, replace_file
+from support.admission import MUTATE, ask, configuration, pod, review
 
 SWAPS = 1000
 COLOURS = 4

@@ -12,10 +12,10 @@ import time
 
 import pytest
 import yaml
-from shipping import BUILD, run, service_settings
 
 from harness import ROOT, hotconf, replace_file, wait_for
 from harness.waiting import DEADLINE_S
+from support.packages import BUILD, run, service_settings
 
 SYSTEMD = ROOT / "deploy/systemd"
 SCHEMA = "keys: {port: {type: int32, reloadable: false}, size: {type: int32}}"

@@ -9,7 +9,7 @@ import pytest
 
 from harness import find_program, free_address, replace_file, wait_for
 from harness.client import answers
-from relay import wait_fault, wait_healthy
+from support.relay import wait_fault, wait_healthy
 
 pytestmark = pytest.mark.needs("nginx")
 

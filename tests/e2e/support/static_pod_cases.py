@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from kubeadm import COMPONENTS, cluster_configuration, dump_quoted
+from support.kubeadm import COMPONENTS, cluster_configuration, dump_quoted
 
 # Many of these change their meaning if they lose their quotes.
 TEXTS = ["", "true", "no", "y", "Off", "0755", "1e3", "1_000", "0x1F", "1:30", "null", "~", "2"]
