@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # Set-up that the scripts share. Source it from the top of the project.
 
-readonly KUBERNETES_VERSION=1.34.3
+readonly KUBERNETES_VERSION=1.34.3 OPA_VERSION=1.17.0 GO_VERSION=1.26.3
+readonly CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/hotconf
 
 say() { printf '%s\n' "$@" >&2; }
 
@@ -31,25 +32,39 @@ install_packages() {
   as_root scripts/install-packages "${missing[@]}"
 }
 
+# install_from_conda_forge PREFIX PACKAGE... does nothing if PREFIX is there already.
+install_from_conda_forge() {
+  local installer prefix=$1
+  shift
+  [[ ! -d $prefix/bin ]] || return 0
+  installer=$(type -P micromamba mamba conda | head -n 1) || true
+  [[ -n $installer ]] || return 1
+  say "Installing $* into $prefix"
+  if ! "$installer" create --yes --quiet --prefix "$prefix" --override-channels \
+    --channel conda-forge "$@"; then
+    rm -rf "$prefix" # Half of it must not pass for all of it next time.
+    return 1
+  fi
+}
+
 # Exports K8S_BIN, installing Kubernetes into the user's cache if need be. Fails if it cannot.
 find_kubernetes() {
-  local installer prefix=${XDG_CACHE_HOME:-$HOME/.cache}/hotconf/kubernetes-$KUBERNETES_VERSION
+  local prefix=$CACHE/kubernetes-$KUBERNETES_VERSION
   if [[ -n ${K8S_BIN:-} ]]; then
     K8S_BIN=$(realpath --canonicalize-missing "$K8S_BIN")
     [[ -x $K8S_BIN/kube-apiserver ]]
     return
   fi
-  if [[ ! -x $prefix/bin/kube-apiserver ]]; then
-    installer=$(type -P micromamba mamba conda | head -n 1) || true
-    [[ -n $installer ]] || return 1
-    say "Installing Kubernetes $KUBERNETES_VERSION into $prefix"
-    if ! "$installer" create --yes --quiet --prefix "$prefix" --override-channels \
-      --channel conda-forge kubernetes-{server,client,node}="$KUBERNETES_VERSION" kubernetes-helm; then
-      rm -rf "$prefix" # Half of it must not pass for all of it next time.
-      return 1
-    fi
-  fi
+  install_from_conda_forge "$prefix" kubernetes-{server,client,node}="$KUBERNETES_VERSION" \
+    kubernetes-helm || return 1
   export K8S_BIN=$prefix/bin
+}
+
+# Puts opa and go on PATH, in the same way.
+find_baselines() {
+  local prefix=$CACHE/opa-$OPA_VERSION-go-$GO_VERSION
+  install_from_conda_forge "$prefix" opa="$OPA_VERSION" go-nocgo="$GO_VERSION" || return 1
+  export PATH=$prefix/bin:$PATH
 }
 
 # The sanitizers of g++ 12 and clang 14 crash at random under the address randomisation of recent
