@@ -1,0 +1,277 @@
+"""Many agents without waves on one API server, and from that an estimate for a large cluster.
+
+An agent logs the time at which a generation came into force, and a bare watch the time at which an
+event arrived. The logs are read afterwards, so observing takes no core from either.
+"""
+
+import bisect
+import json
+import re
+import statistics
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from http.client import HTTPSConnection
+from pathlib import Path
+from typing import Any
+
+from harness import Agent, Cluster, replace_file, wait_for
+from lab import Lab, row
+from measure import Figure, cpu_seconds
+
+NODES = 5000
+ESTIMATE = f"Estimate for {NODES:,} nodes"
+NAMESPACE = "default"
+CONFIG_MAPS = f"/api/v1/namespaces/{NAMESPACE}/configmaps"
+VERSION = "resourceVersion"
+RELIST_INTERVAL_S = 600  # The default.
+UNDISTURBED_S = 0.15  # Longer than an edit takes to reach everyone.
+
+
+class Group:
+    """A ConfigMap of twenty short entries, and those who watch it: here, nobody."""
+
+    def __init__(self, plane: Cluster, name: str) -> None:
+        self.plane, self.name = plane, name
+        self.pids: list[int] = []
+        self.edits = 0
+        self.versions = [plane.config_map(NAMESPACE, name, self.data())["metadata"][VERSION]]
+        rule = {"resources": ["configmaps"], "resourceNames": [name], "verbs": ["list", "watch"]}
+        self.account = plane.service_account(NAMESPACE, name, [rule])
+
+    def data(self) -> dict[str, str]:
+        settings = {f"service.setting-{i}": f"the value of setting {i}" for i in range(19)}
+        return {**settings, "edit": str(self.edits)}
+
+    def edit(self) -> None:
+        self.edits += 1
+        body = {"metadata": {"name": self.name}, "data": self.data()}
+        stored = self.plane.call("PUT", f"{CONFIG_MAPS}/{self.name}", body)
+        self.versions.append(stored["metadata"][VERSION])
+
+    def last_arrival(self) -> float:
+        """Waits until every member has the newest edit, and gives the Unix time of the last."""
+        return time.time()
+
+    def check(self) -> None:
+        """Fails unless every member has what was written last."""
+
+
+class Agents(Group):
+    """They end with `stack`."""
+
+    def __init__(self, lab: Lab, stack: ExitStack, plane: Cluster, name: str, count: int) -> None:
+        super().__init__(plane, name)
+        settings = {
+            "kubernetes": plane.settings(NAMESPACE, self.account),
+            "sources": [{"configMap": {"name": name}}],
+        }
+        self.agents = [Agent(lab.folder() / "agent.yaml", settings) for _ in range(count)]
+        for agent in self.agents:
+            stack.callback(agent.close)
+            self.pids.append(agent.start(wait=None).pid)
+        for agent in self.agents:
+            agent.wait_ready()
+
+    def last_arrival(self) -> float:
+        in_force = f'"configuration in force","generation":{self.edits + 1},'
+        return max(unix_time(agent.wait_log(in_force)["time"]) for agent in self.agents)
+
+    def check(self) -> None:
+        assert all(agent.values() == self.data() for agent in self.agents)
+
+
+class BareWatches(Group):
+    def __init__(self, lab: Lab, program: Path, name: str, processes: int, each: int) -> None:
+        super().__init__(lab.plane, name)
+        self.each = each
+        url = self.plane.url + self._target(self.versions[0])
+        command = [str(program), url, str(self.plane.ca.cert), str(each)]
+        # A second thread would only spin beside a single watch.
+        env = {"TOKEN": self.account.token, **({"GOMAXPROCS": "1"} if each == 1 else {})}
+        self.logs = [lab.folder() / "log" for _ in range(processes)]
+        for log in self.logs:
+            with log.open("wb") as out:
+                self.pids.append(lab.start(command, env=env, stdout=out).pid)
+        self.last_arrival()  # Of the line that says that a watch is open.
+
+    def last_arrival(self) -> float:
+        return max(arrival for arrival, _ in self._newest_events()) / 1e6
+
+    def check(self) -> None:
+        connection = HTTPSConnection(self.plane.address, context=self.plane.ca.client_context())
+        headers = {"Authorization": f"Bearer {self.plane.token}"}
+        connection.request("GET", self._target(self.versions[-2]), headers=headers)
+        event = connection.getresponse().readline().rstrip()
+        connection.close()
+        assert json.loads(event)["object"]["data"] == self.data()
+        assert {checksum for _, checksum in self._newest_events()} == {zlib.crc32(event)}
+
+    def _target(self, after: str) -> str:
+        query = f"watch=true&fieldSelector=metadata.name%3D{self.name}&{VERSION}={after}"
+        return f"{CONFIG_MAPS}?{query}"
+
+    def _newest_events(self) -> list[tuple[int, int]]:
+        def newest(log: Path) -> list[str]:
+            lines = log.read_text().split("\n")[self.edits * self.each : -1]
+            return lines if len(lines) == self.each else []
+
+        lines = [line for log in self.logs for line in wait_for(partial(newest, log), "an event")]
+        return [(int(arrival), int(checksum)) for arrival, checksum in map(str.split, lines)]
+
+
+def unix_time(text: str) -> float:
+    return datetime.fromisoformat(text).timestamp()
+
+
+def bytes_written(pid: int) -> int:
+    found = re.search(r"wchar: (\d+)", Path(f"/proc/{pid}/io").read_text())
+    assert found
+    return int(found[1])
+
+
+@dataclass(frozen=True)
+class EditCost:
+    wall_ms: float
+    watchers_cpu_ms: float
+    server_cpu_ms: float
+    server_bytes: float
+
+
+def edit_cost(group: Group, edits: int) -> EditCost:
+    """The median of each quantity over that many edits."""
+    server = group.plane.pid("kube-apiserver")
+
+    def counters() -> list[float]:
+        watchers = sum(map(cpu_seconds, group.pids))
+        return [1000 * watchers, 1000 * cpu_seconds(server), bytes_written(server)]
+
+    samples = []
+    for _ in range(edits):
+        before = counters()
+        began = time.time()
+        group.edit()
+        time.sleep(UNDISTURBED_S)
+        wall_ms = 1000 * (group.last_arrival() - began)
+        samples.append([wall_ms, *(b - a for a, b in zip(before, counters(), strict=True))])
+    return EditCost(*map(statistics.median, zip(*samples, strict=True)))
+
+
+@row
+def fleet_edit(lab: Lab) -> Iterator[Figure]:
+    """One edit reaches 200 agents, beside 200 bare watches"""
+    count, program = lab.size(200, 3), lab.go_program("bare_watches")
+    groups = [
+        Agents(lab, lab, lab.plane, "agents", count),
+        BareWatches(lab, program, "spread", processes=count, each=1),
+        BareWatches(lab, program, "shared", processes=1, each=count),
+        Group(lab.plane, "nobody"),
+    ]
+    for group in groups:
+        edit_cost(group, lab.size(2, 1))  # To warm up.
+    ours, spread, shared, nobody = lab.in_turns(
+        *(partial(edit_cost, group, lab.size(9, 1)) for group in groups)
+    )
+    for group in groups:
+        group.check()
+
+    title, wall = f"Until all {count} have it", [cost.wall_ms for cost in ours]
+    processes = f"{count} processes with a bare watch each"
+    yield Figure(title, "ms", wall, (processes, [cost.wall_ms for cost in spread]), at_most=1.5)
+    yield Figure(title, "ms", wall, ("one process with them all", [c.wall_ms for c in shared]))
+    yield Figure(
+        "CPU of one agent for an edit",
+        "µs",
+        [1000 * cost.watchers_cpu_ms / count for cost in ours],
+        ("a process with a bare watch", [1000 * cost.watchers_cpu_ms / count for cost in spread]),
+    )
+    # What an edit costs with no watcher does not grow with the fleet.
+    pairs = list(zip(ours, nobody, strict=True))
+    cpu = [b.server_cpu_ms + (a.server_cpu_ms - b.server_cpu_ms) * NODES / count for a, b in pairs]
+    sent = [(a.server_bytes - b.server_bytes) * NODES / count / 1e6 for a, b in pairs]
+    yield Figure(f"{ESTIMATE}, API server CPU for an edit", "ms", cpu)
+    yield Figure(f"{ESTIMATE}, sent for an edit", "MB", sent)
+
+
+@dataclass(frozen=True)
+class Restart:
+    outage_s: float
+    recovery_s: float
+    requests: int
+    busiest_second: int
+    watches: int
+    watch_length_s: float
+
+
+def audited_plane(lab: Lab, log: Path) -> Cluster:
+    rules = [{"level": "None", "users": ["system:apiserver"]}, {"level": "Metadata"}]
+    policy = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": rules}
+    policy_file = replace_file(log.with_name("policy.json"), json.dumps(policy))
+    flags = [f"--audit-policy-file={policy_file}", f"--audit-log-path={log}"]
+    return lab.enter_context(Cluster(lab.folder(), flags))
+
+
+def agents_requests(log: Path, since: float) -> list[Any]:
+    """The newest audit event of each request, refused ones too."""
+    events = map(json.loads, log.read_text().split("\n")[:-1])
+    ours = {event["auditID"]: event for event in events if event.get("userAgent") == "hotconf"}
+    return [e for e in ours.values() if unix_time(e["requestReceivedTimestamp"]) >= since]
+
+
+def most_in_a_second(times: Sequence[float]) -> int:
+    times = sorted(times)
+    return max(bisect.bisect_left(times, start + 1) - i for i, start in enumerate(times))
+
+
+def restart_under(group: Agents, audit_log: Path) -> Restart:
+    def open_watches() -> list[Any]:
+        events = [e for e in agents_requests(audit_log, killed) if e["stage"] == "ResponseStarted"]
+        watches = [e for e in events if e["verb"] == "watch" and e["responseStatus"]["code"] == 200]
+        return watches if len(watches) >= len(group.agents) else []
+
+    group.plane.stop_apiserver(kill=True)
+    killed = time.time()
+    group.plane.start_apiserver()
+    ready = time.time()
+    group.edit()
+    recovered = group.last_arrival()
+    watches = wait_for(open_watches, "every agent to watch again")
+    group.check()
+    times = [unix_time(e["requestReceivedTimestamp"]) for e in agents_requests(audit_log, killed)]
+    lengths = re.findall(r"timeoutSeconds=(\d+)", " ".join(e["requestURI"] for e in watches))
+    return Restart(
+        outage_s=ready - killed,
+        recovery_s=recovered - ready,
+        requests=len(times),
+        busiest_second=most_in_a_second(times),
+        watches=len(watches),
+        watch_length_s=statistics.mean(map(int, lengths)),
+    )
+
+
+@row
+def fleet_restart(lab: Lab) -> Iterator[Figure]:
+    """The API server is killed under 200 agents, and started again at once"""
+    count, audit_log = lab.size(200, 3), lab.folder() / "audit.log"
+    plane = audited_plane(lab, audit_log)
+    restarts = []
+    for number in range(lab.rounds):
+        # New agents each time: those of the last round would begin with longer pauses.
+        with ExitStack() as stack:
+            group = Agents(lab, stack, plane, f"agents-{number}", count)
+            restarts.append(restart_under(group, audit_log))
+
+    yield Figure("The server was away for", "s", [r.outage_s for r in restarts])
+    yield Figure("From then until all have a new edit", "s", [r.recovery_s for r in restarts])
+    yield Figure("Requests of one agent", "", [r.requests / count for r in restarts])
+    yield Figure("Requests in the busiest second", "", [r.busiest_second for r in restarts])
+    scale = NODES / count
+    steady = [r.watches * scale * (1 / r.watch_length_s + 1 / RELIST_INTERVAL_S) for r in restarts]
+    yield Figure(f"{ESTIMATE}, watches", "", [r.watches * scale for r in restarts])
+    yield Figure(f"{ESTIMATE}, requests when steady", "a second", steady)
+    peaks = [r.busiest_second * scale for r in restarts]
+    yield Figure(f"{ESTIMATE}, requests at the peak after a restart", "a second", peaks)
