@@ -1,1 +1,2 @@
-hotconf_layer(cli USES admin command daemon dropin fleet runtime version LIBRARIES CLI11::CLI11)
+hotconf_layer(cli USES admin command daemon dropin fleet manifests runtime version
+              LIBRARIES CLI11::CLI11)

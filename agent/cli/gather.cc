@@ -1,9 +1,12 @@
 #include "agent/cli/gather.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <map>
 
+#include "agent/cli/storable.h"
 #include "base/files.h"
 #include "config/flatten.h"
 
@@ -14,8 +17,8 @@ std::vector<Manifest> LoadManifests(const std::vector<std::string>& paths, const
                                     Errors& errors) {
   std::vector<Manifest> manifests;
   for (const std::string& path : paths) {
-    const Result<std::string> text =
-        ReadFile(path == "-" ? "/dev/stdin" : path, limits.entry_bytes);
+    const Result<std::string> text = path == "-" ? ReadAll(STDIN_FILENO, limits.entry_bytes)
+                                                 : ReadFile(path, limits.entry_bytes);
     const auto documents = text.ok() ? ParseDocuments(*text, limits) : text.error();
     if (!documents.ok()) {
       errors.push_back(documents.error().In(path));
@@ -24,7 +27,9 @@ std::vector<Manifest> LoadManifests(const std::vector<std::string>& paths, const
     // As when the command before it in a pipe has failed.
     if (documents->empty()) errors.push_back(Error{"holds no manifest"}.In(path));
     Errors found;
+    for (const Node& document : *documents) CheckQuoting(document, found);
     for (Manifest& manifest : SortDocuments(*documents, found).manifests) {
+      CheckStorable(manifest.object, found);
       // Errors name the object, so a line counts from the start of the entry, as in a cluster.
       for (RawEntry& entry : manifest.object.entries) entry.line = 0;
       manifests.push_back(std::move(manifest));

@@ -6,7 +6,9 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <cerrno>
 #include <csignal>
+#include <cstdio>
 #include <filesystem>
 #include <span>
 
@@ -96,8 +98,9 @@ std::string UsageMistake(const CLI::App& program, const CLI::ParseError& error) 
   if (!program.get_subcommands().empty() || program.remaining().empty()) return error.what();
   const std::string word = program.remaining().front();
   std::vector<std::string_view> names;
-  for (const CLI::App* command : program.get_subcommands({}))
+  for (const CLI::App* command : program.get_subcommands({})) {
     names.emplace_back(command->get_name());
+  }
   return fmt::format("there is no command {}; the nearest is {}", Quote(word),
                      Quote(Nearest(word, names)));
 }
@@ -153,12 +156,19 @@ ExitCode Dispatch(int argc, char** argv, const std::vector<Feature>& features) {
   return ParseAndRun(argc, argv, AllCommands(features));
 }
 
+// A full disk must not pass for a short answer. A reader that has left, as `head` does, is no
+// fault.
+ExitCode FinishOutput(ExitCode code) {
+  if (std::fflush(stdout) == 0 || errno == EPIPE) return code;
+  return Fail(Error::FromErrno("cannot write to standard output", errno));
+}
+
 }  // namespace
 
 int RunProgram(int argc, char** argv, const std::vector<Feature>& features) {
   std::signal(SIGPIPE, SIG_IGN);  // A peer that hangs up is an error on that connection alone.
   try {
-    return static_cast<int>(Dispatch(argc, argv, features));
+    return static_cast<int>(FinishOutput(Dispatch(argc, argv, features)));
   } catch (const std::exception& error) {
     return static_cast<int>(Fail(Error{error.what()}));
   }

@@ -85,8 +85,17 @@ WaitProgress Await(const WaitGoal& goal, Duration timeout, AdminClient& client) 
           fmt::format("timed out after {}: {}", FormatDuration(timeout), progress.reason)};
 }
 
+// With `-n`, say, one would believe that a namespace had been chosen.
+void WarnOfFleetFlags(const Arguments& arguments) {
+  for (const Flag& flag : fleet::PodWaitFlags()) {
+    const std::string name(Split(flag.names, ',').back());
+    if (arguments.Has(name)) PrintWarnings({{name + " has no effect without --pods"}});
+  }
+}
+
 ExitCode Wait(const Arguments& arguments) {
   if (arguments.Has("--pods")) return fleet::WaitForPods(arguments);
+  WarnOfFleetFlags(arguments);
   const Result<WaitGoal> goal = ReadWaitGoal(arguments);
   if (!goal.ok()) return Fail(goal.error(), ExitCode::kUsage);
   const Result<Duration> timeout = arguments.Time("--timeout", std::chrono::minutes(1));

@@ -3,11 +3,12 @@
 import base64
 import gzip
 import json
+import subprocess
 
 import pytest
 import yaml
 
-from harness import hotconf
+from harness import hotconf, hotconf_binary
 
 SCHEMA = """\
 keys:
@@ -115,10 +116,59 @@ def test_objects_stand_in_for_the_cluster(check):
     assert (code, report["values"]) == (0, {"port": "2", "grace": "30s", "t/b": "1", "password": "<redacted>"})
     assert check({}, *arguments, "--against", "old.yaml", stdin=rendered("app", "2"))[0] == 3
     assert check({}, *arguments, stdin="")[1]["errors"][0]["message"] == "holds no manifest"
-    code, report = check({}, *arguments, stdin=rendered("app", "y"))
+    code, report = check({}, *arguments, stdin=rendered("app", "z"))
     assert (code, report["errors"][0]["source"]) == (1, "configMap prod/app")
     code, report = check({}, *arguments, stdin=rendered("app-5h9k2", "2"))
     assert code == 1 and "disableNameSuffixHash" in report["errors"][0]["message"]
+
+
+def test_objects_are_refused_where_kubectl_and_the_api_server_refuse_them(check, plane):
+    def manifest(rest, kind="ConfigMap", metadata=""):
+        return f"{{apiVersion: v1, kind: {kind}, metadata: {{name: app, {metadata}}}, {rest}}}"
+
+    def listed(item):
+        return f"{{apiVersion: v1, kind: List, items: [{item}]}}"
+
+    words = "{a: '80', b: 30s, c: 1.2.3, d: 2026-01-01, e: yEs, f: !!str 5, g: , .h-_: 1:20}"
+    half = "x" * 512 * 1024
+    taken = [
+        manifest(f"data: {words}", metadata="labels: {a: '1'}"),
+        manifest(f"data: {{a: {half}, b: {half}}}"),
+        listed(manifest("stringData: {a: '31337'}, data: {a: eA==}", "Secret")),
+    ]
+    refused = [
+        *(manifest(f"data: {{a: {plain}}}") for plain in ("80", "1.5", "0x1F", "true", "off", "y")),
+        *(manifest(f"data: {{{key}: x}}") for key in ("a/b", "..a", "k" * 254)),
+        manifest("data: {a: x}, binaryData: {a: eA==}"),
+        manifest(f"data: {{a: {half}, b: {half}x}}"),
+        manifest("", metadata="labels: {a: 1}"),
+        manifest("", metadata="annotations: {a: true}"),
+        manifest("stringData: {a: 31337}", "Secret"),
+        listed(manifest("binaryData: {a: 1234}")),
+    ]
+    agent = {"agent.yaml": "sources: [{configMap: {name: app}, optional: true}]"}
+    for text in taken + refused:
+        document = f"---\n{text}\n"  # Or kubectl would take it for JSON.
+        try:
+            plane.kubectl("create", "--dry-run=server", "-f", "-", stdin=document)
+            stored = True
+        except AssertionError:
+            stored = False
+        code, report = check(agent, "-c", "agent.yaml", "--objects", "-", stdin=document)
+        assert stored == (text in taken) == (code == 0), f"{text:.200}: {report['errors']}"
+        assert "31337" not in json.dumps(report)
+
+
+def test_an_answer_that_cannot_be_written_is_a_failure():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([hotconf_binary(), "version"], stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 1 and b"cannot write to standard output" in done.stderr
+
+
+def test_wait_warns_of_a_flag_that_only_a_fleet_has(start_agent):
+    agent = start_agent({"sources": [{"env": {"prefix": "NONE_"}}]})
+    assert "--namespace has no effect without --pods" in agent.cli("wait", "-n", "shop").stderr
+    assert agent.cli("wait").stderr == ""
 
 
 def test_without_objects_the_cluster_is_read(check, plane, namespace):
