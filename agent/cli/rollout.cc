@@ -28,8 +28,14 @@ Result<std::string> CurrentRolloutDigest(AgentFile file, const std::string& name
   return supplies.front().rollout_digest;
 }
 
-using LeaseEdit =
-    std::function<bool(kube::Lease&, const std::string& source, const std::string& digest)>;
+struct RolloutTarget {
+  std::string source;
+  std::string digest;
+  size_t halts_kept;
+};
+
+// Returns whether it changed the Lease.
+using LeaseEdit = std::function<bool(kube::Lease&, const RolloutTarget&)>;
 
 ExitCode EditRollout(const Arguments& arguments, const std::vector<Feature>& features,
                      std::string_view outcome, const LeaseEdit& edit) {
@@ -56,9 +62,11 @@ ExitCode EditRollout(const Arguments& arguments, const std::vector<Feature>& fea
   bool existed = false;
   const Result<kube::Lease> stored = (*session)->UpdateLease([&](kube::Lease& lease) {
     existed = lease.exists();
-    return edit(lease, source, *digest);
+    return edit(lease, {source, *digest, file.engine.fleet.halts_kept});
   });
-  if (!stored.ok()) return Fail(stored.error());
+  // Nothing can be added to a damaged record.
+  const Result<halt::Halts> halts = stored.ok() ? halt::ReadHalts(*stored) : stored.error();
+  if (!halts.ok()) return Fail(halts.error());
   const std::string lease = (*session)->client().default_namespace() + "/" + (*session)->lease();
   if (!existed) {
     PrintWarnings({{"the Lease " + lease +
@@ -71,6 +79,25 @@ ExitCode EditRollout(const Arguments& arguments, const std::vector<Feature>& fea
     fmt::print("{} {} is {} in the Lease {}\n", source, *digest, outcome, lease);
   }
   return ExitCode::kOk;
+}
+
+ExitCode HaltRollout(const Arguments& arguments, const std::vector<Feature>& features) {
+  const std::string reason = arguments.Text("--reason", "no reason given");
+  const auto add = [&reason](kube::Lease& lease, const RolloutTarget& target) {
+    // Without their agent file, a longer record is the only sign that the agents keep more.
+    const Result<halt::Halts> halts = halt::ReadHalts(lease);
+    const size_t kept = std::max(target.halts_kept, halts.ok() ? halts->size() : 0);
+    return halt::AddHalt(lease, {target.source, target.digest, "an operator", reason, WallNow()},
+                         kept);
+  };
+  return EditRollout(arguments, features, "halted", add);
+}
+
+ExitCode PromoteRollout(const Arguments& arguments, const std::vector<Feature>& features) {
+  const auto promote = [](kube::Lease& lease, const RolloutTarget& target) {
+    return rollout::Promote(lease, target.source, target.digest);
+  };
+  return EditRollout(arguments, features, "promoted", promote);
 }
 
 ExitCode ShowRollouts(const Arguments& arguments) {
@@ -88,8 +115,9 @@ ExitCode ShowRollouts(const Arguments& arguments) {
     rows.push_back({halted.subject, halted.digest, FormatTime(halted.time, 0), halted.ToString()});
   }
   for (const auto& [source, digest] : promotions) {
-    if (halt::FindHalt(*halts, source, digest) == nullptr)
+    if (halt::FindHalt(*halts, source, digest) == nullptr) {
       rows.push_back({source, digest, "", "promoted"});
+    }
   }
   if (arguments.json()) {
     PrintJson(report);
@@ -115,13 +143,6 @@ std::vector<Command> RolloutCommands(const std::vector<Feature>& features) {
   const Flag digest = {"--digest", "DIGEST",
                        "The content, as `check -o json` or `status` gives it"};
   const Flag config = {"-c,--config", "FILE", "The fleet's agent file"};
-  const auto halt = [&features](const Arguments& given) {
-    return EditRollout(given, features, "halted", [&given](auto& lease, auto& name, auto& content) {
-      const halt::Halt record{name, content, "an operator",
-                              given.Text("--reason", "no reason given"), WallNow()};
-      return halt::AddHalt(lease, record, halt::kDefaultKept);
-    });
-  };
   return {
       {"rollout status", "Show what is halted or promoted, and why",
        "For how far each pod has come, see `hotconf wait --pods`.", WithSessionFlags({}),
@@ -131,13 +152,11 @@ std::vector<Command> RolloutCommands(const std::vector<Feature>& features) {
            "Example:\n  hotconf rollout halt -c agent.yaml --source app --reason 'errors are up'") +
            kContentNote,
        WithSessionFlags({source, digest, config, {"--reason", "TEXT", "Shown with the halt"}}),
-       halt},
+       [&features](const Arguments& given) { return HaltRollout(given, features); }},
       {"rollout promote", "Lift a source's halts, and have every node take some content now",
        std::string("Example:\n  hotconf rollout promote -c agent.yaml --source app") + kContentNote,
        WithSessionFlags({source, digest, config}),
-       [&features](const Arguments& given) {
-         return EditRollout(given, features, "promoted", rollout::Promote);
-       }},
+       [&features](const Arguments& given) { return PromoteRollout(given, features); }},
   };
 }
 

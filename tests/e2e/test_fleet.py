@@ -210,6 +210,20 @@ def test_an_operator_halts_and_promotes_and_a_return_skips_the_waves(fleet):
     fleet.wait(first)
 
 
+def test_an_operators_halt_keeps_a_long_record_and_fails_on_a_damaged_one(fleet):
+    def halt_beside(record, code):
+        metadata = {"name": "hotconf-rollout", "namespace": fleet.namespace}
+        metadata["annotations"] = {"hotconf/halts": record}
+        fleet.plane.apply({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata})
+        return fleet.command("rollout", "halt", "--source", "app", "--digest", "sha256:new", code=code)
+
+    older = [{"subject": "app", "digest": f"sha256:{n}"} for n in range(40)]
+    halt_beside(json.dumps({"version": 1, "halts": older}), code=0)
+    halts = json.loads(fleet.command("rollout", "status", "-o", "json").stdout)["halts"]
+    assert (len(halts), halts[-1]["digest"]) == (40, "sha256:new")
+    assert "is damaged" in halt_beside("{", code=1).stderr
+
+
 def test_an_agent_that_cannot_read_the_lease_does_not_advance(fleet):
     fleet.account = fleet.plane.service_account(fleet.namespace, "blind", RIGHTS[:1], cluster_wide=True)
     agent = fleet.add("a", [{"after": "0s"}])
