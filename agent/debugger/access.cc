@@ -24,6 +24,14 @@ http::Response Unauthenticated() {
   return response;
 }
 
+// RBAC seldom gives a reason. For a placement the text is OCM's, which has the colon even then.
+http::Response Forbidden(const Right& right, std::string_view reason) {
+  const bool colon = !reason.empty() || right.resource == "placements";
+  return ErrorReply(
+      403, fmt::format("user does not have permission to {} {} in namespace {}{}{}", right.verb,
+                       right.resource, right.ns, colon ? ": " : "", reason));
+}
+
 // A TokenReview's answer repeats the token, so no error may quote the body.
 Result<Json> StatusOfReview(const Result<kube::ApiResponse>& answer) {
   if (!answer.ok()) return answer.error();
@@ -70,10 +78,7 @@ void AccessReviewer::Authorize(const Json& user, Right right, const Done& done) 
           done(std::nullopt);
           return;
         }
-        done(ErrorReply(
-            403,
-            fmt::format("user does not have permission to {} {} in namespace {}: {}", wanted.verb,
-                        wanted.resource, wanted.ns, JsonText(status, {"reason"}))));
+        done(Forbidden(wanted, JsonText(status, {"reason"})));
       });
 }
 

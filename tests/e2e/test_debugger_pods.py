@@ -115,7 +115,7 @@ def test_access_follows_the_rights_to_pods(plane, namespace, pod, agent):
     assert Debugger(agent, plane.ca, None).get(stored).status == 401
 
     stranger = caller("stranger")
-    text = f"user does not have permission to get pods in namespace {namespace}: "
+    text = f"user does not have permission to get pods in namespace {namespace}"
     assert refusal(stranger.get(stored)) == (403, text)
     assert refusal(stranger.get(f"pods/{namespace}/absent")) == (403, text)
 
