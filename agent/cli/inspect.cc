@@ -30,8 +30,9 @@ ExitCode Get(const Arguments& arguments) {
     const Result<Json> report = client.Send("GET", ExplainTarget(arguments));
     if (!report.ok()) return Fail(report.error());
     const Json& value = (*report)["value"];
-    if (value.is_null())
+    if (value.is_null()) {
       return Fail(Error{"has no value until a restart"}.In(arguments.Text("KEY")));
+    }
     if (arguments.json()) {
       PrintJson(
           {{"generation", (*report)["generation"]}, {"key", (*report)["key"]}, {"value", value}});

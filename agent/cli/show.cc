@@ -13,12 +13,6 @@ namespace {
 
 using Rows = std::vector<std::vector<std::string>>;
 
-Errors ErrorsIn(const Json& list) {
-  Errors errors;
-  for (const Json& error : list) errors.push_back(ErrorFromJson(error));
-  return errors;
-}
-
 // A value in one short line.
 std::string Brief(const Json& value) {
   constexpr size_t kMaxShown = 200;
@@ -109,6 +103,12 @@ std::string AttemptDetail(const Json& attempt) {
 
 }  // namespace
 
+Errors ErrorsIn(const Json& list) {
+  Errors errors;
+  for (const Json& error : list) errors.push_back(ErrorFromJson(error));
+  return errors;
+}
+
 std::string Counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
@@ -185,8 +185,9 @@ void ShowExplanation(const Json& explanation) {
   for (const Json& overridden : explanation["overrides"]) {
     rows.push_back({"Overrides:", Brief(overridden["value"]) + " from " + Place(overridden)});
   }
-  if (!explanation["default"].is_null())
+  if (!explanation["default"].is_null()) {
     rows.push_back({"Default:", Brief(explanation["default"])});
+  }
   if (const Json& hold = explanation["pendingRestart"]; !hold.is_null()) {
     const std::string from = hold["wanted"].is_null() ? "" : " from " + Place(hold["from"]);
     rows.push_back({"After a restart:", fmt::format("{}{}, waiting since {}", Brief(hold["wanted"]),

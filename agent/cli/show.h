@@ -9,6 +9,9 @@
 
 namespace hotconf {
 
+// The errors of a report's list.
+Errors ErrorsIn(const Json& list);
+
 // "1 key", "2 keys".
 std::string Counted(size_t count, std::string_view noun);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "agent/cli/show.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "config/value_type.h"
@@ -19,11 +20,7 @@ bool IsAtLeast(std::string_view version, std::string_view wanted) {
   return std::pair(version.size(), version) >= std::pair(wanted.size(), wanted);
 }
 
-std::string FaultsIn(const Json& errors) {
-  Errors faults;
-  for (const Json& error : errors) faults.push_back(ErrorFromJson(error));
-  return ToString(faults);
-}
+std::string FaultsIn(const Json& errors) { return ToString(ErrorsIn(errors)); }
 
 const Json* FindObject(const Json& status, const ObjectId& id) {
   for (const Json& source : status["sources"]) {

@@ -57,8 +57,9 @@ ServiceManager::ServiceManager(Loop& loop, Logger logger)
   }
   if (abstract) address_.front() = '\0';
   socket_ = UniqueFd(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (watchdog > microseconds::zero())
+  if (watchdog > microseconds::zero()) {
     watchdog_.Repeat(watchdog / 2, [this] { Send("WATCHDOG=1"); });
+  }
 }
 
 void ServiceManager::Reloading() {

@@ -156,8 +156,9 @@ ExitCode RunPlacementExplain(const Arguments& arguments) {
   if (!after.ok()) return FailToExplain(arguments, {after.error()});
   if (!inputs.old) return ShowPlacement(arguments, *inputs.current, inputs.hub, nullptr, *after);
   const Result<Explanation> before = Evaluate(*inputs.old, inputs.hub, *now);
-  if (!before.ok())
+  if (!before.ok()) {
     return FailToExplain(arguments, {before.error().In(arguments.Text("--against"))});
+  }
   return ShowPlacement(arguments, *inputs.current, inputs.hub, &*before, *after);
 }
 

@@ -174,16 +174,18 @@ ExitCode RunPodExplain(const Arguments& arguments) {
 
   const PodExplanation after = ExplainPod(inputs.pod, inputs.policies, inputs.cluster, now);
   std::optional<PodExplanation> before;
-  if (inputs.old_policies)
+  if (inputs.old_policies) {
     before = ExplainPod(inputs.pod, *inputs.old_policies, inputs.cluster, now);
+  }
   if (arguments.json()) {
     Json reply = ToReply(after);
     if (before) reply["changes"] = ToJson(Changes(*before, after));
     PrintJson(reply);
   } else {
     PrintPod(after);
-    if (before)
+    if (before) {
       PrintChanges("NODE", arguments.Text("--against"), ChangedNodes(Changes(*before, after)));
+    }
     PrintWarnings(after.warnings);
   }
   return ExitCode::kOk;

@@ -74,8 +74,9 @@ Json NodeToJson(const NodeVerdict& node, int64_t all_weight) {
                           {"allWeight", all_weight}};
   }
   if (node.score.telemetry) json["scoreParts"]["telemetry"] = *node.score.telemetry;
-  for (const auto& reading : node.readings)
+  for (const auto& reading : node.readings) {
     json["metrics"][reading.metric] = ReadingToJson(reading);
+  }
   return json;
 }
 
@@ -114,8 +115,9 @@ size_t MostBytesPerNode(const scheduling::Pod& pod, const scheduling::Policies& 
   for (const scheduling::NodePolicy* policy : evaluation.node_policies()) {
     count(policy->reasons);
     // These say nothing, but take as long as if they did.
-    for (const auto& preference : policy->prefer)
+    for (const auto& preference : policy->prefer) {
       bytes += preference.node_selector.ToString().size();
+    }
   }
   if (const scheduling::TelemetryPolicy* policy = evaluation.telemetry_policy()) {
     count(policy->reasons);

@@ -112,8 +112,9 @@ PodReport ReadPodReport(std::string_view exposition, const ContentGoal& goal) {
   if (rollout != nullptr && !rollout->Label("halted_by").empty()) {
     return {kHalted, "halted by " + rollout->Label("halted_by")};
   }
-  if (source->Label("digest") != goal.digest)
+  if (source->Label("digest") != goal.digest) {
     return {kBehind, WhyBehind(metrics, *source, rollout)};
+  }
   const Sample* undelivered = metrics.Find("hotconf_output_delivered",
                                            [](const Sample& sample) { return sample.value == 0; });
   if (goal.delivered && undelivered != nullptr) {

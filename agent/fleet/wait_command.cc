@@ -145,8 +145,9 @@ class PodWait {
     }
     const Result<kube::Lease> lease = lease_.current();
     if (!lease.ok() && lease.error().code == ErrorCode::kNotFound) return;  // It is being read.
-    if (const auto halted = HaltNotice())
+    if (const auto halted = HaltNotice()) {
       return End(ExitCode::kFailed, "the content is " + *halted);
+    }
     if (quorum_.MetBy(Count(State::kHasIt), total())) return End(ExitCode::kOk, Progress());
     if (quorum_.MetBy(Count(State::kHasIt) + Count(State::kHeld), total())) {
       return End(ExitCode::kRestartNeeded, Progress() + ", and the rest need a restart");

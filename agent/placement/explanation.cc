@@ -33,8 +33,9 @@ class ReplyWriter {
     if (explanation_.unscheduled > 0) {
       Put(R"(,"unscheduled":)", std::to_string(explanation_.unscheduled));
     }
-    if (const auto& fault = explanation_.misconfigured)
+    if (const auto& fault = explanation_.misconfigured) {
       Put(R"(,"error":)", DumpJson(fault->message));
+    }
     Member("warnings", explanation_.warnings, &ReplyWriter::Warning);
     Put("}");
     return std::move(text_);

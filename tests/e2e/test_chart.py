@@ -11,6 +11,8 @@ import yaml
 from harness import ROOT, Client, Cluster, wait_for
 from harness.certificates import openssl
 from harness.cluster import collection_path
+from support.debugger import GROUP as OCM
+from support.debugger import define_hub_kinds
 from support.deploy import CHART, EVERYTHING, OFF, Pod, helm, render, secret_files
 from support.extender import rule, serve, tas_policy
 
@@ -18,7 +20,6 @@ pytestmark = [pytest.mark.kubernetes, pytest.mark.needs("helm")]
 
 RESTRICTED = {"pod-security.kubernetes.io/enforce": "restricted"}
 TOLERATIONS = (ROOT / "examples/admission/tolerations.yaml").read_text()
-OCM = "cluster.open-cluster-management.io"
 POLICY = """
 apiVersion: hotconf/v1
 kind: NodePolicy
@@ -65,20 +66,6 @@ def a_pod(namespace, **spec):
 
 def try_create(cluster, obj):
     return cluster.request("POST", f"{collection_path(obj)}?dryRun=All", obj)
-
-
-def define(cluster, kind, version, scope):
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    names = {"kind": kind, "plural": f"{kind.lower()}s"}
-    versions = [{"name": version, "served": True, "storage": True, "schema": schema}]
-    spec = {"group": OCM, "scope": scope, "names": names, "versions": versions}
-    name = f"{names['plural']}.{OCM}"
-    cluster.create(
-        an_object("apiextensions.k8s.io/v1", "CustomResourceDefinition", name=name, spec=spec)
-    )
-    cluster.created.pop()  # Deleting a definition is slow, and no other test minds it.
-    path = f"/apis/{OCM}/{version}/{names['plural']}"
-    wait_for(lambda: cluster.request("GET", path)[0] == 200, kind)
 
 
 def test_helm_installs_it_and_an_upgrade_keeps_the_certificates(cluster, tmp_path):
@@ -252,15 +239,7 @@ def test_admission_and_both_deadlocks(cluster, install, start_agent, tmp_path):
 
 
 def test_the_debugger_explains_a_pod_and_a_placement(cluster, install, start_agent):
-    for kind in [
-        ("ManagedCluster", "v1", "Cluster"),
-        ("ManagedClusterSet", "v1beta2", "Cluster"),
-        ("ManagedClusterSetBinding", "v1beta2", "Namespaced"),
-        ("Placement", "v1beta1", "Namespaced"),
-        ("PlacementDecision", "v1beta1", "Namespaced"),
-        ("AddOnPlacementScore", "v1alpha1", "Namespaced"),
-    ]:
-        define(cluster, *kind)
+    define_hub_kinds(cluster)
     shop = cluster.namespace()
     everything = {"clusterSelector": {"selectorType": "LabelSelector", "labelSelector": {}}}
     cluster.create(an_object(f"{OCM}/v1", "ManagedCluster", name="oslo"))

@@ -19,20 +19,13 @@ from support.debugger import (
     Debugger,
     agent_account,
     debugger_settings,
+    define_hub_kinds,
     example,
     expected_reply,
     refusal,
     without_reasons,
 )
 
-KINDS = [
-    ("ManagedCluster", "v1", "Cluster"),
-    ("ManagedClusterSet", "v1beta2", "Cluster"),
-    ("ManagedClusterSetBinding", "v1beta2", "Namespaced"),
-    ("Placement", "v1beta1", "Namespaced"),
-    ("PlacementDecision", "v1beta1", "Namespaced"),
-    ("AddOnPlacementScore", "v1alpha1", "Namespaced"),
-]
 AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
@@ -43,22 +36,6 @@ AUDIT_POLICY = {
 WEB = example("clusters/web.yaml")[0]
 NO_USER = (401, "user information not found in request context")
 MIB = 1024 * 1024
-
-
-def definition(kind, version, scope):
-    plural = f"{kind.lower()}s"
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{plural}.{GROUP}"},
-        "spec": {
-            "group": GROUP,
-            "scope": scope,
-            "names": {"kind": kind, "plural": plural},
-            "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
-        },
-    }
 
 
 def placements_rule(*verbs):
@@ -87,8 +64,7 @@ class Hub:
         self.admin = self.debugger(self.admin_token)
         self.before_installation = (self.admin.get("placements/shop/web"), self.agent.status())
 
-        for kind in KINDS:
-            plane.create(definition(*kind))
+        define_hub_kinds(plane)
         wait_for(lambda: self.admin.get("placements/shop/web").status == 404, "the caches")
 
     def debugger(self, token):

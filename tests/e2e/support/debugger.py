@@ -6,10 +6,19 @@ from typing import Any
 
 import yaml
 
-from harness import ROOT, Agent, Authority, Client, Cluster, Reply, ServiceAccount
+from harness import ROOT, Agent, Authority, Client, Cluster, Reply, ServiceAccount, wait_for
+from harness.cluster import collection_path
 
 EXAMPLES = ROOT / "examples/debugger"
 GROUP = "cluster.open-cluster-management.io"
+KINDS = [
+    ("ManagedCluster", "v1", "Cluster"),
+    ("ManagedClusterSet", "v1beta2", "Cluster"),
+    ("ManagedClusterSetBinding", "v1beta2", "Namespaced"),
+    ("Placement", "v1beta1", "Namespaced"),
+    ("PlacementDecision", "v1beta1", "Namespaced"),
+    ("AddOnPlacementScore", "v1alpha1", "Namespaced"),
+]
 VECTORS = json.loads((ROOT / "tests/vectors/placement.json").read_text())["cases"]
 
 
@@ -34,6 +43,31 @@ def expected_reply(vector: Any) -> dict[str, Any]:
 
 def without_reasons(reply: dict[str, Any]) -> dict[str, Any]:
     return {k: v for k, v in reply.items() if k not in ("rejectedClusters", "warnings")}
+
+
+def _definition(kind: str, version: str, scope: str) -> dict[str, Any]:
+    plural = f"{kind.lower()}s"
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{GROUP}"},
+        "spec": {
+            "group": GROUP,
+            "scope": scope,
+            "names": {"kind": kind, "plural": plural},
+            "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
+        },
+    }
+
+
+def define_hub_kinds(plane: Cluster) -> None:
+    """Returns once they are served. They outlive the test, since deleting a definition is slow."""
+    for kind in KINDS:
+        definition = _definition(*kind)
+        plane.call("POST", collection_path(definition), definition)
+    paths = [f"/apis/{GROUP}/{version}/{kind.lower()}s" for kind, version, _ in KINDS]
+    wait_for(lambda: all(plane.request("GET", path)[0] == 200 for path in paths), "the hub's kinds")
 
 
 def agent_account(plane: Cluster, namespace: str, without: str = "") -> ServiceAccount:
