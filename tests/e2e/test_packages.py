@@ -68,11 +68,25 @@ def test_the_deb_depends_on_each_library_and_keeps_its_agent_file(deb, unpacked)
 
 
 @pytest.mark.needs("systemd-sysusers")
-def test_the_deb_makes_the_units_user(unpacked):
-    as_root = ["unshare", "--map-root-user"] if os.geteuid() else []
-    run(*as_root, unpacked / "DEBIAN/postinst", "configure", env={"DPKG_ROOT": str(unpacked)})
-    user = service_settings(unpacked / "usr/lib/systemd/system/hotconf.service")["User"]
-    assert re.search(rf"(?m)^{user}:.*/nologin$", (unpacked / "etc/passwd").read_text())
+def test_the_deb_makes_its_user_and_keeps_edits_and_state_until_purged(deb, tmp_path):
+    def dpkg(*arguments):
+        as_root = ["unshare", "--map-root-user"] if os.geteuid() else []
+        apart = [f"--root={tmp_path}", "--log=/dev/null", "--force-script-chrootless,depends"]
+        run(*as_root, "dpkg", *apart, *arguments, env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"})
+
+    dpkg("--install", deb)
+    user = service_settings(tmp_path / "usr/lib/systemd/system/hotconf.service")["User"]
+    assert re.search(rf"(?m)^{user}:.*/nologin$", (tmp_path / "etc/passwd").read_text())
+
+    own = [tmp_path / "etc/hotconf/agent.yaml", tmp_path / "var/lib/hotconf/state"]
+    for file in own:
+        replace_file(file, "mine")
+    dpkg("--install", deb)
+    dpkg("--remove", "hotconf")
+    assert not (tmp_path / "usr/bin/hotconf").exists()
+    assert [file.read_text() for file in own] == ["mine", "mine"]
+    dpkg("--purge", "hotconf")
+    assert not any(file.exists() for file in own)
 
 
 @pytest.mark.needs("lintian")
