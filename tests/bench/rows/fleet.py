@@ -158,7 +158,7 @@ def edit_cost(group: Group, edits: int) -> EditCost:
         time.sleep(UNDISTURBED_S)
         wall_ms = 1000 * (group.last_arrival() - began)
         samples.append([wall_ms, *(b - a for a, b in zip(before, counters(), strict=True))])
-    return EditCost(*map(statistics.median, zip(*samples, strict=True)))
+    return EditCost(*(statistics.median(column) for column in zip(*samples, strict=True)))
 
 
 @row
@@ -255,7 +255,11 @@ def restart_under(group: Agents, audit_log: Path) -> Restart:
 
 @row
 def fleet_restart(lab: Lab) -> Iterator[Figure]:
-    """The API server is killed under 200 agents, and started again at once"""
+    """The API server is killed under 200 agents, and started again at once
+
+    This gives the highest peak. A starting server accepts connections for seconds before it
+    answers, so after a short outage all the agents are waiting there, whatever their jitter.
+    """
     count, audit_log = lab.size(200, 3), lab.folder() / "audit.log"
     plane = audited_plane(lab, audit_log)
     restarts = []
