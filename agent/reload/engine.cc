@@ -1,7 +1,11 @@
-// How requests and changes become trials, one at a time. engine_outcome.cc acts on the results.
 #include "agent/reload/engine.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "base/text.h"
+#include "config/own_keys.h"
 
 namespace hotconf {
 
@@ -10,7 +14,7 @@ Engine::Engine(const Connections& connections, Log& log, EngineConfig config, Op
       log_(log),
       options_(std::move(options)),
       config_(std::move(config)),
-      announcer_(log),
+      journal_(log, config_.rules, config_.history),
       start_deadline_(connections.loop),
       refresh_deadline_(connections.loop),
       previews_(connections.loop),
@@ -28,13 +32,12 @@ Engine::Engine(const Connections& connections, Log& log, EngineConfig config, Op
 Engine::~Engine() = default;
 
 void Engine::Reload(Done done) {
-  RefreshThenEnqueue({.trigger = "reload", .read = true, .done = {std::move(done)}});
+  RefreshThenEnqueue({.trigger = Trigger::kReload, .done = {std::move(done)}});
 }
 
 void Engine::Reconfigure(EngineConfig config, std::function<void()> adopted, Done done) {
-  Feeds feeds = FeedsFor(config);
-  RefreshThenEnqueue({.trigger = "reload",
-                      .read = true,
+  FeedSet feeds = FeedsFor(config);
+  RefreshThenEnqueue({.trigger = Trigger::kReload,
                       .config = std::move(config),
                       .feeds = std::move(feeds),
                       .adopted = std::move(adopted),
@@ -43,31 +46,30 @@ void Engine::Reconfigure(EngineConfig config, std::function<void()> adopted, Don
 
 void Engine::UseCluster(kube::Client& client) {
   connections_.kube = &client;
-  if (!options_.advisory) announcer_.WriteEventsTo(client);
+  if (!options_.advisory) journal_.announcer().WriteEventsTo(client);
   rate_ = {};
 }
 
+void Engine::RecordRejection(const Errors& errors) {
+  journal_.Refused(errors, *store_.Current());
+  Save();
+  connections_.loop.Post(lifetime_.Guard([this] { NotifyStatus(); }));
+}
+
 void Engine::Rollback(uint64_t generation, Done done) {
-  Enqueue({.trigger = "rollback", .rollback = generation, .done = {std::move(done)}});
+  Enqueue({.trigger = Trigger::kRollback, .generation = generation, .done = {std::move(done)}});
 }
 
 void Engine::Resume(Done done) {
-  Enqueue({.trigger = "resume", .resume = true, .done = {std::move(done)}});
+  Enqueue({.trigger = Trigger::kResume, .done = {std::move(done)}});
 }
 
 void Engine::Release(Done done) {
-  Enqueue({.trigger = "release", .release = true, .done = {std::move(done)}});
+  Enqueue({.trigger = Trigger::kRelease, .done = {std::move(done)}});
 }
 
 void Engine::Blame(const LocalFailure& failure) {
-  connections_.loop.Post(lifetime_.Guard([this, failure] {
-    for (const auto& feed : feeds_) {
-      const bool suspect =
-          failure.sources.empty() || std::ranges::count(failure.sources, feed->spec().name()) > 0;
-      if (feed->pacer() == nullptr || !suspect) continue;
-      feed->pacer()->Blame(failure.last_good_generation, failure.generation, failure.reason);
-    }
-  }));
+  connections_.loop.Post(lifetime_.Guard([this, failure] { feeds_.Blame(failure); }));
 }
 
 void Engine::Preview(Proposal proposal, std::function<void(const hotconf::Preview&)> done) {
@@ -85,6 +87,48 @@ void Engine::Preview(Proposal proposal, std::function<void(const hotconf::Previe
                    std::move(done));
 }
 
+std::vector<SourceStatus> Engine::SourceStatuses() const {
+  const SnapshotPtr running = store_.Current();
+  std::vector<SourceStatus> statuses;
+  for (const auto& feed : feeds_) statuses.push_back(feed->Status(*running, pin_.has_value()));
+  return statuses;
+}
+
+Errors Engine::Problems() const {
+  Errors problems = journal_.isolated();
+  std::ranges::move(feeds_.Problems(patient_), std::back_inserter(problems));
+  if (damaged_state_) problems.push_back(*damaged_state_);
+  if (keeper_ && keeper_->fault()) problems.push_back(keeper_->fault().value());
+  return problems;
+}
+
+std::vector<std::string> Engine::WaitingFor() const {
+  if (started()) return {};
+  std::vector<std::string> names = feeds_.Awaited(/*patient=*/true);
+  if (names.empty()) names.emplace_back("a valid configuration");
+  return names;
+}
+
+std::vector<std::string> Engine::Notes() const {
+  std::vector<std::string> notes;
+  const auto* own = store_.Current()->Get<OwnSettings>();
+  if (own != nullptr && !own->hot_refresh) {
+    notes.push_back(fmt::format(
+        "{} is false: changes wait for SIGHUP, `hotconf reload` or a restart", kHotRefreshKey));
+  }
+  if (!read_afresh_.empty()) {
+    notes.push_back(
+        "without persistSecrets, these held or pinned secrets were read afresh at the "
+        "restart: " +
+        Join(read_afresh_, ", "));
+  }
+  return notes;
+}
+
+std::optional<uint64_t> Engine::saved_generation() const {
+  return keeper_ ? std::optional(keeper_->saved_generation()) : std::nullopt;
+}
+
 void Engine::Restore() {
   const Logger logger = log_.Get("state");
   keeper_ = std::make_unique<StateKeeper>(connections_.loop, logger, *options_.state,
@@ -98,48 +142,21 @@ void Engine::Restore() {
   std::optional<SavedState>& state = *loaded;
   if (!state) return;
   saved_ = std::make_shared<const SavedState>(*std::move(state));
-  history_ = saved_->history;
+  journal_.Restore(saved_->history);
   pin_ = saved_->pin;
-  for (const auto& feed : feeds_) {
-    const auto layers = saved_->last_good.find(feed->spec().Identity());
-    if (layers == saved_->last_good.end()) continue;
-    const auto record = saved_->rollouts.find(layers->first);
-    feed->Restore(layers->second, record != saved_->rollouts.end() ? &record->second : nullptr);
-  }
+  feeds_.Restore(*saved_);
 }
 
-Engine::Feeds Engine::FeedsFor(const EngineConfig& config) {
-  const bool same_limits = config.rules->limits == config_.rules->limits;
-  Feeds feeds;
-  for (const SourceSpec& spec : config.sources) {
-    const auto running = std::ranges::find(feeds_, spec, &Feed::spec);
-    feeds.push_back(same_limits && running != feeds_.end() ? *running : OpenFeed(spec, config));
-  }
-  return feeds;
-}
-
-std::shared_ptr<Feed> Engine::OpenFeed(const SourceSpec& spec, const EngineConfig& config) {
-  if (spec.per_node() && !fleet_ && connections_.kube != nullptr && !options_.advisory) {
-    fleet_ = std::make_unique<rollout::FleetView>(*connections_.kube, config.fleet);
-  }
-  auto feed = std::make_shared<Feed>(spec, connections_, fleet_.get(), config.rules->limits,
-                                     log_.Get("sources"),
-                                     [this](Feed::Event event) { OnFeedEvent(event); });
-  // A change of its timing must not let a source past a wave or a halt.
-  for (const auto& earlier : feeds_) {
-    const std::optional<std::vector<LayerPtr>>& layers = earlier->supply().last_good;
-    if (!layers || earlier->spec().Identity() != spec.Identity()) continue;
-    feed->Restore(*layers, earlier->pacer() != nullptr ? &earlier->pacer()->record() : nullptr);
-  }
-  return feed;
-}
-
-std::map<std::string, RolloutRecord> Engine::RolloutRecords() const {
-  std::map<std::string, RolloutRecord> records;
-  for (const auto& feed : feeds_) {
-    if (feed->pacer() != nullptr) records[feed->spec().Identity()] = feed->pacer()->record();
-  }
-  return records;
+FeedSet Engine::FeedsFor(const EngineConfig& config) {
+  const auto open = [&](const SourceSpec& spec) {
+    if (spec.per_node() && !fleet_ && connections_.kube != nullptr && !options_.advisory) {
+      fleet_ = std::make_unique<rollout::FleetView>(*connections_.kube, config.fleet);
+    }
+    return std::make_shared<Feed>(spec, connections_, fleet_.get(), config.rules->limits,
+                                  log_.Get("sources"),
+                                  [this](Feed::Event event) { OnFeedEvent(event); });
+  };
+  return feeds_.Successor(config.sources, config.rules->limits == config_.rules->limits, open);
 }
 
 void Engine::OnFeedEvent(Feed::Event event) {
@@ -148,7 +165,9 @@ void Engine::OnFeedEvent(Feed::Event event) {
         .Info("hot-refresh disabled, skipping scheduler configuration update");
   }
   // A trial that is under way saves when it ends.
-  if (event == Feed::Event::kRollout && !on_trial_ && RolloutRecords() != saved_rollouts_) Save();
+  if (event == Feed::Event::kRollout && !on_trial_ && feeds_.RolloutRecords() != saved_rollouts_) {
+    Save();
+  }
   dirty_ = dirty_ || event == Feed::Event::kTaken;
   Advance();
   NotifyStatus();
@@ -162,7 +181,7 @@ void Engine::RefreshThenEnqueue(Request request) {
       request = *std::move(refreshing_);
     }
   }
-  const Feeds feeds = request.config ? request.feeds : feeds_;
+  const FeedSet feeds = request.config ? request.feeds : feeds_;
   request.unanswered.clear();
   for (const auto& feed : feeds) request.unanswered.push_back(feed->spec().name());
   refreshing_ = std::move(request);
@@ -193,57 +212,19 @@ void Engine::Advance() {
     Begin(std::move(request));
   }
   if (on_trial_ || !dirty_) return;
-  if (started()) return Begin({.trigger = "change"});
-
-  Errors fatal;
-  bool waiting = false;
-  for (const auto& feed : feeds_) {
-    const std::optional<Error> problem = feed->Problem();
-    if (!feed->usable() && problem && problem->source == feed->spec().Describe() &&
-        feed->spec().local() != nullptr)
-      fatal.push_back(*problem);
-    waiting = waiting || !feed->usable() || (patient_ && feed->looking());
-  }
+  if (started()) return Begin({.trigger = Trigger::kChange});
+  const Errors fatal = feeds_.LocalObstacles();
   if (!fatal.empty() && options_.on_fatal) options_.on_fatal(fatal);
-  if (!waiting) Begin({.trigger = "start"});
-}
-
-Errors Engine::Obstacles(const Request& request) const {
-  Errors obstacles;
-  for (const auto& feed : request.config ? request.feeds : feeds_) {
-    if (feed->usable()) continue;
-    obstacles.push_back(feed->Problem().value_or(
-        Error{"has not loaded yet", ErrorCode::kUnavailable, feed->spec().Describe()}));
-  }
-  return obstacles;
-}
-
-Result<std::optional<Pin>> Engine::PinFor(const Request& request) const {
-  if (request.resume) return std::nullopt;
-  if (!request.rollback) return pin_;
-  const Result<std::vector<ValuePtr>> values =
-      history_.ValuesAt(*request.rollback, *store_.Current());
-  if (!values.ok()) return values.error();
-  Layer layer;
-  for (const ValuePtr& value : *values) {
-    std::vector<EntryPtr> entries = DecidingEntries(*value);
-    std::ranges::reverse(entries);  // In a layer, the later entry wins.
-    for (const EntryPtr& entry : entries) {
-      auto pinned = std::make_shared<Entry>(*entry);
-      pinned->secret = pinned->secret || value->secret;  // The key may have become so since.
-      layer.entries.push_back(std::move(pinned));
-    }
-  }
-  return Pin{*request.rollback, WallNow(), std::make_shared<const Layer>(std::move(layer))};
+  if (feeds_.Awaited(patient_).empty()) Begin({.trigger = Trigger::kStart});
 }
 
 void Engine::Begin(Request request) {
   const EngineConfig& config = request.config ? *request.config : config_;
-  const Feeds& feeds = request.config ? request.feeds : feeds_;
-  if (request.read) {
+  const FeedSet& feeds = request.config ? request.feeds : feeds_;
+  if (request.trigger == Trigger::kReload) {
     for (const auto& feed : feeds) feed->Take();
   }
-  if (const Errors obstacles = Obstacles(request); !obstacles.empty()) {
+  if (const Errors obstacles = feeds.Obstacles(); !obstacles.empty()) {
     if (request.config) RecordRejection(obstacles);
     return Answer(request, obstacles);
   }
@@ -251,15 +232,16 @@ void Engine::Begin(Request request) {
   if (!wanted_pin.ok()) return Answer(request, {wanted_pin.error()});
   const std::optional<Pin>& pin = *wanted_pin;
 
+  const bool release = request.trigger == Trigger::kRelease;
   Trial trial{.rules = config.rules,
+              .supplies = feeds.Supplies(),
               .running = store_.Current(),
               .pinned = pin ? pin->layer : nullptr,
-              .release = request.release || options_.advisory,
-              .fall_back = saved_ || request.release,
+              .release = release || options_.advisory,
+              .fall_back = saved_ || release,
               .saved = saved_,
               .holds_survive = config.manual_release,
               .hash_key = options_.state != nullptr ? options_.state->hash_key() : ""};
-  for (const auto& feed : feeds) trial.supplies.push_back(feed->supply());
   if (!request.config) dirty_ = false;
   trials_.Submit([input = std::move(trial)]() mutable { return RunTrial(std::move(input)); },
                  [this, pin](const TrialResult& result) {
@@ -269,6 +251,111 @@ void Engine::Begin(Request request) {
                    NotifyStatus();
                  });
   on_trial_ = std::move(request);
+}
+
+void Engine::Conclude(Request& request, const std::optional<Pin>& pin, const TrialResult& result) {
+  const bool accepted = result.verdict.ok();
+  const bool reload = request.trigger == Trigger::kReload;
+  if (accepted && request.config) {
+    config_ = *request.config;
+    feeds_ = request.feeds;
+    journal_.Reconfigure(config_.rules, config_.history);
+    request.adopted();
+  }
+  if (accepted || !request.config) {
+    feeds_.Remember(result.supplies, result.errors.empty() && !pin
+                                         ? std::optional(result.verdict.snapshot->generation)
+                                         : std::nullopt);
+  } else {
+    dirty_ = true;  // What the feeds took for it must still be judged by the rules that stay.
+  }
+  if (reload) damaged_state_.reset();
+  if (accepted) {
+    pin_ = pin;
+    Publish(request.trigger, result);
+  }
+  if (!result.errors.empty()) journal_.Failed(request.trigger, result, *store_.Current());
+  Save();
+
+  Errors errors = accepted && request.trigger == Trigger::kRelease ? Errors() : result.errors;
+  if (reload && accepted) {
+    std::ranges::copy(journal_.isolated(), std::back_inserter(errors));
+    std::ranges::move(feeds_.Unreadable(), std::back_inserter(errors));
+    for (const std::string& source : request.unanswered) {
+      errors.push_back({"did not answer in time, so what it gave before stays in force",
+                        ErrorCode::kUnavailable, source});
+    }
+  }
+  Answer(request, std::move(errors));
+  if (!started() && options_.on_fatal) options_.on_fatal(result.errors);
+}
+
+void Engine::Publish(Trigger trigger, const TrialResult& result) {
+  const SnapshotPtr before = store_.Current();
+  const SnapshotPtr next = result.verdict.snapshot;
+  store_.Publish(next);
+  if (options_.on_snapshot) options_.on_snapshot(next);
+
+  const bool first = before->generation == 0;
+  journal_.Passed(trigger, result, *before);
+  if (!options_.advisory) Obey(*next);
+  if (first || result.new_generation) {  // At the log level that it sets.
+    journal_.announcer().InForce(*next, first ? next->values.size() : result.changes.size());
+  }
+  if (first) read_afresh_ = result.read_afresh;
+  if (trigger == Trigger::kResume || trigger == Trigger::kRelease) read_afresh_.clear();
+  saved_.reset();
+  start_deadline_.Stop();
+}
+
+// An operator who has been told that it is done may stop the process next.
+void Engine::Answer(const Request& request, Errors errors) {
+  if (request.done.empty()) return;
+  const auto answer = [waiting = request.done,
+                       outcome = ReloadOutcome{store_.Current(), std::move(errors), warnings()}] {
+    for (const Done& done : waiting) {
+      if (done) done(outcome);
+    }
+  };
+  if (keeper_) return keeper_->AfterSaving(answer);
+  answer();
+}
+
+Result<std::optional<Pin>> Engine::PinFor(const Request& request) const {
+  if (request.trigger == Trigger::kResume) return std::nullopt;
+  if (request.trigger != Trigger::kRollback) return pin_;
+  const Result<std::vector<ValuePtr>> values =
+      history().ValuesAt(request.generation, *store_.Current());
+  if (!values.ok()) return values.error();
+  return Pin{request.generation, WallNow(), PinnedLayer(*values)};
+}
+
+void Engine::Obey(const Snapshot& snapshot) {
+  const OwnSettings& own = *snapshot.Get<OwnSettings>();
+  log_.SetLevels(own.log_levels);
+  for (const auto& feed : feeds_) feed->Pause(!own.hot_refresh);
+  if (connections_.kube != nullptr && own.qps && rate_ != std::pair(own.qps, own.burst)) {
+    connections_.kube->SetRateLimit(*own.qps, own.burst.value_or(*own.qps));
+  }
+  rate_ = {own.qps, own.burst};
+}
+
+void Engine::Save() {
+  if (!keeper_ || !started()) return;
+  const SnapshotPtr snapshot = store_.Current();
+  saved_rollouts_ = feeds_.RolloutRecords();
+  SavedState state{.generation = snapshot->generation,
+                   .values = snapshot->values,
+                   .last_good = feeds_.LastGood(),
+                   .rollouts = saved_rollouts_,
+                   .pin = pin_,
+                   .history = history()};
+  for (const Hold& hold : snapshot->holds) state.held_since[hold.key] = hold.since;
+  keeper_->Save({std::move(state), config_.rules, config_.persist_secrets});
+}
+
+void Engine::NotifyStatus() const {
+  if (options_.on_status) options_.on_status();
 }
 
 }  // namespace hotconf

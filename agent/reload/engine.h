@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "agent/reload/announcer.h"
-#include "agent/reload/feed.h"
+#include "agent/reload/feed_set.h"
+#include "agent/reload/journal.h"
 #include "agent/reload/preview.h"
 #include "agent/reload/status.h"
 #include "agent/reload/trial.h"
@@ -29,14 +29,6 @@ struct EngineConfig {
   rollout::FleetOptions fleet;  // Read when a source first needs it, and never again.
   // sourceTimeout: how long a start from saved state, or a reload, waits for a silent source.
   Duration source_timeout = std::chrono::seconds(10);
-};
-
-// Evidence from this machine that a configuration which passed the verdict is bad.
-struct LocalFailure {
-  uint64_t generation = 0;
-  uint64_t last_good_generation = 0;  // 0 if none is known.
-  std::vector<std::string> sources;   // Those that can be to blame. None means any.
-  std::string reason;                 // Is shown to the whole fleet.
 };
 
 // The answer to a request. Errors mean that it was refused, or that a source could not be read or
@@ -92,12 +84,12 @@ class Engine {
   void Preview(Proposal proposal, std::function<void(const hotconf::Preview&)> done);
 
   const SnapshotStore& store() const { return store_; }
-  const History& history() const { return history_; }
+  const History& history() const { return journal_.history(); }
   const std::optional<Pin>& pin() const { return pin_; }
   // Until a later attempt succeeds.
-  const std::optional<Rejection>& last_rejection() const { return last_rejection_; }
-  const Errors& warnings() const { return warnings_; }
-  const ReloadCounts& counts() const { return counts_; }
+  const std::optional<Rejection>& last_rejection() const { return journal_.last_rejection(); }
+  const Errors& warnings() const { return journal_.warnings(); }
+  const ReloadCounts& counts() const { return journal_.counts(); }
   std::vector<SourceStatus> SourceStatuses() const;
   // What is wrong now, apart from last_rejection().
   Errors Problems() const;
@@ -108,18 +100,12 @@ class Engine {
   std::optional<uint64_t> saved_generation() const;
 
  private:
-  using Feeds = std::vector<std::shared_ptr<Feed>>;
-
-  // What starts a trial.
   struct Request {
-    std::string trigger;
-    bool read = false;  // Takes what every source has.
-    bool release = false;
-    std::optional<uint64_t> rollback;
-    bool resume = false;
+    Trigger trigger = Trigger::kChange;
+    uint64_t generation = 0;  // To roll back to.
     // Of a Reconfigure(): what is to replace config_ and feeds_.
     std::optional<EngineConfig> config;
-    Feeds feeds;
+    FeedSet feeds;
     std::function<void()> adopted;
     std::vector<Done> done;
     std::vector<std::string> unanswered;  // The sources that have yet to finish reading again.
@@ -127,23 +113,21 @@ class Engine {
 
   bool started() const { return store_.Current()->generation > 0; }
   void Restore();
-  Feeds FeedsFor(const EngineConfig& config);
-  std::shared_ptr<Feed> OpenFeed(const SourceSpec& spec, const EngineConfig& config);
-  std::map<std::string, RolloutRecord> RolloutRecords() const;
+  FeedSet FeedsFor(const EngineConfig& config);
   void OnFeedEvent(Feed::Event event);
+
+  // A request's way, in order.
   void RefreshThenEnqueue(Request request);
   void Enqueue(Request request);
   void Advance();
-  Errors Obstacles(const Request& request) const;
-  Result<std::optional<Pin>> PinFor(const Request& request) const;
   void Begin(Request request);
   void Conclude(Request& request, const std::optional<Pin>& pin, const TrialResult& result);
-  void Publish(const Request& request, const TrialResult& result);
-  void Reject(const Request& request, const TrialResult& result);
-  void Obey(const Snapshot& snapshot);
-  void Record(Attempt attempt);
-  void Save();
+  void Publish(Trigger trigger, const TrialResult& result);
   void Answer(const Request& request, Errors errors);
+
+  Result<std::optional<Pin>> PinFor(const Request& request) const;
+  void Obey(const Snapshot& snapshot);
+  void Save();
   void NotifyStatus() const;
 
   Connections connections_;
@@ -151,23 +135,18 @@ class Engine {
   const Options options_;
   EngineConfig config_;
   SnapshotStore store_;
-  Announcer announcer_;
+  Journal journal_;
 
   std::shared_ptr<const SavedState> saved_;  // Until the first snapshot.
   std::optional<Error> damaged_state_;       // Until the next reload.
   std::vector<std::string> read_afresh_;
-  History history_;
   std::optional<Pin> pin_;
-  std::optional<Rejection> last_rejection_;
-  Errors isolated_;
-  Errors warnings_;
-  ReloadCounts counts_;
-  std::pair<std::optional<int32_t>, std::optional<int32_t>>
-      rate_;  // The qps and burst that are set.
+  // The qps and burst that the client has been given.
+  std::pair<std::optional<int32_t>, std::optional<int32_t>> rate_;
 
   std::map<std::string, RolloutRecord> saved_rollouts_;
   std::unique_ptr<rollout::FleetView> fleet_;
-  Feeds feeds_;
+  FeedSet feeds_;
   bool dirty_ = true;    // A feed has taken something since the last trial began.
   bool patient_ = true;  // The first snapshot still waits for sources that are silent.
   std::optional<Request> refreshing_;

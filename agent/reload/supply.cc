@@ -127,6 +127,20 @@ Verdict Judge(const RulesPtr& rules, std::vector<Supply>& supplies, const Snapsh
   return verdict;
 }
 
+LayerPtr PinnedLayer(const std::vector<ValuePtr>& values) {
+  Layer layer;
+  for (const ValuePtr& value : values) {
+    std::vector<EntryPtr> entries = DecidingEntries(*value);
+    std::ranges::reverse(entries);  // In a layer, the later entry wins.
+    for (const EntryPtr& entry : entries) {
+      auto pinned = std::make_shared<Entry>(*entry);
+      pinned->secret = pinned->secret || value->secret;  // The key may have become so since.
+      layer.entries.push_back(std::move(pinned));
+    }
+  }
+  return std::make_shared<const Layer>(std::move(layer));
+}
+
 Verdict JudgePinned(const RulesPtr& rules, const LayerPtr& pinned,
                     const std::vector<Supply>& supplies, const Snapshot* running) {
   std::vector<LayerPtr> fresh;

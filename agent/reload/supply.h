@@ -52,6 +52,9 @@ enum class Content { kCurrent, kLastGood };
 Verdict Judge(const RulesPtr& rules, std::vector<Supply>& supplies, const Snapshot* running,
               Content content = Content::kCurrent);
 
+// The layer that gives these values of an earlier generation again.
+LayerPtr PinnedLayer(const std::vector<ValuePtr>& values);
+
 // The verdict on `pinned` alone. Parsed supplies only fill in the secrets that it lacks.
 Verdict JudgePinned(const RulesPtr& rules, const LayerPtr& pinned,
                     const std::vector<Supply>& supplies, const Snapshot* running);
