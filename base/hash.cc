@@ -1,5 +1,6 @@
 #include "base/hash.h"
 
+#include <openssl/evp.h>
 #include <openssl/hmac.h>
 #include <openssl/rand.h>
 #include <openssl/sha.h>
@@ -23,17 +24,26 @@ std::string Hex(std::span<const unsigned char> bytes) {
   return hex;
 }
 
+// Looking the algorithm up costs more than hashing a short text with it.
+const EVP_MD* Sha256Algorithm() {
+  static const EVP_MD* const kFetched = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  return kFetched;
+}
+
 }  // namespace
 
 std::string Sha256(std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> sum{};
-  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), sum.data());
+  if (EVP_Digest(bytes.data(), bytes.size(), sum.data(), nullptr, Sha256Algorithm(), nullptr) !=
+      1) {
+    std::abort();
+  }
   return Hex(sum);
 }
 
 std::string HmacSha256(std::string_view key, std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> sum{};
-  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
+  HMAC(Sha256Algorithm(), key.data(), static_cast<int>(key.size()),
        reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), sum.data(), nullptr);
   return Hex(sum);
 }

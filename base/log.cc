@@ -17,10 +17,21 @@ std::string_view LevelName(LogLevel level) {
   return kNames.at(static_cast<int>(level) + 1);
 }
 
+bool NeedsNoEscape(std::string_view text) {
+  return std::ranges::all_of(
+      text, [](char c) { return c >= ' ' && c < '\x7f' && c != '"' && c != '\\'; });
+}
+
 bool IsBareWord(std::string_view text) {
-  return !text.empty() && std::ranges::all_of(text, [](char c) {
-    return c > ' ' && c < '\x7f' && c != '"' && c != '=' && c != '\\';
-  });
+  return !text.empty() && NeedsNoEscape(text) && text.find_first_of(" =") == text.npos;
+}
+
+void AppendQuoted(std::string& line, std::string_view text) {
+  if (NeedsNoEscape(text)) {
+    line.append("\"").append(text).append("\"");
+  } else {
+    line += DumpJson(text);
+  }
 }
 
 }  // namespace
@@ -67,22 +78,25 @@ void Log::Write(LogLevel level, std::string_view logger, std::string_view text,
                 Logger::Fields fields) const {
   if (!sink_) return;
   const std::string time = FormatTime(WallNow(), 6);
+  const bool json = format_ == LogFormat::kJson;
   std::string line;
-  if (format_ == LogFormat::kJson) {
-    line = fmt::format(R"({{"time":"{}","level":"{}","logger":"{}","msg":{})", time,
-                       LevelName(level), logger, DumpJson(text));
-    for (const LogField& field : fields) {
-      line += fmt::format(R"(,"{}":{})", field.name,
-                          field.is_json ? field.value : DumpJson(field.value));
-    }
-    line += '}';
+  line.reserve(256);
+  if (json) {
+    line.append(R"({"time":")").append(time).append(R"(","level":")").append(LevelName(level));
+    line.append(R"(","logger":")").append(logger).append(R"(","msg":)");
+    AppendQuoted(line, text);
   } else {
-    line = fmt::format("{} {:5} {}: {}", time, LevelName(level), logger, Printable(text));
-    for (const LogField& field : fields) {
-      const bool bare = field.is_json || IsBareWord(field.value);
-      line += fmt::format(" {}={}", field.name, bare ? field.value : DumpJson(field.value));
+    line += fmt::format("{} {:5} {}: {}", time, LevelName(level), logger, Printable(text));
+  }
+  for (const LogField& field : fields) {
+    line.append(json ? ",\"" : " ").append(field.name).append(json ? "\":" : "=");
+    if (field.is_json || (!json && IsBareWord(field.value))) {
+      line += field.value;
+    } else {
+      AppendQuoted(line, field.value);
     }
   }
+  if (json) line += '}';
   sink_(level, line);
 }
 

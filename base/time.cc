@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <ctime>
 
 namespace hotconf {
@@ -13,12 +12,12 @@ std::string FormatTime(WallTime time, int fraction_digits) {
   const std::time_t since_epoch = whole.time_since_epoch().count();
   std::tm parts{};
   gmtime_r(&since_epoch, &parts);
-  std::array<char, 32> date{};
-  std::string text(date.data(), std::strftime(date.data(), date.size(), "%FT%T", &parts));
-  if (fraction_digits > 0) {
-    text += fmt::format(".{:09}", Duration(time - whole).count()).substr(0, fraction_digits + 1);
-  }
-  return text + "Z";
+  std::string text = fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:09}", 1900 + parts.tm_year,
+                                 1 + parts.tm_mon, parts.tm_mday, parts.tm_hour, parts.tm_min,
+                                 parts.tm_sec, Duration(time - whole).count());
+  text.resize(text.find('.') + (fraction_digits > 0 ? 1 + fraction_digits : 0));
+  text += 'Z';
+  return text;
 }
 
 std::optional<WallTime> ParseTime(std::string_view text) {

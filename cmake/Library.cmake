@@ -18,7 +18,8 @@ while(unseen)
   endif()
 endwhile()
 list(REMOVE_DUPLICATES third_party)
-list(REMOVE_ITEM third_party nlohmann_json::nlohmann_json)  # Headers alone: nothing to link.
+# Headers alone: nothing to link.
+list(REMOVE_ITEM third_party nlohmann_json::nlohmann_json spdlog::spdlog_header_only)
 
 list(TRANSFORM layers REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
 add_library(libhotconf STATIC ${objects})

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
-#include <unordered_map>
 
 #include "base/hash.h"
 #include "base/json.h"
@@ -28,7 +27,9 @@ class LayerBuilder {
       }
     }
     if (previous == nullptr) return;
-    for (const EntryPtr& entry : previous->entries) previous_[entry->key] = entry.get();
+    previous_.reserve(previous->entries.size());
+    for (const EntryPtr& entry : previous->entries) previous_.push_back(entry.get());
+    std::ranges::sort(previous_, {}, &Entry::key);
   }
 
   Layer Build() && {
@@ -100,6 +101,7 @@ class LayerBuilder {
     for (const RawEntry& raw : stored) ordered.push_back(&raw);
     std::ranges::sort(ordered, {},
                       [](const RawEntry* raw) { return std::tie(raw->binary, raw->key); });
+    if (layer_.entries.empty()) layer_.entries.reserve(stored.size());
     for (const RawEntry* raw : ordered) {
       const Result<void> added = Add(*raw, holder);
       if (added.ok()) continue;
@@ -135,13 +137,21 @@ class LayerBuilder {
     return {};
   }
 
-  Result<void> FillContent(Entry& entry) {
+  const Entry* FindUnchanged(const Entry& entry) const {
     const auto same = [](const Bytes& a, const Bytes& b) { return a && b && (a == b || *a == *b); };
-    const auto earlier = previous_.find(entry.key);
-    if (earlier != previous_.end() && (same(entry.packed, earlier->second->packed) ||
-                                       same(entry.bytes, earlier->second->bytes))) {
-      entry.bytes = earlier->second->bytes;
-      entry.hash = earlier->second->hash;
+    auto earlier = std::ranges::lower_bound(previous_, entry.key, {}, &Entry::key);
+    for (; earlier != previous_.end() && (*earlier)->key == entry.key; ++earlier) {
+      if (same(entry.packed, (*earlier)->packed) || same(entry.bytes, (*earlier)->bytes)) {
+        return *earlier;
+      }
+    }
+    return nullptr;
+  }
+
+  Result<void> FillContent(Entry& entry) {
+    if (const Entry* earlier = FindUnchanged(entry)) {
+      entry.bytes = earlier->bytes;
+      entry.hash = earlier->hash;
     } else {
       if (entry.packed) {
         Result<std::string> unpacked = Gunzip(*entry.packed, limits_.unpacked_bytes);
@@ -161,7 +171,7 @@ class LayerBuilder {
   const LayerOptions& options_;
   const Schema& schema_;
   const Limits& limits_;
-  std::unordered_map<std::string_view, const Entry*> previous_;
+  std::vector<const Entry*> previous_;  // Sorted by key.
   size_t unpacked_bytes_ = 0;
   Layer layer_;
 };

@@ -34,6 +34,7 @@ class Merger {
         earlier_(running != nullptr && running->rules == rules ? running : nullptr),
         findings_(findings) {
     draft_.rules = rules;
+    if (running != nullptr) draft_.values.reserve(running->values.size());
     for (const auto& [key, rule] : rules_.schema.keys) known_keys_.push_back(key);
   }
 

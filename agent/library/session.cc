@@ -76,8 +76,7 @@ void Session::AwaitStart(Duration timeout) {
   } else {
     Timer deadline(*loop_);
     uv_update_time(loop_->uv());
-    // The task keeps that turn of the loop from blocking.
-    deadline.Start(timeout, [this] { loop_->Post([] {}); });
+    deadline.Start(timeout, [this] { loop_->Post([] {}); });  // As in WakeWaiter().
     while (!StartHasEnded() && deadline.active()) {
       lock.unlock();
       uv_run(loop_->uv(), UV_RUN_ONCE);
@@ -110,6 +109,12 @@ void Session::Reload() {
   loop_->Post([this] { engine_->Reload(nullptr); });
 }
 
+void Session::WakeWaiter() {
+  changed_.notify_all();
+  // AwaitStart() may be running the loop: a task keeps this turn of it from blocking.
+  if (current_->generation == 0) loop_->Post([] {});
+}
+
 Errors Session::Faults() const {
   Errors faults = engine_->Problems();
   if (const std::optional<Rejection>& rejection = engine_->last_rejection()) {
@@ -124,7 +129,7 @@ Errors Session::Faults() const {
 void Session::OnFatal(const Errors& errors) {
   const std::lock_guard lock(mutex_);
   fatal_ = errors;
-  changed_.notify_all();
+  WakeWaiter();
 }
 
 // The values and the status change together, so that each explains the other.
@@ -136,10 +141,10 @@ void Session::OnStatus() {
   SnapshotPtr before;  // Freed outside the lock.
   {
     const std::lock_guard lock(mutex_);
+    WakeWaiter();
     before = std::exchange(current_, snapshot);
     status_ = std::move(status);
     generation_.store(snapshot->generation, std::memory_order_release);
-    changed_.notify_all();
   }
   if (before->generation != snapshot->generation) Deliver(snapshot);
 }

@@ -36,6 +36,7 @@ class Session {
   bool StartHasEnded() const;  // Requires mutex_.
 
   // Loop thread only.
+  void WakeWaiter();  // Requires mutex_.
   Errors Faults() const;
   void OnFatal(const Errors& errors);
   void OnStatus();

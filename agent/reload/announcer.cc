@@ -34,9 +34,9 @@ LogField HeldField(std::string_view name, const Value* value, bool secret) {
   return bare ? LogField::Raw(name, value->text()) : LogField(name, value->text());
 }
 
-// The typed values. Documents and free text can be large, and may hold what nobody marked secret.
-std::string Dump(const Snapshot& snapshot) {
-  Json dump = Json::object();
+// Documents and free text can be large, and may hold what nobody marked secret.
+Json TypedValues(const Snapshot& snapshot) {
+  Json dump;
   for (const ValuePtr& value : snapshot.values) {
     if (IsDocument(value->type)) continue;
     Json& shown = dump[value->key] = value->shown();
@@ -46,7 +46,7 @@ std::string Dump(const Snapshot& snapshot) {
     if (const auto* number = std::get_if<double>(&value->parsed)) shown = *number;
     if (const auto* time = std::get_if<Duration>(&value->parsed)) shown = time->count();
   }
-  return DumpJson(dump);
+  return dump;
 }
 
 }  // namespace
@@ -115,8 +115,9 @@ void Announcer::InForce(const Snapshot& snapshot, size_t changed_keys) {
                                          {"digest", snapshot.digest},
                                          {"keys", snapshot.values.size()},
                                          {"changed", changed_keys}});
-  if (const std::string dump = Dump(snapshot); dump != "{}") {
-    logger.Info("scheduler configuration, pretty print", {LogField::Raw("configs", dump)});
+  if (const Json typed = TypedValues(snapshot); !typed.empty()) {
+    logger.Info("scheduler configuration, pretty print",
+                {LogField::Raw("configs", DumpJson(typed))});
   }
 }
 

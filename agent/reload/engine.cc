@@ -17,6 +17,7 @@ Engine::Engine(const Connections& connections, Log& log, EngineConfig config, Op
       journal_(log, config_.rules, config_.history),
       start_deadline_(connections.loop),
       refresh_deadline_(connections.loop),
+      slight_trial_(connections.loop),
       previews_(connections.loop),
       trials_(connections.loop) {
   if (connections.kube != nullptr) UseCluster(*connections.kube);
@@ -243,13 +244,21 @@ void Engine::Begin(Request request) {
               .holds_survive = config.manual_release,
               .hash_key = options_.state != nullptr ? options_.state->hash_key() : ""};
   if (!request.config) dirty_ = false;
-  trials_.Submit([input = std::move(trial)]() mutable { return RunTrial(std::move(input)); },
-                 [this, pin](const TrialResult& result) {
-                   Conclude(on_trial_.value(), pin, result);
-                   on_trial_.reset();
-                   Advance();
-                   NotifyStatus();
-                 });
+  const bool slight = IsSlight(trial);
+  auto run = [input = std::move(trial)]() mutable { return RunTrial(std::move(input)); };
+  auto conclude = [this, pin](const TrialResult& result) {
+    Conclude(on_trial_.value(), pin, result);
+    on_trial_.reset();
+    Advance();
+    NotifyStatus();
+  };
+  if (slight) {
+    // Not at once: a feed may be calling, and the conclusion may destroy it.
+    slight_trial_.Start(Duration::zero(),
+                        [job = std::move(run), conclude]() mutable { conclude(job()); });
+  } else {
+    trials_.Submit(std::move(run), std::move(conclude));
+  }
   on_trial_ = std::move(request);
 }
 

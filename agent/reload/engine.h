@@ -154,6 +154,7 @@ class Engine {
   std::optional<Request> on_trial_;
   Timer start_deadline_;
   Timer refresh_deadline_;
+  Timer slight_trial_;
   Lifetime refresh_round_;
   Lifetime lifetime_;
   std::unique_ptr<StateKeeper> keeper_;

@@ -1,5 +1,7 @@
 #include "agent/reload/trial.h"
 
+#include <algorithm>
+
 #include "config/own_keys.h"
 
 namespace hotconf {
@@ -63,7 +65,49 @@ std::vector<std::string> SecretsReadAfresh(const Trial& trial) {
   return keys;
 }
 
+// A short pattern can take long to compile, and a role's entries may hold patterns.
+bool MayCompilePatterns(const Rules& rules) {
+  const auto is_patterns = [](const KeyRule& rule) { return rule.type == ValueType::kRegexList; };
+  const auto& keys = rules.schema.keys;
+  return std::ranges::any_of(rules.compilers, [](const Compiler& c) { return !c.keys.empty(); }) ||
+         std::ranges::any_of(keys, [&](const auto& named) { return is_patterns(named.second); }) ||
+         std::ranges::any_of(rules.schema.patterns, is_patterns);
+}
+
+// Counts texts until they are too many or too long, or one is a gzip or may have a YAML anchor.
+class SlightTexts {
+ public:
+  bool Admit(std::string_view key, std::string_view text) {
+    constexpr size_t kBytesForEach = 32;
+    bytes_ += kBytesForEach + key.size() + text.size();
+    return bytes_ <= 8 * kKiB && !text.starts_with("\x1f\x8b") && text.find('&') == text.npos;
+  }
+
+  bool Admit(const SourceObject& object) {
+    return Admit(object.id.name, object.document ? std::string_view(*object.document) : "") &&
+           std::ranges::all_of(object.entries,
+                               [this](const RawEntry& raw) { return Admit(raw.key, *raw.bytes); });
+  }
+
+ private:
+  size_t bytes_ = 0;
+};
+
 }  // namespace
+
+bool IsSlight(const Trial& trial) {
+  if (trial.pinned || trial.saved || MayCompilePatterns(*trial.rules)) return false;
+  SlightTexts before;
+  for (const ValuePtr& value : trial.running->values) {
+    if (!before.Admit(value->key, value->text())) return false;
+  }
+  SlightTexts after;
+  return std::ranges::all_of(trial.supplies, [&after](const Supply& supply) {
+    return supply.objects && std::ranges::all_of(*supply.objects, [&](const ObjectPtr& object) {
+             return after.Admit(*object);
+           });
+  });
+}
 
 TrialResult RunTrial(Trial trial) {
   TrialResult result{.supplies = std::move(trial.supplies)};

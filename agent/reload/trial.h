@@ -1,5 +1,5 @@
-// One try at a new configuration, as it runs on the worker: everything goes in and comes out by
-// value, and the control loop then acts on the result.
+// One try at a new configuration. Everything goes in and comes out by value, so that it can run on
+// a worker, and the control loop then acts on the result.
 #pragma once
 
 #include <memory>
@@ -38,5 +38,9 @@ struct TrialResult {
 };
 
 TrialResult RunTrial(Trial trial);
+
+// Whether it is sure to be short enough for the loop, which saves two changes of thread: the
+// configuration is a few kilobytes, before and after, and nothing in it can expand.
+bool IsSlight(const Trial& trial);
 
 }  // namespace hotconf

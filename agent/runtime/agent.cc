@@ -165,13 +165,12 @@ void Agent::Adopt(const AgentFile& file, const RolePlans& plans) {
 
 // Many things may change in one turn of the loop; observers hear of them once.
 void Agent::Changed() {
-  if (std::exchange(change_posted_, true)) return;
-  loop_.Post(lifetime_.Guard([this] {
-    change_posted_ = false;
+  if (tell_observers_.active()) return;
+  tell_observers_.Start(Duration::zero(), [this] {
     for (const Observer& observer : observers_) {
       if (observer.on_change) observer.on_change();
     }
-  }));
+  });
 }
 
 }  // namespace hotconf

@@ -71,7 +71,7 @@ class Agent {
   Log& log_;
   const Options options_;
   std::vector<Observer> observers_;
-  bool change_posted_ = false;
+  Timer tell_observers_{loop_};
   bool stopping_ = false;
 
   std::string content_;  // Of the agent file in force.
@@ -79,7 +79,6 @@ class Agent {
   FixedSettings fixed_;  // As they are running.
   std::vector<Hold> held_settings_;
 
-  Lifetime lifetime_;
   net::HttpClient http_;
   std::unique_ptr<kube::Client> kube_;
   std::unique_ptr<StateDir> state_;

@@ -83,7 +83,7 @@ class StateDecoder {
     }
     std::deque<AttemptPtr> attempts;
     for (const Json& attempt : json.at("history")) attempts.push_back(DecodeAttempt(attempt));
-    state.history = History(std::move(attempts));
+    state.history = History(attempts);
     return state;
   }
 

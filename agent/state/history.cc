@@ -22,6 +22,8 @@ size_t ReplacedBytes(const Attempt& attempt) {
   return bytes;
 }
 
+bool IsApplied(const AttemptPtr& attempt) { return attempt->outcome == Attempt::Outcome::kApplied; }
+
 }  // namespace
 
 std::string_view OutcomeName(Attempt::Outcome outcome) {
@@ -29,9 +31,13 @@ std::string_view OutcomeName(Attempt::Outcome outcome) {
   return outcome == Attempt::Outcome::kHeld ? "held" : "rejected";
 }
 
+History::History(const std::deque<AttemptPtr>& attempts) {
+  for (const AttemptPtr& attempt : attempts) Append(attempt);
+}
+
 void History::Add(Attempt attempt, const HistoryLimits& limits) {
   const AttemptPtr added = std::make_shared<const Attempt>(std::move(attempt));
-  attempts_.push_back(added);
+  Append(added);
   for (const Change& change : added->changes) {
     if (change.after && change.after->secret && change.before && !change.before->secret) {
       Conceal(change.key);
@@ -46,7 +52,7 @@ Result<std::vector<ValuePtr>> History::ValuesAt(uint64_t generation,
   uint64_t reached = current.generation;
   for (auto attempt = attempts_.rbegin(); attempt != attempts_.rend(); ++attempt) {
     if (reached == generation || reached <= 1) break;
-    if ((*attempt)->outcome != Attempt::Outcome::kApplied) continue;
+    if (!IsApplied(*attempt)) continue;
     Undo((*attempt)->changes, values);
     --reached;
   }
@@ -54,6 +60,14 @@ Result<std::vector<ValuePtr>> History::ValuesAt(uint64_t generation,
   return Error{fmt::format("generation {} is not in the history, which goes from {} to {}",
                            generation, reached, current.generation),
                ErrorCode::kNotFound};
+}
+
+void History::Append(AttemptPtr attempt) {
+  if (IsApplied(attempt)) {
+    ++applied_;
+    replaced_bytes_ += ReplacedBytes(*attempt);
+  }
+  attempts_.push_back(std::move(attempt));
 }
 
 void History::Conceal(std::string_view key) {
@@ -69,21 +83,15 @@ void History::Conceal(std::string_view key) {
 
 // The two kinds are counted apart, so that a run of bad edits pushes out no way back.
 void History::Trim(const HistoryLimits& limits) {
-  size_t applied = 0;
-  size_t others = 0;
-  size_t bytes = 0;
-  std::deque<AttemptPtr> kept;
-  for (auto attempt = attempts_.rbegin(); attempt != attempts_.rend(); ++attempt) {
-    bool keep = false;
-    if ((*attempt)->outcome == Attempt::Outcome::kApplied) {
-      bytes += ReplacedBytes(**attempt);
-      keep = ++applied == 1 || (applied <= limits.attempts && bytes <= limits.bytes);
-    } else {
-      keep = ++others <= limits.attempts;
-    }
-    if (keep) kept.push_front(*attempt);
+  while (applied_ > 1 && (applied_ > limits.attempts || replaced_bytes_ > limits.bytes)) {
+    const auto oldest = std::ranges::find_if(attempts_, IsApplied);
+    --applied_;
+    replaced_bytes_ -= ReplacedBytes(**oldest);
+    attempts_.erase(oldest);
   }
-  attempts_ = std::move(kept);
+  while (attempts_.size() - applied_ > limits.attempts) {
+    attempts_.erase(std::ranges::find_if_not(attempts_, IsApplied));
+  }
 }
 
 }  // namespace hotconf

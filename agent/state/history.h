@@ -47,7 +47,7 @@ struct HistoryLimits {
 class History {
  public:
   History() = default;
-  explicit History(std::deque<AttemptPtr> attempts) : attempts_(std::move(attempts)) {}
+  explicit History(const std::deque<AttemptPtr>& attempts);
 
   // A key that has become secret is from then on secret in the earlier attempts too.
   void Add(Attempt attempt, const HistoryLimits& limits);
@@ -57,10 +57,13 @@ class History {
   Result<std::vector<ValuePtr>> ValuesAt(uint64_t generation, const Snapshot& current) const;
 
  private:
+  void Append(AttemptPtr attempt);
   void Conceal(std::string_view key);
   void Trim(const HistoryLimits& limits);
 
   std::deque<AttemptPtr> attempts_;
+  size_t applied_ = 0;         // How many of them made a generation.
+  size_t replaced_bytes_ = 0;  // Of the values that those replaced.
 };
 
 }  // namespace hotconf

@@ -58,6 +58,7 @@ std::vector<std::pair<std::string_view, JsonView>> JsonView::Members() const {
   std::vector<std::pair<std::string_view, JsonView>> members;
   simdjson::dom::object object;
   if (!ReadAs(handle_, object)) return members;
+  members.reserve(object.size());
   for (const auto member : object) members.emplace_back(member.key, ViewOf(member.value));
   return members;
 }

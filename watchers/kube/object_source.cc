@@ -40,7 +40,9 @@ SourceObject ToSourceObject(ObjectKind kind, JsonView json) {
     AddEncodedEntries(json["data"], object);
     return object;
   }
-  for (const auto& [key, value] : json["data"].Members()) {
+  const auto texts = json["data"].Members();
+  object.entries.reserve(texts.size());
+  for (const auto& [key, value] : texts) {
     object.entries.push_back({std::string(key), MakeBytes(std::string(value.Text()))});
   }
   AddEncodedEntries(json["binaryData"], object);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <random>
+#include <utility>
 
 #include "watchers/loop/handle.h"
 
@@ -30,8 +31,9 @@ void Timer::Set(Duration delay, bool repeat, std::function<void()> callback) {
   const uint64_t milliseconds =
       std::chrono::ceil<std::chrono::milliseconds>(std::max(delay, Duration::zero())).count();
   const auto fire = [](uv_timer_t* handle) {
-    const std::function<void()> copy = static_cast<Timer*>(handle->data)->callback_;
-    copy();  // May replace or destroy the original.
+    std::function<void()>& kept = static_cast<Timer*>(handle->data)->callback_;
+    // Never `kept` itself, which the call may replace or destroy.
+    (uv_timer_get_repeat(handle) > 0 ? std::function(kept) : std::exchange(kept, nullptr))();
   };
   uv_update_time(handle_->loop);
   uv_timer_start(handle_.get(), fire, milliseconds, repeat ? milliseconds : 0);
