@@ -37,7 +37,10 @@ class JsonEvents final : public Json::json_sax_t {
 
   bool null() override { return Leaf({}); }
   bool boolean(bool value) override { return Scalar(value ? "true" : "false", false); }
-  bool number_integer(int64_t value) override { return Scalar(std::to_string(value), false); }
+  // The parser calls this only for a number with a minus sign.
+  bool number_integer(int64_t value) override {
+    return Scalar(value == 0 ? "-0" : std::to_string(value), false);
+  }
   bool number_unsigned(uint64_t value) override { return Scalar(std::to_string(value), false); }
   bool number_float(double /*value*/, const std::string& text) override {
     return Scalar(text, false);

@@ -24,6 +24,7 @@ TEST(Flatten, KeepsTextAndGivesDottedKeys) {
       {"JSON with tabs",
        "{\n\t\"a\": {\"b\": 1.10},\n\t\"c\": \"\\ud83d\\ude00\"\n}",
        {{"a.b", "1.10"}, {"c", "😀"}}},
+      {"JSON keeps the sign of zero", R"({"a": -0, "b": 0})", {{"a", "-0"}, {"b", "0"}}},
       {"a block with a tab in it", "m: |\n  all:\n  \tcc a.c\n", {{"m", "all:\n\tcc a.c\n"}}},
       {"two documents", "a: 1\n---\nb: 2\n---\n", {{"a", "1"}, {"b", "2"}}},
       {"only comments", "# nothing\n", {}},
