@@ -62,6 +62,8 @@ class Lab(ExitStack):
     def go_program(self, name: str) -> Path:
         """Builds baselines/NAME.go, which uses the standard library alone."""
         program = self.dir / name
+        if program.exists():
+            return program
         offline = {"GOTOOLCHAIN": "local", "GOPROXY": "off", "CGO_ENABLED": "0"}
         command: list[str | Path] = [find_program("go"), "build", "-o", program, f"{name}.go"]
         subprocess.run(command, cwd=BASELINES, env={**os.environ, **offline}, check=True)

@@ -1,131 +1,37 @@
-"""Many agents without waves on one API server, and from that an estimate for a large cluster.
-
-An agent logs the time at which a generation came into force, and a bare watch the time at which an
-event arrived. The logs are read afterwards, so observing takes no core from either.
-"""
+"""Many agents without waves on one API server, and from that an estimate for a large cluster."""
 
 import bisect
 import json
 import re
 import statistics
 import time
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
-from http.client import HTTPSConnection
 from pathlib import Path
 from typing import Any
 
-from harness import Agent, Cluster, replace_file, wait_for
+from harness import Cluster, replace_file, wait_for
 from lab import Lab, row
 from measure import Figure, cpu_seconds
+from watchers import Agents, BareWatches, ConfigMap, Watchers, unix_time
 
 NODES = 5000
 ESTIMATE = f"Estimate for {NODES:,} nodes"
-NAMESPACE = "default"
-CONFIG_MAPS = f"/api/v1/namespaces/{NAMESPACE}/configmaps"
-VERSION = "resourceVersion"
 RELIST_INTERVAL_S = 600  # The default.
 UNDISTURBED_S = 0.15  # Longer than an edit takes to reach everyone.
 
 
-class Group:
-    """A ConfigMap of twenty short entries, and those who watch it: here, nobody."""
+class Nobody(Watchers):
+    def __init__(self, config_map: ConfigMap) -> None:
+        self.config_map, self.pids = config_map, []
 
-    def __init__(self, plane: Cluster, name: str) -> None:
-        self.plane, self.name = plane, name
-        self.pids: list[int] = []
-        self.edits = 0
-        self.versions = [plane.config_map(NAMESPACE, name, self.data())["metadata"][VERSION]]
-        rule = {"resources": ["configmaps"], "resourceNames": [name], "verbs": ["list", "watch"]}
-        self.account = plane.service_account(NAMESPACE, name, [rule])
-
-    def data(self) -> dict[str, str]:
-        settings = {f"service.setting-{i}": f"the value of setting {i}" for i in range(19)}
-        return {**settings, "edit": str(self.edits)}
-
-    def edit(self) -> None:
-        self.edits += 1
-        body = {"metadata": {"name": self.name}, "data": self.data()}
-        stored = self.plane.call("PUT", f"{CONFIG_MAPS}/{self.name}", body)
-        self.versions.append(stored["metadata"][VERSION])
-
-    def last_arrival(self) -> float:
-        """Waits until every member has the newest edit, and gives the Unix time of the last."""
-        return time.time()
+    def arrivals(self) -> list[float]:
+        return [time.time()]
 
     def check(self) -> None:
-        """Fails unless every member has what was written last."""
-
-
-class Agents(Group):
-    """They end with `stack`."""
-
-    def __init__(self, lab: Lab, stack: ExitStack, plane: Cluster, name: str, count: int) -> None:
-        super().__init__(plane, name)
-        settings = {
-            "kubernetes": plane.settings(NAMESPACE, self.account),
-            "sources": [{"configMap": {"name": name}}],
-        }
-        self.agents = [Agent(lab.folder() / "agent.yaml", settings) for _ in range(count)]
-        for agent in self.agents:
-            stack.callback(agent.close)
-            self.pids.append(agent.start(wait=None).pid)
-        for agent in self.agents:
-            agent.wait_ready()
-
-    def last_arrival(self) -> float:
-        in_force = f'"configuration in force","generation":{self.edits + 1},'
-        return max(unix_time(agent.wait_log(in_force)["time"]) for agent in self.agents)
-
-    def check(self) -> None:
-        assert all(agent.values() == self.data() for agent in self.agents)
-
-
-class BareWatches(Group):
-    def __init__(self, lab: Lab, program: Path, name: str, processes: int, each: int) -> None:
-        super().__init__(lab.plane, name)
-        self.each = each
-        url = self.plane.url + self._target(self.versions[0])
-        command = [str(program), url, str(self.plane.ca.cert), str(each)]
-        # A second thread would only spin beside a single watch.
-        env = {"TOKEN": self.account.token, **({"GOMAXPROCS": "1"} if each == 1 else {})}
-        self.logs = [lab.folder() / "log" for _ in range(processes)]
-        for log in self.logs:
-            with log.open("wb") as out:
-                self.pids.append(lab.start(command, env=env, stdout=out).pid)
-        self.last_arrival()  # Of the line that says that a watch is open.
-
-    def last_arrival(self) -> float:
-        return max(arrival for arrival, _ in self._newest_events()) / 1e6
-
-    def check(self) -> None:
-        connection = HTTPSConnection(self.plane.address, context=self.plane.ca.client_context())
-        headers = {"Authorization": f"Bearer {self.plane.token}"}
-        connection.request("GET", self._target(self.versions[-2]), headers=headers)
-        event = connection.getresponse().readline().rstrip()
-        connection.close()
-        assert json.loads(event)["object"]["data"] == self.data()
-        assert {checksum for _, checksum in self._newest_events()} == {zlib.crc32(event)}
-
-    def _target(self, after: str) -> str:
-        query = f"watch=true&fieldSelector=metadata.name%3D{self.name}&{VERSION}={after}"
-        return f"{CONFIG_MAPS}?{query}"
-
-    def _newest_events(self) -> list[tuple[int, int]]:
-        def newest(log: Path) -> list[str]:
-            lines = log.read_text().split("\n")[self.edits * self.each : -1]
-            return lines if len(lines) == self.each else []
-
-        lines = [line for log in self.logs for line in wait_for(partial(newest, log), "an event")]
-        return [(int(arrival), int(checksum)) for arrival, checksum in map(str.split, lines)]
-
-
-def unix_time(text: str) -> float:
-    return datetime.fromisoformat(text).timestamp()
+        pass
 
 
 def bytes_written(pid: int) -> int:
@@ -142,9 +48,9 @@ class EditCost:
     server_bytes: float
 
 
-def edit_cost(group: Group, edits: int) -> EditCost:
+def edit_cost(group: Watchers, edits: int) -> EditCost:
     """The median of each quantity over that many edits."""
-    server = group.plane.pid("kube-apiserver")
+    server = group.config_map.plane.pid("kube-apiserver")
 
     def counters() -> list[float]:
         watchers = sum(map(cpu_seconds, group.pids))
@@ -153,10 +59,9 @@ def edit_cost(group: Group, edits: int) -> EditCost:
     samples = []
     for _ in range(edits):
         before = counters()
-        began = time.time()
-        group.edit()
+        began = group.config_map.edit()
         time.sleep(UNDISTURBED_S)
-        wall_ms = 1000 * (group.last_arrival() - began)
+        wall_ms = 1000 * (group.arrivals()[-1] - began)
         samples.append([wall_ms, *(b - a for a, b in zip(before, counters(), strict=True))])
     return EditCost(*(statistics.median(column) for column in zip(*samples, strict=True)))
 
@@ -164,12 +69,12 @@ def edit_cost(group: Group, edits: int) -> EditCost:
 @row
 def fleet_edit(lab: Lab) -> Iterator[Figure]:
     """One edit reaches 200 agents, beside 200 bare watches"""
-    count, program = lab.size(200, 3), lab.go_program("bare_watches")
+    count = lab.size(200, 3)
     groups = [
-        Agents(lab, lab, lab.plane, "agents", count),
-        BareWatches(lab, program, "spread", processes=count, each=1),
-        BareWatches(lab, program, "shared", processes=1, each=count),
-        Group(lab.plane, "nobody"),
+        Agents(lab, lab, ConfigMap(lab.plane, "agents"), count),
+        BareWatches(lab, ConfigMap(lab.plane, "spread"), processes=count),
+        BareWatches(lab, ConfigMap(lab.plane, "shared"), processes=1, each=count),
+        Nobody(ConfigMap(lab.plane, "nobody")),
     ]
     for group in groups:
         edit_cost(group, lab.size(2, 1))  # To warm up.
@@ -231,14 +136,14 @@ def restart_under(group: Agents, audit_log: Path) -> Restart:
     def open_watches() -> list[Any]:
         events = [e for e in agents_requests(audit_log, killed) if e["stage"] == "ResponseStarted"]
         watches = [e for e in events if e["verb"] == "watch" and e["responseStatus"]["code"] == 200]
-        return watches if len(watches) >= len(group.agents) else []
+        return watches if len(watches) >= len(group.pids) else []
 
-    group.plane.stop_apiserver(kill=True)
+    group.config_map.plane.stop_apiserver(kill=True)
     killed = time.time()
-    group.plane.start_apiserver()
+    group.config_map.plane.start_apiserver()
     ready = time.time()
-    group.edit()
-    recovered = group.last_arrival()
+    group.config_map.edit()
+    recovered = group.arrivals()[-1]
     watches = wait_for(open_watches, "every agent to watch again")
     group.check()
     times = [unix_time(e["requestReceivedTimestamp"]) for e in agents_requests(audit_log, killed)]
@@ -266,7 +171,7 @@ def fleet_restart(lab: Lab) -> Iterator[Figure]:
     for number in range(lab.rounds):
         # New agents each time: those of the last round would begin with longer pauses.
         with ExitStack() as stack:
-            group = Agents(lab, stack, plane, f"agents-{number}", count)
+            group = Agents(lab, stack, ConfigMap(plane, f"agents-{number}"), count)
             restarts.append(restart_under(group, audit_log))
 
     yield Figure("The server was away for", "s", [r.outage_s for r in restarts])

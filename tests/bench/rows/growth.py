@@ -12,6 +12,8 @@ from harness import Agent, replace_file
 from lab import Lab, row
 from measure import MOST_GROWTH, Figure, cpu_seconds, memory_mib
 
+SCHEMA = '{version: 1, patterns: {"*.json": {type: json}}}'
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -89,7 +91,7 @@ def cluster_settings(lab: Lab, namespace: str) -> dict[str, Any]:
     return {
         "kubernetes": lab.plane.settings(namespace),
         "sources": [{"configMap": {"selector": "dashboard=yes"}}],
-        "schema": {"version": 1, "patterns": {"*.json": {"type": "json"}}},
+        "schema": replace_file(lab.folder() / "schema.yaml", SCHEMA),
     }
 
 

@@ -179,6 +179,12 @@ class Agent:
         """Of every run so far."""
         return self._log.read_text(errors="replace")
 
+    def log_end(self, size: int = 4096) -> str:
+        """Its last bytes, at a cost that does not grow with the log."""
+        with self._log.open("rb") as log:
+            log.seek(max(0, self._log.stat().st_size - size))
+            return log.read().decode(errors="replace")
+
     def log_tail(self) -> str:
         return "\n".join(line[:1000] for line in self.log_text().splitlines()[-150:])
 
