@@ -1,0 +1,98 @@
+"""What one edit costs an output that holds many files."""
+
+import ctypes
+import itertools
+import os
+import select
+import statistics
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness.waiting import DEADLINE_S
+from lab import Lab, row
+from measure import MOST_GROWTH, Figure, cpu_seconds
+
+IN_MOVED_TO = 0x80
+PAUSE_S = 0.05  # Between edits, so that each finds the machine idle.
+AFTERMATH_S = 3.5  # For what follows a write: the look for damage, and the removal of old sets.
+
+
+def dashboard(version: int) -> str:
+    """About 4 KiB."""
+    panels = ", ".join(f'{{"id": {number}, "expr": "rate(requests[5m])"}}' for number in range(100))
+    return f'{{"version": {version}, "panels": [{panels}]}}'
+
+
+def watch_renames(lab: Lab, folder: Path) -> int:
+    """Returns an inotify descriptor. Polling would take a core from what is measured."""
+    libc = ctypes.CDLL(None)
+    watcher = int(libc.inotify_init1(os.O_CLOEXEC))
+    lab.callback(os.close, watcher)
+    assert libc.inotify_add_watch(watcher, bytes(folder), IN_MOVED_TO) >= 0
+    return watcher
+
+
+class Dashboards:
+    """A namespace of labelled ConfigMaps, and an agent that writes a file for each."""
+
+    def __init__(self, lab: Lab, count: int, layout: str) -> None:
+        self._lab, self._count = lab, count
+        namespace = lab.plane.namespace()
+        self._path = f"/api/v1/namespaces/{namespace}/configmaps"
+        for number in range(count):
+            metadata = {"name": f"d{number}", "labels": {"dashboard": "yes"}}
+            body = {"metadata": metadata, "data": {f"d{number}.json": dashboard(0)}}
+            lab.plane.call("POST", self._path, body)
+        self._agent = lab.agent(
+            {
+                "kubernetes": lab.plane.settings(namespace),
+                "sources": [{"configMap": {"selector": "dashboard=yes"}}],
+                "outputs": [{"directory": "out", "layout": layout}],
+            }
+        )
+        self._folder = self._agent.dir / "out"
+        self._renames = watch_renames(lab, self._folder)
+        self._versions = itertools.count(1)
+
+    def edit(self) -> float:
+        """Returns the milliseconds from sending the patch until the file has its text."""
+        version = next(self._versions)
+        name, text = f"d{version % self._count}", dashboard(version)
+        time.sleep(PAUSE_S)
+        began = time.perf_counter()
+        self._lab.plane.patch(f"{self._path}/{name}", {"data": {f"{name}.json": text}})
+        while (self._folder / f"{name}.json").read_text() != text:
+            assert select.select([self._renames], [], [], DEADLINE_S)[0], "the file did not change"
+            os.read(self._renames, 65536)
+        return (time.perf_counter() - began) * 1e3
+
+    def cpu_ms(self) -> float:
+        return cpu_seconds(self._agent.pid) * 1e3
+
+
+@row
+def edit_to_file(lab: Lab) -> Iterator[Figure]:
+    """From the edit of one ConfigMap to its output file, among 1,000 and among 100"""
+    few, edits, layouts = lab.size(100, 2), lab.size(15, 1), ("plain", "linked")
+    sides = {
+        (layout, count): Dashboards(lab, count, layout)
+        for layout in layouts
+        for count in (few, 10 * few)
+    }
+    wall: dict[Dashboards, list[float]] = {side: [] for side in sides.values()}
+    cpu: dict[Dashboards, list[float]] = {side: [] for side in sides.values()}
+    time.sleep(lab.size(AFTERMATH_S, 0))
+    for _ in range(lab.rounds):
+        cpu_before = {side: side.cpu_ms() for side in sides.values()}
+        passes = [{side: side.edit() for side in sides.values()} for _ in range(edits)]
+        time.sleep(lab.size(AFTERMATH_S, 0))
+        for side in sides.values():
+            wall[side].append(statistics.median(times[side] for times in passes))
+            cpu[side].append((side.cpu_ms() - cpu_before[side]) / edits)
+    for layout in layouts:
+        small, large = sides[layout, few], sides[layout, 10 * few]
+        for what, results in (("p50", wall), ("CPU for each edit", cpu)):
+            title = f"{layout} layout, {what} among {10 * few:,}"
+            baseline = (str(few), results[small])
+            yield Figure(title, "ms", results[large], baseline, at_most=MOST_GROWTH)
