@@ -106,7 +106,7 @@ std::vector<std::string> CredentialsIn(const net::Request& request) {
 }
 
 Outcome JudgeAnswer(const Result<net::Response>& answer, const Action& action,
-                    const Occasion& occasion, const std::vector<std::string>& credentials) {
+                    const Occasion& occasion, const net::Request& sent) {
   if (!answer.ok()) return {Outcome::Kind::kUnreachable, answer.error().message};
   const auto& http = std::get<HttpAction>(action.what);
   const bool expected =
@@ -114,6 +114,7 @@ Outcome JudgeAnswer(const Result<net::Response>& answer, const Action& action,
   if (expected && answer->body.find(http.contains) != std::string::npos) return {};
   const std::string reason = fmt::format("answered {}{}", answer->status,
                                          expected ? " without " + Quote(http.contains) : "");
+  const std::vector<std::string> credentials = CredentialsIn(sent);
   return Failure(Outcome::Kind::kRefused, reason, answer->body, action, occasion,
                  {credentials.begin(), credentials.end()});
 }
@@ -152,7 +153,7 @@ void Caller::Send(const HttpAction& http, const Occasion& occasion) {
     return means_.loop.Post(
         lifetime_.Guard([this, error = request.error()] { Finish(Result<void>(error)); }));
   }
-  auto judge = [this, occasion, sent = CredentialsIn(*request)](const Result<net::Response>& got) {
+  auto judge = [this, occasion, sent = *request](const Result<net::Response>& got) {
     Outcome outcome = JudgeAnswer(got, action_, occasion, sent);
     if (got.ok()) outcome.status = got->status;
     Finish(outcome);

@@ -12,9 +12,6 @@
 namespace hotconf {
 namespace {
 
-// The coarsest clock of any file system: two writes closer than this can leave one stamp.
-constexpr std::chrono::seconds kStampResolution{2};
-
 void RetryWithin(Duration delay, Contents::Update& update) {
   update.retry_in = std::min(update.retry_in.value_or(delay), delay);
 }
@@ -29,7 +26,7 @@ const Contents::File* Contents::Find(const std::string& key) const {
 const Inotify::Write* Contents::FindWrite(const ListedFile& file) const {
   const Inotify::Write* write = inotify_.FindWrite(file.own_watch, "");
   if (write != nullptr) return write;
-  return inotify_.FindWrite(file.folder_watch, file.path.filename().native());
+  return inotify_.FindWrite(file.folder_watch, file.name());
 }
 
 void Contents::DistrustStamps() {
@@ -74,7 +71,7 @@ Contents::Reads::mapped_type Contents::ReadOne(const ListedFile& file, const Fil
               .path = file.path,
               .stamp = *after,
               .in_volume = file.in_volume,
-              .stamp_reliable = after->changed + kStampResolution < began};
+              .stamp_reliable = after->ShowsWritesAfter(began)};
 }
 
 Contents::Update Contents::Accept(const Listing& listing, const Reads& reads, bool whole) {

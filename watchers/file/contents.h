@@ -19,7 +19,7 @@ class Contents {
  public:
   struct File {
     Bytes bytes;
-    std::filesystem::path path;
+    std::string path;
     FileStamp stamp;
     bool in_volume = false;
     bool stamp_reliable = false;  // Any later write will change the stamp.

@@ -117,7 +117,7 @@ void Inotify::EndLook(bool kept) {
   for (auto& [id, watch] : watches_) watch.is_new = false;
 }
 
-Inotify::WatchId Inotify::WatchName(const std::filesystem::path& folder, const std::string& name,
+Inotify::WatchId Inotify::WatchName(const std::string& folder, const std::string& name,
                                     bool writes) {
   const WatchId id = Add(folder, kNameEvents | (writes ? kWriteEvents : 0));
   if (id == kNoWatch) return id;
@@ -126,19 +126,17 @@ Inotify::WatchId Inotify::WatchName(const std::filesystem::path& folder, const s
   return id;
 }
 
-Inotify::WatchId Inotify::WatchFolder(const std::filesystem::path& folder) {
+Inotify::WatchId Inotify::WatchFolder(const std::string& folder) {
   const WatchId id = Add(folder, kNameEvents | kWriteEvents);
   if (id != kNoWatch) watches_.at(id).every_name = true;
   return id;
 }
 
-Inotify::WatchId Inotify::WatchFile(const std::filesystem::path& file) {
-  return Add(file, kWriteEvents);
-}
+Inotify::WatchId Inotify::WatchFile(const std::string& file) { return Add(file, kWriteEvents); }
 
-Inotify::WatchId Inotify::Add(const std::filesystem::path& path, uint32_t mask) {
+Inotify::WatchId Inotify::Add(const std::string& path, uint32_t mask) {
   if (!fd_.valid()) return kNoWatch;
-  const auto known = added_.find(path.native());
+  const auto known = added_.find(path);
   if (known != added_.end() && (watches_.at(known->second).mask & mask) == mask) {
     return known->second;
   }
@@ -146,7 +144,7 @@ Inotify::WatchId Inotify::Add(const std::filesystem::path& path, uint32_t mask) 
                                        mask | IN_MASK_ADD | IN_DONT_FOLLOW | IN_EXCL_UNLINK);
   if (id >= 0) {
     watches_[id].mask |= mask;
-    return added_[path.native()] = id;
+    return added_[path] = id;
   }
   // What has just vanished is reported by its parent. A folder on the way is often closed to us,
   // and only its rare replacement is then left to the periodic look.
@@ -154,7 +152,7 @@ Inotify::WatchId Inotify::Add(const std::filesystem::path& path, uint32_t mask) 
   if (cause == ENOSPC) {
     problem_ = "no inotify watches are left (check fs.inotify.max_user_watches)";
   } else if (cause != ENOENT && (cause != EACCES || (mask & kWriteEvents) != 0)) {
-    problem_ = Error::FromErrno("inotify cannot watch " + path.native(), cause).message;
+    problem_ = Error::FromErrno("inotify cannot watch " + path, cause).message;
   }
   return kNoWatch;
 }

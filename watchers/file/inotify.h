@@ -4,7 +4,6 @@
 
 #include <chrono>
 #include <cstdint>
-#include <filesystem>
 #include <map>
 #include <optional>
 #include <set>
@@ -50,11 +49,11 @@ class Inotify {
   void EndLook(bool kept);
 
   // For `name` coming and going in `folder`, and with `writes` also for its content.
-  WatchId WatchName(const std::filesystem::path& folder, const std::string& name, bool writes);
+  WatchId WatchName(const std::string& folder, const std::string& name, bool writes);
   // The same for every name that a directory source would read.
-  WatchId WatchFolder(const std::filesystem::path& folder);
+  WatchId WatchFolder(const std::string& folder);
   // For writes that reach the file by another path. They are reported under the name "".
-  WatchId WatchFile(const std::filesystem::path& file);
+  WatchId WatchFile(const std::string& file);
 
   // The write that was unfinished at some time since BeginLook(), or null.
   const Write* FindWrite(WatchId id, std::string_view name) const;
@@ -76,7 +75,7 @@ class Inotify {
     bool in_new_watches = false;  // A folder was made, and may have been filled before our watch.
   };
 
-  WatchId Add(const std::filesystem::path& path, uint32_t mask);
+  WatchId Add(const std::string& path, uint32_t mask);
   bool Apply(const inotify_event& event, std::string_view name);
 
   UniqueFd fd_;

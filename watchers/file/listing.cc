@@ -1,5 +1,7 @@
 #include "watchers/file/listing.h"
 
+#include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -8,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "watchers/file/children.h"
 #include "watchers/file/names.h"
 
 namespace hotconf {
@@ -53,7 +56,7 @@ class Lister {
     inotify_.WatchFolder(folder.path);
     for (const std::string& name : NamesIn(key, folder)) {
       if (!taken.insert(name).second) continue;
-      const std::string child_key = std::filesystem::path(key) / name;
+      const std::string child_key = key.empty() ? name : fmt::format("{}/{}", key, name);
       Result<Resolved> child = resolver_.Resolve(folder.path, name);
       if (!child.ok()) {
         Refuse(child_key, child.error());
@@ -67,21 +70,21 @@ class Lister {
 
   // Folders count as entries too, or links could make a small tree take for ever.
   std::set<std::string> NamesIn(const std::string& key, const Resolved& folder) {
+    if (names_seen_ > limits_.entries) return {};
     std::set<std::string> names;
-    std::error_code failure;
-    for (std::filesystem::directory_iterator child(folder.path, failure), end;
-         child != end && names_seen_ <= limits_.entries; child.increment(failure)) {
-      std::string name = child->path().filename();
-      // No editor works in a volume: there, ".env" and "x.bak" are keys like any other.
-      if (folder.in_volume ? name.starts_with("..") : IsSkippedName(name)) continue;
-      names.insert(std::move(name));
-      if (++names_seen_ > limits_.entries) {
-        Refuse("", OverLimit("holds more files and folders", "entries", limits_.entries));
-        return {};
-      }
-    }
-    if (failure) Refuse(key, Error::FromErrno("cannot list", failure.value()));
-    return names;
+    const Result<void> listed =
+        VisitChildren(AT_FDCWD, folder.path.c_str(), [&](const Child& child) {
+          // No editor works in a volume: there, ".env" and "x.bak" are keys like any other.
+          if (folder.in_volume ? child.name.starts_with("..") : IsSkippedName(child.name)) {
+            return true;
+          }
+          names.emplace(child.name);
+          return ++names_seen_ <= limits_.entries;
+        });
+    if (!listed.ok()) Refuse(key, listed.error());
+    if (names_seen_ <= limits_.entries) return names;
+    Refuse("", OverLimit("holds more files and folders", "entries", limits_.entries));
+    return {};
   }
 
   // What is not there, such as the target of a link, is no entry and no error.
@@ -96,7 +99,7 @@ class Lister {
   Resolver& resolver_;
   Inotify& inotify_;
   Listing& listing_;
-  std::vector<std::filesystem::path> parents_;
+  std::vector<std::string> parents_;
   size_t names_seen_ = 0;
 };
 
@@ -107,7 +110,7 @@ Result<Listing> ListSource(const FileOptions& options, const Limits& limits, Res
   std::error_code failure;
   const std::filesystem::path path = std::filesystem::absolute(options.path, failure);
   if (failure) return Error::FromErrno("cannot open", failure.value());
-  const Result<Resolved> root = resolver.Resolve("/", path);
+  const Result<Resolved> root = resolver.Resolve("/", path.native());
   if (!root.ok()) {
     if (root.error().code == ErrorCode::kNotFound) return Listing{};
     return root.error();

@@ -1,57 +1,70 @@
 #include "watchers/file/resolver.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <deque>
-#include <system_error>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <vector>
+
+#include "base/text.h"
 
 namespace hotconf {
 namespace {
 
 constexpr int kMostLinksInPath = 40;  // As for the kernel.
 
-}  // namespace
-
-Result<Resolver::Step> Resolver::StepAt(const std::filesystem::path& path) {
-  const Result<FileStamp> stamp = FileStamp::Of(path);
-  if (!stamp.ok()) return stamp.error();
-  if (!S_ISLNK(stamp->mode)) return Step{.stamp = *stamp};
-  std::error_code failure;
-  Step step{.stamp = *stamp, .target = std::filesystem::read_symlink(path, failure)};
-  if (failure) return Error::FromErrno("cannot follow the link", failure.value());
-  return step;
+// Makes the names in `path` the next to be taken from the back of `names`. Returns where they
+// start.
+std::string PushNames(const std::string& folder, std::string_view path,
+                      std::vector<std::string>& names) {
+  const std::vector<std::string_view> parts = Split(path, '/');
+  names.insert(names.end(), parts.rbegin(), parts.rend());
+  return path.starts_with('/') ? "/" : folder;
 }
 
-Result<Resolved> Resolver::Resolve(const std::filesystem::path& folder,
-                                   const std::filesystem::path& path) {
-  std::deque<std::filesystem::path> names(path.begin(), path.end());
-  Resolved at{.path = folder};
+}  // namespace
+
+Result<Resolver::Step> Resolver::StepAt(const std::string& path) {
+  const Result<FileStamp> stamp = FileStamp::Of(AT_FDCWD, path);
+  if (!stamp.ok()) return stamp.error();
+  if (!S_ISLNK(stamp->mode)) return Step{.stamp = *stamp};
+  std::array<char, PATH_MAX> target;
+  const ssize_t size = readlink(path.c_str(), target.data(), target.size());
+  if (size < 0) return Error::FromErrno("cannot follow the link", errno);
+  return Step{.stamp = *stamp, .target = std::string(target.data(), size)};
+}
+
+Result<Resolved> Resolver::Resolve(const std::string& folder, std::string_view path) {
+  std::vector<std::string> names;
+  Resolved at{.path = PushNames(folder, path, names)};
   for (int links = 0; !names.empty();) {
-    const std::filesystem::path name = std::move(names.front());
-    names.pop_front();
-    const std::filesystem::path parent = at.path;
+    const std::string name = std::move(names.back());
+    names.pop_back();
+    const std::string parent = at.path;
     if (name == "..") {
-      at.path = parent.parent_path();
-    } else if (name.is_absolute()) {
-      at.path = name;
+      at.path.resize(std::max<size_t>(parent.rfind('/'), 1));
     } else if (!name.empty() && name != ".") {
       at.folder_watch = inotify_.WatchName(parent, name, /*writes=*/names.empty());
-      at.path /= name;
+      at.path.append(parent == "/" ? "" : "/").append(name);
+    } else if (!names.empty()) {
+      continue;
     }
     const Result<Step> step = StepAt(at.path);
     if (!step.ok()) return step.error();
     at.stamp = step->stamp;
     if (!S_ISLNK(at.stamp.mode) && !S_ISDIR(at.stamp.mode)) {
       if (names.empty()) break;
-      return Error{at.path.native() + " is not a folder", ErrorCode::kNotFound};
+      return Error{at.path + " is not a folder", ErrorCode::kNotFound};
     }
-    steps_.try_emplace(at.path.native(), *step);
+    steps_.try_emplace(at.path, *step);
     if (S_ISDIR(at.stamp.mode)) continue;
     if (++links > kMostLinksInPath) return Error{"its links lead in a circle; remove one of them"};
     at.in_volume = at.in_volume || name == kVolumeLink;
-    at.path = parent;
-    names.insert(names.begin(), step->target.begin(), step->target.end());
+    at.path = PushNames(parent, step->target, names);
   }
   return at;
 }

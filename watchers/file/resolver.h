@@ -1,8 +1,8 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "base/result.h"
 #include "watchers/file/inotify.h"
@@ -13,11 +13,15 @@ namespace hotconf {
 // The link that the kubelet moves to replace all the files of a volume at once.
 inline constexpr const char* kVolumeLink = "..data";
 
+// Paths are plain text here: a look makes and copies many, and std::filesystem::path allocates for
+// each name in each.
 struct Resolved {
-  std::filesystem::path path;  // Absolute, with no link in it.
+  std::string path;  // Absolute, with no link in it.
   FileStamp stamp;
   Inotify::WatchId folder_watch = Inotify::kNoWatch;
   bool in_volume = false;  // The way led through a kVolumeLink.
+
+  std::string_view name() const { return std::string_view(path).substr(path.rfind('/') + 1); }
 };
 
 // Follows paths a name at a time for one look, watching each name before it looks at it, so that
@@ -28,7 +32,7 @@ class Resolver {
 
   // A relative `path` starts at `folder`, which has no link in it. Fails with kNotFound if there is
   // nothing there, and with kInvalid for a cycle of links.
-  Result<Resolved> Resolve(const std::filesystem::path& folder, const std::filesystem::path& path);
+  Result<Resolved> Resolve(const std::string& folder, std::string_view path);
 
   // Whether every link and folder that was passed through is still in its place. If so, what was
   // read on the way belongs together.
@@ -37,9 +41,9 @@ class Resolver {
  private:
   struct Step {
     FileStamp stamp;
-    std::filesystem::path target;  // Of a link.
+    std::string target;  // Of a link.
   };
-  static Result<Step> StepAt(const std::filesystem::path& path);
+  static Result<Step> StepAt(const std::string& path);
 
   Inotify& inotify_;
   std::map<std::string, Step> steps_;  // By path, as first seen.

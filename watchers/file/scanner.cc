@@ -107,7 +107,7 @@ void Scanner::SetNotes(const Listing& listing) {
   if (inotify_.problem()) state_.notes.push_back("polling, because " + *inotify_.problem());
   for (const auto& [key, file] : listing.files) {
     if (!file.stamp.mount_point) continue;
-    state_.notes.push_back(file.path.native() +
+    state_.notes.push_back(file.path +
                            " is a bind mount of one file, such as a subPath, so its replacement "
                            "outside will never show here; mount its folder, or use a configMap or "
                            "secret source");

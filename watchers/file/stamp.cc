@@ -10,6 +10,9 @@
 namespace hotconf {
 namespace {
 
+// The coarsest clock of any file system: two writes closer than this can leave one stamp.
+constexpr std::chrono::seconds kStampResolution{2};
+
 WallTime ToWallTime(const statx_timestamp& time) {
   constexpr int64_t kClockRange = 9'000'000'000;  // Seconds; `touch -d` can set far more.
   return WallTime(std::chrono::seconds(std::clamp<int64_t>(time.tv_sec, 0, kClockRange)) +
@@ -24,6 +27,8 @@ Result<FileStamp> StampAt(int fd, const char* path, int flags) {
   return FileStamp{.device = makedev(info.stx_dev_major, info.stx_dev_minor),
                    .inode = info.stx_ino,
                    .mode = info.stx_mode,
+                   .owner = info.stx_uid,
+                   .group = info.stx_gid,
                    .links = info.stx_nlink,
                    .size = info.stx_size,
                    .modified = ToWallTime(info.stx_mtime),
@@ -33,10 +38,12 @@ Result<FileStamp> StampAt(int fd, const char* path, int flags) {
 
 }  // namespace
 
-Result<FileStamp> FileStamp::Of(const std::filesystem::path& path) {
-  return StampAt(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW);
+Result<FileStamp> FileStamp::Of(int base, const std::string& path) {
+  return StampAt(base, path.c_str(), AT_SYMLINK_NOFOLLOW);
 }
 
 Result<FileStamp> FileStamp::Of(int fd) { return StampAt(fd, "", AT_EMPTY_PATH); }
+
+bool FileStamp::ShowsWritesAfter(WallTime time) const { return changed + kStampResolution < time; }
 
 }  // namespace hotconf

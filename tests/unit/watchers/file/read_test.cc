@@ -96,6 +96,24 @@ TEST(ReadLocalSource, TakesEveryKeyOfAVolume) {
             (Entries{{".env", "1"}, {"sub/.a", "1"}, {"x.bak", "1"}}));
 }
 
+TEST(ReadLocalSource, FollowsAPathAsTheKernelDoes) {
+  const test::TempDir temp;
+  const std::string root = temp.path();
+  temp.Write("a/b/f", "deep");
+  temp.Write("a/f", "shallow");
+  fs::create_symlink("a//./b/", temp.path() / "relative");
+  fs::create_symlink("/.." + root + "/relative", temp.path() / "absolute");
+  fs::create_symlink(".", temp.path() / "here");
+  const std::pair<std::string, std::string> cases[] = {
+      {"/relative/f", "deep"},       {"//absolute/./f", "deep"}, {"/absolute/../f", "shallow"},
+      {"/here/here/a/f", "shallow"}, {"/a/f/", "missing"},       {"/a/f/../f", "missing"},
+  };
+  for (const auto& [path, wanted] : cases) {
+    const SourceState state = ReadLocalSource({.path = root + path}, {});
+    EXPECT_EQ(state.missing ? "missing" : *state.objects.at(0)->document, wanted) << path;
+  }
+}
+
 TEST(ReadLocalSource, ReportsWhatIsMissing) {
   const test::TempDir dir;
   for (const fs::path& path : {dir.path() / "no/such", dir.Write("file", "") / "below"}) {
