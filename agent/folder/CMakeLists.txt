@@ -1,1 +1,1 @@
-hotconf_layer(folder USES config loop)
+hotconf_layer(folder USES config file loop)

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "watchers/file/children.h"
 
 namespace hotconf::folder {
 namespace {
@@ -26,6 +27,16 @@ bool Grant(int fd, const Access& access, mode_t mode) {
 
 bool IsAbsence(int error) { return error == ENOENT || error == ENOTDIR || error == ELOOP; }
 
+// As many as can be read.
+std::vector<std::string> ChildNames(int folder, bool links_only) {
+  std::vector<std::string> names;
+  [[maybe_unused]] const Result<void> listed = VisitChildren(folder, ".", [&](const Child& child) {
+    if (child.may_be_link || !links_only) names.emplace_back(child.name);
+    return true;
+  });
+  return names;
+}
+
 }  // namespace
 
 Result<Directory> Directory::Open(const std::filesystem::path& path) {
@@ -40,29 +51,28 @@ Result<Directory> Directory::Folder(std::string_view name) const {
   return Directory(std::move(fd), path_ / name);
 }
 
-std::vector<std::string> Directory::List() const {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (std::filesystem::directory_iterator it(path_, error), end; it != end; it.increment(error)) {
-    names.push_back(it->path().filename());
-  }
-  return names;
+std::vector<std::string> Directory::List() const { return ChildNames(fd(), /*links_only=*/false); }
+
+std::vector<std::string> Directory::ListLinks() const {
+  return ChildNames(fd(), /*links_only=*/true);
+}
+
+Result<FileStamp> Directory::Stamp(std::string_view name) const {
+  const Place place = Locate(name);
+  if (place.above < 0) return Fault("cannot open", name);
+  return FileStamp::Of(place.above, place.leaf);
 }
 
 Directory::Kind Directory::KindOf(std::string_view name) const {
-  const Place place = Locate(name);
-  struct stat found {};
-  if (fstatat(place.above.get(), place.leaf.c_str(), &found, AT_SYMLINK_NOFOLLOW) != 0) {
-    return Kind::kAbsent;
-  }
-  return S_ISDIR(found.st_mode) ? Kind::kFolder : Kind::kOther;
+  const Result<FileStamp> stamp = Stamp(name);
+  if (!stamp.ok()) return Kind::kAbsent;
+  return S_ISDIR(stamp->mode) ? Kind::kFolder : Kind::kOther;
 }
 
 std::string Directory::LinkTarget(std::string_view name) const {
   const Place place = Locate(name);
   std::array<char, PATH_MAX> target;
-  const ssize_t size =
-      readlinkat(place.above.get(), place.leaf.c_str(), target.data(), target.size());
+  const ssize_t size = readlinkat(place.above, place.leaf.c_str(), target.data(), target.size());
   return size < 0 ? "" : std::string(target.data(), size);
 }
 
@@ -76,22 +86,14 @@ Result<File> Directory::Read(std::string_view name, size_t max_bytes) const {
   return File{std::string(name), MakeBytes(*std::move(bytes)), found.st_mode & ALLPERMS};
 }
 
-bool Directory::Holds(const File& file, const Access& access) const {
-  const UniqueFd fd = OpenAt(file.name, kOpenFile);
-  struct stat found {};
-  if (fstat(fd.get(), &found) != 0 || found.st_mode != (S_IFREG | file.mode) ||
-      std::cmp_not_equal(found.st_size, file.bytes->size()) ||
-      found.st_uid != access.owner.value_or(found.st_uid) ||
-      found.st_gid != access.group.value_or(found.st_gid)) {
-    return false;
-  }
-  const Result<std::string> bytes = ReadAll(fd.get(), file.bytes->size());
-  return bytes.ok() && *bytes == *file.bytes;
+bool Directory::HasBytes(const File& file) const {
+  const Result<File> found = Read(file.name, file.bytes->size());
+  return found.ok() && *found->bytes == *file.bytes;
 }
 
 Result<void> Directory::MakeFolder(std::string_view name, const Access& access) const {
   const Place place = Locate(name);
-  if (!place.above.valid() || mkdirat(place.above.get(), place.leaf.c_str(), S_IRWXU) != 0) {
+  if (place.above < 0 || mkdirat(place.above, place.leaf.c_str(), S_IRWXU) != 0) {
     return Fault("cannot make the folder", name);
   }
   const UniqueFd fd = OpenAt(name, kOpenFolder);
@@ -122,8 +124,7 @@ Result<void> Directory::Create(const File& file, const Access& access) const {
 
 Result<void> Directory::MakeLink(std::string_view name, const std::string& target) const {
   const Place place = Locate(name);
-  if (place.above.valid() &&
-      symlinkat(target.c_str(), place.above.get(), place.leaf.c_str()) == 0) {
+  if (place.above >= 0 && symlinkat(target.c_str(), place.above, place.leaf.c_str()) == 0) {
     return {};
   }
   return Fault("cannot make the link", name);
@@ -132,7 +133,7 @@ Result<void> Directory::MakeLink(std::string_view name, const std::string& targe
 Result<void> Directory::HardLinkInto(const Directory& other, std::string_view name) const {
   const Place from = Locate(name);
   const Place to = other.Locate(name);
-  if (linkat(from.above.get(), from.leaf.c_str(), to.above.get(), to.leaf.c_str(), 0) == 0) {
+  if (linkat(from.above, from.leaf.c_str(), to.above, to.leaf.c_str(), 0) == 0) {
     return {};
   }
   return other.Fault("cannot link", name);
@@ -141,8 +142,8 @@ Result<void> Directory::HardLinkInto(const Directory& other, std::string_view na
 Result<void> Directory::MoveInto(const Directory& other, std::string_view name) const {
   const Place from = Locate(name);
   const Place to = other.Locate(name);
-  if (from.above.valid() && to.above.valid() &&
-      renameat(from.above.get(), from.leaf.c_str(), to.above.get(), to.leaf.c_str()) == 0) {
+  if (from.above >= 0 && to.above >= 0 &&
+      renameat(from.above, from.leaf.c_str(), to.above, to.leaf.c_str()) == 0) {
     return {};
   }
   return other.Fault("cannot replace", name);
@@ -155,15 +156,14 @@ Result<void> Directory::Rename(const std::string& from, const std::string& to) c
 
 Result<void> Directory::Remove(std::string_view name) const {
   const Place place = Locate(name);
-  if (place.above.valid() && unlinkat(place.above.get(), place.leaf.c_str(), 0) == 0) return {};
+  if (place.above >= 0 && unlinkat(place.above, place.leaf.c_str(), 0) == 0) return {};
   if (IsAbsence(errno) || errno == EISDIR) return {};
   return Fault("cannot remove", name);
 }
 
 bool Directory::RemoveIfEmpty(std::string_view name) const {
   const Place place = Locate(name);
-  return (place.above.valid() &&
-          unlinkat(place.above.get(), place.leaf.c_str(), AT_REMOVEDIR) == 0) ||
+  return (place.above >= 0 && unlinkat(place.above, place.leaf.c_str(), AT_REMOVEDIR) == 0) ||
          IsAbsence(errno);
 }
 
@@ -175,20 +175,21 @@ Result<void> Directory::Sync(std::string_view name) const {
 
 Directory::Place Directory::Locate(std::string_view name) const {
   std::vector<std::string_view> parts = Split(name, '/');
-  Place place{UniqueFd(fcntl(fd(), F_DUPFD_CLOEXEC, 0)), std::string(parts.back())};
+  Place place{fd(), std::string(parts.back()), UniqueFd()};
   parts.pop_back();
   for (const std::string_view part : parts) {
-    if (!place.above.valid()) break;
-    place.above =
-        UniqueFd(openat(place.above.get(), std::string(part).c_str(), kOpenFolder | O_NOFOLLOW));
+    place.opened =
+        UniqueFd(openat(place.above, std::string(part).c_str(), kOpenFolder | O_NOFOLLOW));
+    place.above = place.opened.get();
+    if (place.above < 0) break;
   }
   return place;
 }
 
 UniqueFd Directory::OpenAt(std::string_view name, int flags) const {
   const Place place = Locate(name);
-  if (!place.above.valid()) return UniqueFd();
-  return UniqueFd(openat(place.above.get(), place.leaf.c_str(), flags | O_NOFOLLOW, 0));
+  if (place.above < 0) return UniqueFd();
+  return UniqueFd(openat(place.above, place.leaf.c_str(), flags | O_NOFOLLOW, 0));
 }
 
 Error Directory::Fault(std::string_view action, std::string_view name) const {

@@ -8,6 +8,7 @@
 #include "agent/folder/file.h"
 #include "base/files.h"
 #include "base/result.h"
+#include "watchers/file/stamp.h"
 
 namespace hotconf::folder {
 
@@ -25,13 +26,15 @@ class Directory {
 
   Result<Directory> Folder(std::string_view name) const;
   std::vector<std::string> List() const;
+  // The same, without those that are known not to be links.
+  std::vector<std::string> ListLinks() const;
+  Result<FileStamp> Stamp(std::string_view name) const;
   Kind KindOf(std::string_view name) const;
   // Empty unless it is a link.
   std::string LinkTarget(std::string_view name) const;
   // Of a regular file.
   Result<File> Read(std::string_view name, size_t max_bytes) const;
-  // Whether the file is there with its bytes, mode, owner and group.
-  bool Holds(const File& file, const Access& access) const;
+  bool HasBytes(const File& file) const;
 
   // For each of these, the folder above must exist. What they make is never open to more than it
   // will be in the end, whatever the umask.
@@ -54,12 +57,13 @@ class Directory {
  private:
   // The open folder above a name, and the name's last part.
   struct Place {
-    UniqueFd above;
+    int above = -1;
     std::string leaf;
+    UniqueFd opened;  // Owns `above`, unless that is this folder.
   };
 
   Directory(UniqueFd fd, std::filesystem::path path) : fd_(std::move(fd)), path_(std::move(path)) {}
-  // `above` is invalid, with errno set, if there is no such folder.
+  // `above` is -1, with errno set, if there is no such folder.
   Place Locate(std::string_view name) const;
   UniqueFd OpenAt(std::string_view name, int flags) const;
   // From errno.

@@ -1,7 +1,6 @@
 #include "agent/folder/folder.h"
 
 #include <sys/file.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -28,10 +27,9 @@ Result<Directory> OpenOrMake(const std::filesystem::path& path, const Access& ac
 }
 
 bool SameFolder(const Directory& a, const Directory& b) {
-  struct stat first {};
-  struct stat second {};
-  return fstat(a.fd(), &first) == 0 && fstat(b.fd(), &second) == 0 &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+  const Result<FileStamp> first = FileStamp::Of(a.fd());
+  const Result<FileStamp> second = FileStamp::Of(b.fd());
+  return first.ok() && second.ok() && first->SameFile(*second);
 }
 
 Result<void> ReadTree(const Directory& folder, const std::string& prefix, Files& files) {
@@ -49,6 +47,10 @@ Result<void> ReadTree(const Directory& folder, const std::string& prefix, Files&
 }
 
 }  // namespace
+
+Folder::Folder(FolderOptions options)
+    : options_(std::move(options)),
+      comparer_(options_.access, /*hard_linked=*/options_.layout == Layout::kLinked) {}
 
 Result<Folder::Found> Folder::Survey() {
   if (const Result<void> attached = Attach(); !attached.ok()) return attached.error();
@@ -72,10 +74,7 @@ Result<std::optional<std::filesystem::path>> Folder::Stage(const Files& files, b
   const bool linked = options_.layout == Layout::kLinked;
   const std::optional<Directory> data = SetBehind(kDataLink);
   const Directory* live = linked ? (data ? &*data : nullptr) : &*root_;
-  Names differing;
-  for (const File& file : files) {
-    if (live == nullptr || !live->Holds(file, options_.access)) differing.insert(file.name);
-  }
+  Names differing = live != nullptr ? comparer_.Differing(*live, files) : NamesOf(files);
   if (differing.empty() && owned->files == NamesOf(files) && linked == data.has_value() &&
       (!linked || LinksAreRight(*root_, files))) {
     return std::nullopt;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/folder/comparer.h"
 #include "agent/folder/directory.h"
 #include "agent/folder/file.h"
 #include "agent/folder/manifest.h"
@@ -38,7 +39,7 @@ class Folder {
     std::optional<Files> kept;  // As given to Keep().
   };
 
-  explicit Folder(FolderOptions options) : options_(std::move(options)) {}
+  explicit Folder(FolderOptions options);
 
   Result<Found> Survey();
 
@@ -48,6 +49,8 @@ class Folder {
   // Puts what is staged in place. Returns the names that it took over from someone else.
   Result<Names> Commit();
   void Discard();
+  // Makes the next Stage() read even the files that seem unchanged since it last did.
+  void DistrustStamps() { comparer_.Forget(); }
 
   // Keeps a copy of `files` out of readers' way, in place of the last. Null keeps none.
   Result<void> Keep(const Files* files);
@@ -74,6 +77,7 @@ class Folder {
   void Erase(const std::string& scratch) const;
 
   const FolderOptions options_;
+  Comparer comparer_;
   std::optional<Directory> root_;
   std::optional<Staged> staged_;
   std::map<std::string, std::chrono::steady_clock::time_point> unused_since_;

@@ -76,7 +76,7 @@ Names TopLevelNames(const Files& files) {
 
 Names LinksThroughData(const Directory& root) {
   Names links;
-  for (const std::string& name : root.List()) {
+  for (const std::string& name : root.ListLinks()) {
     if (root.LinkTarget(name) == ThroughData(name)) links.insert(name);
   }
   return links;

@@ -19,7 +19,7 @@ Placer::Placer(const Host& host, const Settings& settings, Logger logger, Hooks 
       watch_(host.loop,
              [this] {
                if (repair_soon_.active() || !error().empty()) return;
-               repair_soon_.Start(settings_.pace.repair_after, [this] { Inspect(); });
+               repair_soon_.Start(settings_.pace.repair_after, [this] { Glance(); });
              }),
       worker_(host.loop),
       means_{host.loop, worker_, host.http, host.kube} {
@@ -42,6 +42,11 @@ void Placer::Want(std::optional<Version> version, bool checked) {
 }
 
 void Placer::Inspect() {
+  reread_ = true;
+  Glance();
+}
+
+void Placer::Glance() {
   if (unkept_) Keep(std::exchange(unkept_, nullptr));
   in_doubt_ = folder_.has_value();
   retry_.Stop();
@@ -91,11 +96,15 @@ void Placer::Survey() {
 
 void Placer::Stage(const Version& version, bool check) {
   worker_.Submit(
-      [this, check, content = version.content] { return folder_->Stage(content->files, check); },
+      [this, check, reread = std::exchange(reread_, false), content = version.content] {
+        if (reread) folder_->DistrustStamps();
+        return folder_->Stage(content->files, check);
+      },
       [this, check, version](const Result<StagedAt>& staged) {
         if (!staged.ok()) return Fail(version.id, staged.error().ToString());
         // What hotconf has put in place, in any run, has passed the check.
-        check&&* staged ? Check(version, *staged) : Approach(version, staged->has_value());
+        if (check && staged->has_value()) return Check(version, *staged);
+        Approach(version, staged->has_value());
       });
 }
 

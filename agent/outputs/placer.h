@@ -44,7 +44,7 @@ class Placer {
 
   // `checked` if it passed the check some time before. May call `placed` at once.
   void Want(std::optional<Version> version, bool checked);
-  // Compares the folder with what is wanted, now.
+  // Reads every file in the folder and compares it with what is wanted, now.
   void Inspect();
   // Saves a copy of its files in the folder, for a later run's survey.
   void Keep(const ContentPtr& content);
@@ -58,6 +58,8 @@ class Placer {
  private:
   using StagedAt = std::optional<std::filesystem::path>;
 
+  // As Inspect(), but believes a file whose stamp has not changed.
+  void Glance();
   void Next();
   void Survey();
   void Stage(const Version& version, bool check);
@@ -78,6 +80,7 @@ class Placer {
   bool surveyed_ = false;
   bool busy_ = false;
   bool in_doubt_ = false;   // The folder may not hold live_.
+  bool reread_ = false;     // The next pass is for Inspect().
   bool disturbed_ = false;  // A swap failed, perhaps after readers could see part of it.
   std::string fault_;
   std::string failed_id_;  // What must wait for retry_.

@@ -102,6 +102,37 @@ def test_three_hundred_objects_at_the_start_cause_one_hook(start_agent, plane, n
     assert lines(tmp_path / "calls") == ["1"]
 
 
+@pytest.mark.parametrize("layout", ["linked", "plain"])
+def test_an_edit_among_many_objects_writes_only_what_changed(
+    start_agent, plane, namespace, tmp_path, layout
+):
+    out, files = tmp_path / "out", {}
+    for number in range(50):
+        data = {f"{number}.json": "1", f"{number}.txt": "1"}
+        plane.config_map(namespace, f"n{number}", data, labels=MINE)
+        files |= data
+    agent = start_agent(selecting(plane, namespace, layout=layout))
+    wait_delivered(agent)
+    # A link to each file keeps its inode from being used again.
+    (tmp_path / "first").mkdir()
+    for name in files:
+        (tmp_path / "first" / name).hardlink_to((out / name).resolve())
+    written_at = {name: (out / name).stat().st_mtime_ns for name in files}
+
+    edit = {"7.json": "2", "7.txt": "1", "7.new": "1"}
+    plane.config_map(namespace, "n7", edit, labels=MINE)
+    wait_files(out, files | edit)
+    wait_delivered(agent)
+    untouched = {
+        name
+        for name in files
+        if (out / name).samefile(tmp_path / "first" / name)
+        and (out / name).stat().st_mtime_ns == written_at[name]
+    }
+    assert set(files | edit) - untouched == {"7.json", "7.new"}
+    assert lines(tmp_path / "calls") == ["1", "2"]
+
+
 def workload(kind, namespace):
     pod = {"containers": [{"name": "main", "image": "never-pulled"}]}
     template = {"metadata": {"labels": MINE}, "spec": pod}

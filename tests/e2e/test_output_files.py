@@ -182,6 +182,21 @@ def test_a_changed_file_is_repaired_and_announced(start_agent, tmp_path, layout)
     assert agent.generation() == 1
 
 
+@pytest.mark.parametrize("every", ["100ms", "1h"])
+def test_an_edit_that_sets_the_time_back_is_repaired(start_agent, tmp_path, every):
+    repair = {"after": "10ms", "every": every}
+    agent = start_agent(from_volume(tmp_path, {"a": "1", "b": "1"}, repair=repair))
+    os.utime(tmp_path / "out/a", (1, 1))  # Old enough for its stamp to be believed.
+    wait_output(agent, written=publish(agent, {"a": "1", "b": "2"}))
+    agent.signal(signal.SIGSTOP)
+    (tmp_path / "out/a").write_text("2")
+    os.utime(tmp_path / "out/a", (1, 1))
+    agent.signal(signal.SIGCONT)
+    if every == "1h":
+        agent.cli("reload")
+    wait_files(tmp_path / "out", {"a": "1", "b": "2"})
+
+
 @pytest.mark.sanitize
 def test_a_failed_check_keeps_the_old_files_even_over_a_restart(start_agent, tmp_path):
     settings = from_volume(

@@ -1,5 +1,6 @@
 #include "agent/folder/folder.h"
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <sys/stat.h>
@@ -8,6 +9,7 @@
 #include <random>
 
 #include "tests/unit/support/files.h"
+#include "tests/unit/support/wait.h"
 
 namespace hotconf::folder {
 namespace {
@@ -98,6 +100,36 @@ TEST_P(EachLayout, RepairsEachKindOfDamage) {
     EXPECT_EQ(Put(folder_, tree), "in place");
     EXPECT_EQ(Visible(out_), tree);
   }
+}
+
+// Once a file is old enough for its stamp to be believed, it is no longer read.
+TEST_P(EachLayout, RepairsFilesThatItHasStoppedReading) {
+  const Files files = FilesOf({{"edited", "1"}, {"forged", "1"}, {"opened", "1"}, {"same", "1"}});
+  const auto repairs = [&] {
+    return folder_.Stage(files, false)->has_value() && folder_.Commit().ok();
+  };
+  ASSERT_TRUE(repairs());
+  Loop loop;
+  ASSERT_TRUE(test::RunUntil(loop, [&] {
+    return FileStamp::Of(AT_FDCWD, fs::canonical(out_ / "same"))->ShowsWritesAfter(WallNow());
+  }));
+  ASSERT_FALSE(repairs());
+
+  temp_.Write("out/edited", "2");
+  EXPECT_TRUE(repairs());
+  fs::permissions(out_ / "opened", fs::perms::all);
+  EXPECT_TRUE(repairs());
+  const fs::file_time_type written = fs::last_write_time(out_ / "forged");
+  temp_.Write("out/forged", "2");
+  fs::last_write_time(out_ / "forged", written);
+  EXPECT_EQ(repairs(), GetParam() == Layout::kPlain);
+  folder_.DistrustStamps();
+  EXPECT_EQ(repairs(), GetParam() == Layout::kLinked);
+  EXPECT_EQ(Visible(out_),
+            (Tree{{"edited", "1"}, {"forged", "1"}, {"opened", "1"}, {"same", "1"}}));
+
+  EXPECT_EQ(Put(folder_, {{"same", "2"}}), "written");
+  EXPECT_EQ(Visible(out_), (Tree{{"same", "2"}}));
 }
 
 TEST_P(EachLayout, FollowsNoLinkOutOfTheFolder) {
