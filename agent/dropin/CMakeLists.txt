@@ -1,1 +1,1 @@
-hotconf_layer(dropin USES command daemon net runtime)
+hotconf_layer(dropin USES command daemon folder net runtime)

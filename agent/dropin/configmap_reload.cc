@@ -30,7 +30,7 @@ std::vector<std::string> AddWebhooks(const Options& options, Json& agent_file) {
   Json target = WebhookSettings(options, attempts);
   Json output = {{"name", "webhooks"}, {"notifyInOrder", true}};
   std::vector<std::string> labels;
-  for (const std::string& url : options.invocation().flags.All("--webhook-url")) {
+  for (const std::string& url : options.All("--webhook-url")) {
     options.Check("--webhook-url", net::CheckUrl(url));
     target["url"] = url;
     output["notify"].push_back(target);
@@ -48,11 +48,11 @@ std::vector<std::string> AddWebhooks(const Options& options, Json& agent_file) {
 Translation TranslateConfigmapReload(const Options& options) {
   Translation result;
   Json& sources = result.agent_file["sources"];
-  options.Required("--volume-dir");
-  for (const std::string& folder : options.invocation().flags.All("--volume-dir")) {
+  for (const std::string& folder : options.All("--volume-dir")) {
     sources.push_back(
         VolumeSource(options.Resolve(folder), "volume-" + std::to_string(sources.size() + 1)));
   }
+  if (sources.empty()) options.Fail("--volume-dir", "is required");
   result.listener.measure = ConfigmapReloadSeries(AddWebhooks(options, result.agent_file));
 
   const std::string address = options.Text("--web.listen-address", ":9533");

@@ -2,11 +2,11 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <charconv>
 #include <chrono>
 
 #include "agent/dropin/sidecar_calls.h"
 #include "agent/dropin/tool.h"
+#include "agent/folder/file.h"
 #include "agent/http/address.h"
 #include "agent/selectors/syntax.h"
 #include "base/text.h"
@@ -33,8 +33,9 @@ std::string FileNameTemplate(const Options& options) {
   const std::filesystem::path root = RootFolder(options);
   const std::filesystem::path start =
       options.Resolve(options.Required("FOLDER")).lexically_relative(root);
-  if (start.empty() || *start.begin() == "..")
+  if (start.empty() || *start.begin() == "..") {
     options.Fail("HOTCONF_FOLDER_ROOT", "must contain FOLDER");
+  }
   for (const char* name : {"FOLDER", "FOLDER_ANNOTATION", "HOTCONF_FOLDER_ROOT"}) {
     if (options.Text(name).find_first_of(":}") == std::string::npos) continue;
     options.Fail(name, "cannot have : or } in it");
@@ -122,16 +123,12 @@ Json ObjectSources(const Options& options) {
 }
 
 mode_t FileMode(const Options& options) {
-  mode_t mode = DEFFILEMODE & ~options.invocation().umask;
-  if (!options.Has("DEFAULT_FILE_MODE")) return mode;
-  const std::string text(Trim(options.Text("DEFAULT_FILE_MODE")));
-  const char* const end = text.data() + text.size();
-  const char* const digits = text.data() + (text.starts_with("0o") ? 2 : 0);
-  if (std::from_chars(digits, end, mode, 8).ptr != end || mode > ACCESSPERMS ||
-      (mode & S_IRUSR) == 0) {
-    options.Fail("DEFAULT_FILE_MODE", "must be octal permissions that let the owner read, as 440");
-  }
-  return mode;
+  const mode_t usual = DEFFILEMODE & ~options.invocation().umask;
+  if (!options.Has("DEFAULT_FILE_MODE")) return usual;
+  const std::optional<mode_t> mode = folder::ParseMode(options.Text("DEFAULT_FILE_MODE"));
+  if (mode && (*mode & S_IRUSR) != 0) return *mode;
+  options.Fail("DEFAULT_FILE_MODE", "must be octal permissions that let the owner read, as 440");
+  return usual;
 }
 
 Json FilesOutput(const Options& options) {

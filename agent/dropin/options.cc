@@ -23,6 +23,12 @@ std::string Options::Required(std::string_view name) const {
   return Text(name);
 }
 
+std::vector<std::string> Options::All(std::string_view flag) const {
+  std::vector<std::string> values = invocation_.flags.All(flag);
+  std::erase(values, "");
+  return values;
+}
+
 std::vector<std::string> Options::List(std::string_view name) const {
   const std::string text = Text(name);
   std::vector<std::string> items;

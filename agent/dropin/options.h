@@ -37,6 +37,8 @@ class Options {
 
   std::string Text(std::string_view name, std::string_view fallback = "") const;
   std::string Required(std::string_view name) const;
+  // Of a flag that can be repeated.
+  std::vector<std::string> All(std::string_view flag) const;
   // Its parts between commas, each once.
   std::vector<std::string> List(std::string_view name) const;
   // Takes any letter case, and gives that of `choices`. The first is the default.

@@ -76,7 +76,7 @@ void AddExpandedCopy(const Options& options, const Json& target, Translation& re
 void AddWatches(const Options& options, Translation& result) {
   Json target = ReloadTarget(options);
   std::vector<Json> watched;
-  for (const std::string& folder : options.invocation().flags.All("--watched-dir")) {
+  for (const std::string& folder : options.All("--watched-dir")) {
     watched.push_back(
         VolumeSource(options.Resolve(folder), "watched-" + std::to_string(watched.size() + 1)));
   }

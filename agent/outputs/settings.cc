@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 #include "base/text.h"
 #include "config/scalars.h"
@@ -20,18 +19,16 @@ namespace fs = std::filesystem;
 mode_t ReadMode(const Reader& from, mode_t fallback, mode_t needed = S_IRUSR) {
   if (!from.present()) return fallback;
   const std::string text = from.Text();
-  std::string_view digits = Trim(text);
+  const std::string_view digits = Trim(text);
   // Kubernetes manifests write 0644 as 420. From 600 up, a number can only be meant as octal.
   const bool ambiguous = !from.node().quoted && digits < "6" && !digits.starts_with('0');
-  if (digits.starts_with("0o")) digits.remove_prefix(2);
-  mode_t mode = 0;
-  const char* const end = digits.data() + digits.size();
-  if (std::from_chars(digits.data(), end, mode, 8).ptr != end || mode > ACCESSPERMS || ambiguous) {
+  const std::optional<mode_t> mode = folder::ParseMode(digits);
+  if (!mode || ambiguous) {
     from.Fail("must be octal permissions with a leading zero, such as 0640");
-  } else if ((mode & needed) != needed) {
+  } else if ((*mode & needed) != needed) {
     from.Fail(fmt::format("must include {:04o}, which hotconf needs to look after them", needed));
   }
-  return mode;
+  return mode.value_or(fallback);
 }
 
 // A number, or a name for `lookup`, which is getpwnam_r() or getgrnam_r().
@@ -95,8 +92,9 @@ Selection ReadSelection(const Reader& from, const PlanContext& context) {
                             fmt::join(known, ", ")));
   }
   for (const Reader& list : {from["keys"], from["sources"]}) {
-    if (list.present() && list.Items().empty())
+    if (list.present() && list.Items().empty()) {
       list.Fail("picks nothing; leave it out to pick all");
+    }
   }
   return {from["keys"].Texts(), from["sources"].Texts()};
 }

@@ -89,9 +89,21 @@ TEST(DropIns, MistakesAreRefusedByName) {
       {Sidecar({{"RESOURCE_NAME", "a/b/c/d"}}), "RESOURCE_NAME: "},
       {Sidecar({{"NAMESPACE", "a b"}}), "NAMESPACE: "},
       {Sidecar({{"DEFAULT_FILE_MODE", "888"}}), "DEFAULT_FILE_MODE: "},
+      {Sidecar({{"DEFAULT_FILE_MODE", "7777777777777777"}}), "DEFAULT_FILE_MODE: "},
+      {Sidecar({{"DEFAULT_FILE_MODE", "0o"}}), "DEFAULT_FILE_MODE: "},
       {Sidecar({{"HOTCONF_FOLDER_ROOT", "/etc"}}), "HOTCONF_FOLDER_ROOT: must contain FOLDER"},
       {Sidecar({{"REQ_URL", "http://localhost"}, {"REQ_METHOD", "PUT"}}), "REQ_METHOD: "}};
   for (const auto& [translated, error] : cases) EXPECT_THAT(translated.errors, HasSubstr(error));
+}
+
+// As a chart gives for a value that is not set. Taken as a path, it would be the working folder.
+TEST(DropIns, AnEmptyValueOfARepeatedFlagIsNotGiven) {
+  const Translated webhooks = Webhooks({"-volume-dir=", "-webhook-url="});
+  EXPECT_EQ(webhooks.errors, "");
+  EXPECT_EQ(webhooks.agent_file, Webhooks({}).agent_file);
+  EXPECT_EQ(Reloader({"--watched-dir="}).agent_file, Reloader({}).agent_file);
+  EXPECT_THAT(Translate(PrometheusConfigReloader(), {"--watched-dir="}).errors,
+              HasSubstr("--watched-dir: is required"));
 }
 
 TEST(DropIns, WhatHasNoEffectIsWarnedOfByName) {
