@@ -3,11 +3,9 @@
 Prometheus and the API server are real. A hook stands in for Grafana's and Jenkins's reload routes.
 """
 
-import base64
 import contextlib
 import gzip
 import json
-import ssl
 import subprocess
 from pathlib import Path
 
@@ -27,7 +25,15 @@ from harness import (
     wait_for,
 )
 from harness.client import answers
-from support.outputs import Hook, lines, running, visible, wait_delivered, wait_error, wait_files
+from support.outputs import (
+    Hook,
+    lines,
+    run_prometheus,
+    visible,
+    wait_delivered,
+    wait_error,
+    wait_files,
+)
 
 READ = [{"resources": ["configmaps", "secrets"], "verbs": ["get", "list", "watch"]}]
 
@@ -73,20 +79,9 @@ def series(address, path="/metrics"):
     return {name: float(value) for name, _, value in samples if not name.startswith("#")}
 
 
-def credentials(call):
-    return base64.b64decode(call.headers["Authorization"].split()[1]).decode()
-
-
 @contextlib.contextmanager
 def prometheus(folder, config, address, program=None):
-    with running(
-        program or find_program("prometheus"),
-        f"--config.file={config}",
-        "--web.enable-lifecycle",
-        f"--web.listen-address={address}",
-        f"--storage.tsdb.path={folder}/data",
-        log=folder / "prometheus.log",
-    ):
+    with run_prometheus(folder, config, address, program):
         wait_for(lambda: answers(address, "/-/ready"), "Prometheus")
         yield
 
@@ -120,7 +115,7 @@ def test_configmap_reload_calls_each_webhook_and_keeps_its_metrics(start, tmp_pa
 
         swap_volume(one, {"same": "Zq9canary"})
         wait_error(agent, "answered 200")
-        assert [(c.method, c.body, credentials(c)) for c in first.calls] == [
+        assert [(c.method, c.body, c.credentials) for c in first.calls] == [
             ("PUT", b"", "me:Zq9canary")
         ]
         good, bad = f'webhook="{first.url}"', f'webhook="{second.url}"'
@@ -226,8 +221,6 @@ def test_the_grafana_charts_dashboards(sidecar, plane, namespace, ca, tmp_path):
     other, folder = plane.namespace(), tmp_path / "dashboards"
     account = plane.service_account(namespace, "grafana", READ, cluster_wide=True)
     script = replace_file(tmp_path / "script.sh", f"ls {folder} >>{tmp_path}/seen")
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(ca.server.cert, ca.server.key)
 
     def put(create, where, name, data, place=None, value=namespace):
         annotations = {"grafana_folder": place} if place else None
@@ -237,7 +230,7 @@ def test_the_grafana_charts_dashboards(sidecar, plane, namespace, ca, tmp_path):
     first = put(plane.config_map, namespace, "a", {"d.json": "1"})
     put(plane.config_map, namespace, "unwanted", {"d.json": "2"}, value="other")
     files = {f"namespace_{namespace}.configmap_a.d.json": "1"}
-    with Hook(tls) as grafana:
+    with Hook(ca.server) as grafana:
         agent, health = sidecar(
             KUBECONFIG=account.kubeconfig,
             METHOD="WATCH",
@@ -279,7 +272,7 @@ def test_the_grafana_charts_dashboards(sidecar, plane, namespace, ca, tmp_path):
         agent.wait_log("which is outside")
         agent.wait_log("downloads nothing")
         wait_delivered(agent)
-        assert {(c.method, credentials(c)) for c in grafana.calls} == {("POST", "admin:Zq9canary")}
+        assert {(c.method, c.credentials) for c in grafana.calls} == {("POST", "admin:Zq9canary")}
 
         grafana.status, before = 500, len(grafana.calls)
         put(plane.config_map, other, "c", {"d.json": "5"})
@@ -374,7 +367,7 @@ def test_a_list_makes_its_calls_before_it_exits(plane, namespace, tmp_path, stat
             "REQ_RETRY_BACKOFF_FACTOR": "0",
         }
         hotconf("k8s-sidecar", "--req-password-file", password, env=variables)
-    assert [(c.method, credentials(c)) for c in hook.calls] == [("GET", "me:sesame")] * calls
+    assert [(c.method, c.credentials) for c in hook.calls] == [("GET", "me:sesame")] * calls
     assert visible(tmp_path / "out") == {"k": "1"}
 
 

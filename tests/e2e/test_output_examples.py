@@ -1,6 +1,5 @@
 """The set-ups in examples/, with the real programs."""
 
-import base64
 import contextlib
 import gzip
 import http.client
@@ -20,6 +19,7 @@ from support.outputs import (
     Hook,
     example,
     example_text,
+    run_prometheus,
     running,
     visible,
     wait_delivered,
@@ -169,14 +169,8 @@ def test_prometheus_follows_a_gzipped_configuration(start_agent, plane, namespac
     agent = start_agent({**settings, "kubernetes": plane.settings(namespace)})
     edit("early")
     wait_output(agent, written=2, acknowledged=0, state="failing")
-    with running(
-        find_program("prometheus"),
-        f"--config.file={tmp_path}/etc/prometheus/live/prometheus.yml",
-        "--web.enable-lifecycle",
-        f"--web.listen-address=127.0.0.1:{port}",
-        f"--storage.tsdb.path={tmp_path}/data",
-        log=tmp_path / "prometheus.log",
-    ):
+    live = tmp_path / "etc/prometheus/live/prometheus.yml"
+    with run_prometheus(tmp_path, live, f"127.0.0.1:{port}"):
         wait_output(agent, acknowledged=2)
         wait_for(lambda: loaded("early"), "the edit made before the start")
         edit("second")
@@ -265,4 +259,4 @@ def test_grafana_gets_dashboards_from_labelled_config_maps(start_agent, plane, t
     assert not any(path.is_symlink() for path in folder.rglob("*"))
     call = grafana.calls[-1]
     assert (call.method, call.path) == ("POST", "/api/admin/provisioning/dashboards/reload")
-    assert base64.b64decode(call.headers["Authorization"].split()[1]) == b"admin:sesame"
+    assert call.credentials == "admin:sesame"

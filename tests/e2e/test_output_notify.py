@@ -1,11 +1,9 @@
 """Outputs: telling the program, restarting it, and verifying the result."""
 
-import base64
 import itertools
 import os
 import secrets
 import shutil
-import ssl
 import time
 
 import pytest
@@ -137,11 +135,9 @@ def test_entries_of_other_outputs_cause_no_call(start_agent, tmp_path, hook):
 
 
 def test_a_request_is_as_asked_and_its_credentials_stay_private(start_agent, tmp_path, ca):
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(ca.server.cert, ca.server.key)
     replace_file(tmp_path / "password", "Zq9canary1\r\n")
     replace_file(tmp_path / "token", "Zq9canary2\n")
-    with Hook(tls) as hook:
+    with Hook(ca.server) as hook:
         basic = {
             "url": hook.url + "?token=Zq9canary3",
             "method": "PUT",
@@ -163,7 +159,7 @@ def test_a_request_is_as_asked_and_its_credentials_stay_private(start_agent, tmp
     assert (first.method, first.path) == ("PUT", "/reload?token=Zq9canary3")
     assert first.body == b'{"all": true}'
     assert (first.headers["X-Reason"], first.headers["X-Key"]) == ("reload", "Zq9canary2")
-    assert base64.b64decode(first.headers["Authorization"].split()[1]) == b"ann:Zq9canary1"
+    assert first.credentials == "ann:Zq9canary1"
     assert (second.method, second.headers["Authorization"]) == ("POST", "Bearer Zq9canary2")
     assert "canary" not in everything_said(agent)
 

@@ -1,5 +1,6 @@
 """What the tests of outputs share."""
 
+import base64
 import contextlib
 import http.server
 import json
@@ -17,7 +18,8 @@ from typing import Any
 
 import yaml
 
-from harness import ROOT, Agent, free_port, swap_volume, wait_for
+from harness import ROOT, Agent, find_program, free_port, swap_volume, wait_for
+from harness.certificates import KeyPair
 
 NO_GATHERING = {"quiet": "0s"}
 
@@ -29,11 +31,16 @@ class Call:
     headers: Message
     body: bytes
 
+    @property
+    def credentials(self) -> str:
+        """USER:PASSWORD, of basic authentication."""
+        return base64.b64decode(self.headers["Authorization"].split()[1]).decode()
+
 
 class Hook:
     """A program's reload URL. It listens within `with`, and answers only while `gate` is set."""
 
-    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
+    def __init__(self, tls: KeyPair | None = None) -> None:
         self.port = free_port()
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}/reload"
         self.calls: list[Call] = []
@@ -63,7 +70,9 @@ class Hook:
 
         self._server = http.server.ThreadingHTTPServer(("127.0.0.1", self.port), Handler)
         if self._tls:
-            self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(self._tls.cert, self._tls.key)
+            self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
         threading.Thread(target=self._server.serve_forever, args=(0.05,)).start()
         return self
 
@@ -174,3 +183,17 @@ def running(*command: str | Path, log: Path) -> Iterator[subprocess.Popen[bytes]
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+def run_prometheus(
+    folder: Path, config: Path, address: str, program: Path | None = None
+) -> contextlib.AbstractContextManager[subprocess.Popen[bytes]]:
+    """With its reload route open, and its data and log in `folder`."""
+    return running(
+        program or find_program("prometheus"),
+        f"--config.file={config}",
+        "--web.enable-lifecycle",
+        f"--web.listen-address={address}",
+        f"--storage.tsdb.path={folder}/data",
+        log=folder / "prometheus.log",
+    )
