@@ -145,8 +145,9 @@ Overlays ReadClusterConfiguration(std::string_view text, const Limits& limits, F
     found = &document;
   }
   if (found != nullptr) return ReadOverlays(Reader(*found, findings.errors), findings.warnings);
-  if (findings.errors.empty())
+  if (findings.errors.empty()) {
     findings.errors.push_back({"has no document of kind ClusterConfiguration"});
+  }
   return {};
 }
 

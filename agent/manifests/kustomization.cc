@@ -60,8 +60,9 @@ class KustomizationReader {
 
   std::vector<Patch> Read(const Reader& root) && {
     for (const Reader& member : root.Members()) {
-      if (std::ranges::find(kKustomizationKeys, member.name()) != kKustomizationKeys.end())
+      if (std::ranges::find(kKustomizationKeys, member.name()) != kKustomizationKeys.end()) {
         continue;
+      }
       member.Fail(
           "is not supported; only resources, patches, patchesStrategicMerge and "
           "patchesJson6902 are");

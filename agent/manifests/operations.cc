@@ -94,8 +94,9 @@ class OperationRunner {
     if (list != nullptr && IndexOf(list, Identity(test.value))) return false;
     if (next->op == "remove") return list != nullptr;
     if (next->op != "replace") return false;
-    if (list != nullptr)
+    if (list != nullptr) {
       return IndexOf(ListAt(base_, test.path), Identity(next->value)).has_value();
+    }
     const Json* in_base = Resolve(base_, test.path);
     return in_base != nullptr && *in_base == next->value;
   }

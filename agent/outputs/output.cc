@@ -67,8 +67,9 @@ OutputStatus Output::status() const {
   if (refused()) add("check failed: ", refused_.why);
   if (undone()) add("verify failed, so the change was undone: ", record_.undone_because);
   if (restarter_) add("restart failed: ", restarter_->courier().error());
-  for (const notify::Courier& courier : notifier_.couriers())
+  for (const notify::Courier& courier : notifier_.couriers()) {
     add("notify failed: ", courier.error());
+  }
   if (prover_) add("verify failed: ", prover_->error());
   status.state = State(!status.errors.empty());
   return status;

@@ -17,7 +17,7 @@ const Node* Descend(const Node& from, std::string_view path) {
   return node;
 }
 
-bool IsDocument(const Value& value) {
+bool IsYamlOrJson(const Value& value) {
   return value.type == ValueType::kYaml || value.type == ValueType::kJson;
 }
 
@@ -107,7 +107,7 @@ class Filler {
     if (!value) return piece.optional ? Result<const Node*>(nullptr) : Missing(piece);
     if (const auto known = trees_.find(value->key); known != trees_.end()) return &known->second;
     Result<Node> tree = Node{.kind = Node::Kind::kScalar, .text = value->text()};
-    if (IsDocument(*value) || Trim(value->text()).starts_with('[')) {
+    if (IsYamlOrJson(*value) || Trim(value->text()).starts_with('[')) {
       tree = ParseDocument(value->text(), limits_);
     }
     if (!tree.ok()) return Mistake(piece, "is not one well-formed list or document within limits");

@@ -41,8 +41,9 @@ class StaticPodsPlan final : public RolePlan {
       return Error{"stateDir must not be the folder that the kubelet reads"};
     }
     const std::string node = host.node_name.empty() ? HostName() : host.node_name;
-    if (node.empty())
+    if (node.empty()) {
       return Error{"staticPods needs a name for this node; set kubernetes.nodeName"};
+    }
     return std::make_unique<Keeper>(host, options_, node, OptionsOf);
   }
 

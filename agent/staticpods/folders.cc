@@ -63,8 +63,9 @@ std::vector<std::filesystem::path> FindRivals(const std::filesystem::path& file,
       continue;
     }
     const Result<std::string> text = ReadFile(path, manifests::kMaxManifestBytes);
-    if (!text.ok() || text->find(JsonText(pod, {"metadata", "name"})) == std::string::npos)
+    if (!text.ok() || text->find(JsonText(pod, {"metadata", "name"})) == std::string::npos) {
       continue;
+    }
     const Result<Json> other = manifests::ParsePod(*text, limits);
     if (other.ok() && PodIdentity(*other) == PodIdentity(pod)) rivals.push_back(path);
   }

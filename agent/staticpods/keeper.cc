@@ -71,8 +71,9 @@ void Keeper::Reconfigure(const RolePlan& plan) { tuning_ = options_of_(plan); }
 void Keeper::Retry() {
   // With a Lease, a failure is everyone's, and only `static-pods clear-halts` ends it.
   if (!lease_) {
-    for (const std::string& component : options_.components)
+    for (const std::string& component : options_.components) {
       actions_.emplace_back(component, Forget);
+    }
   }
   Refresh();
 }
@@ -156,8 +157,9 @@ void Keeper::Decide() {
     const std::vector<const Outlook*> changes = Changes();
     const halt::Halts shared = SharedHalts();
     Claim claim{.node = node_, .busy = Pending() != nullptr, .halts_kept = tuning_.halts_kept};
-    for (const Outlook* change : changes)
+    for (const Outlook* change : changes) {
       claim.changes.emplace_back(change->component, change->digest);
+    }
     for (const Outlook& outlook : survey_.outlooks) {
       if (!outlook.failure) continue;
       if (halt::FindHalt(shared, outlook.component, outlook.failure->digest) == nullptr) {
@@ -166,8 +168,9 @@ void Keeper::Decide() {
         actions_.emplace_back(outlook.component, Forget);
       }
     }
-    if (lease_)
+    if (lease_) {
       lease_->Ensure([claim](kube::Lease& lease) { return claim.ApplyTo(lease, WallNow()); });
+    }
     if (!changes.empty() && HasTurn()) {
       logger_.Info("changing a static pod",
                    {{"component", changes[0]->component}, {"digest", changes[0]->digest}});

@@ -96,8 +96,9 @@ void Keeper::Describe(Json& status) const {
                                                {"problems", Sentences(outlook.problems)},
                                                {"notes", Sentences(outlook.notes)}};
     notes.push_back(fmt::format("{} is {}", outlook.component, StateOf(outlook)));
-    for (const Error& note : outlook.notes)
+    for (const Error& note : outlook.notes) {
       notes.push_back(outlook.component + ": " + note.ToString());
+    }
   }
 }
 

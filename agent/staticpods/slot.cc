@@ -54,8 +54,9 @@ Result<void> Slot::Begin(const Goal& goal) {
   const Draft draft = MakeDraft(goal);
   const Manifest previous = ledger_.trial ? ledger_.trial->previous : ledger_.written;
   if (Result<void> done = WriteMountedFiles(draft.rendered); !done.ok()) return done;
-  if (Result<void> done = WriteManifest(StateFile(".previous.yaml"), previous); !done.ok())
+  if (Result<void> done = WriteManifest(StateFile(".previous.yaml"), previous); !done.ok()) {
     return done;
+  }
   const Ledger before = ledger_;
   ledger_.trial = {.digest = outlook.digest,
                    .previous = previous,
@@ -187,8 +188,9 @@ Slot::Draft Slot::MakeDraft(const Goal& goal) const {
   if (!errors.empty()) return draft;
   const Errors inherited = manifests::KubeletObjections(base.value_or(Json()));
   for (Error& objection : manifests::KubeletObjections(pod)) {
-    if (std::ranges::find(inherited, objection) == inherited.end())
+    if (std::ranges::find(inherited, objection) == inherited.end()) {
       errors.push_back(std::move(objection));
+    }
   }
   draft.text =
       base && manifests::SameMeaning(*base, pod) ? ledger_.base : manifests::WriteYaml(pod);

@@ -66,8 +66,9 @@ std::shared_ptr<const Compiled> CompileWishes(const Snapshot& draft,
     }
     Report(*value, inside, *wishes, findings);
   }
-  for (auto& [component, overlay] : overlays)
+  for (auto& [component, overlay] : overlays) {
     wishes->recipes[component].overlay = std::move(overlay);
+  }
   return wishes;
 }
 
