@@ -33,6 +33,7 @@ Call Multi::Start(Request request, HttpClient::OnData on_data, HttpClient::Done 
   auto transfer = std::make_unique<Transfer>(std::move(request), on_data != nullptr);
   if (const Result<void> configured = transfer->Configure(); configured.ok()) {
     curl_multi_add_handle(multi_, transfer->handle());
+    SendNow();
   } else {
     loop_.Post(lifetime_.Guard([this, id, error = configured.error()] {
       if (const std::optional<Entry> entry = Remove(id)) entry->done(error);
@@ -40,6 +41,19 @@ Call Multi::Start(Request request, HttpClient::OnData on_data, HttpClient::Done 
   }
   entries_[id] = {std::move(transfer), std::move(on_data), std::move(done)};
   return Call(lifetime_.Guard([this, id] { Remove(id); }));
+}
+
+// So that a request does not wait for whatever else this turn of the loop does. No callback may run
+// inside Start(), so what comes of it is collected later.
+void Multi::SendNow() {
+  int running = 0;
+  curl_multi_socket_action(multi_, CURL_SOCKET_TIMEOUT, 0, &running);
+  // A connection within the machine is open by the time that connect() returns.
+  if (const curl_socket_t socket = std::exchange(connecting_, CURL_SOCKET_BAD);
+      sockets_.contains(socket)) {
+    curl_multi_socket_action(multi_, socket, 0, &running);
+  }
+  loop_.Post(lifetime_.Guard([this] { Collect(); }));
 }
 
 void Multi::WatchSocket(curl_socket_t socket, int what) {
@@ -55,6 +69,7 @@ void Multi::WatchSocket(curl_socket_t socket, int what) {
     });
     // A socket that cannot be watched leaves its request to time out.
     if (watch.ok()) sockets_[socket] = *std::move(watch);
+    if (wanted.writable) connecting_ = socket;
   }
 }
 
@@ -75,6 +90,11 @@ void Multi::SetTimer(long milliseconds) {
 void Multi::Act(curl_socket_t socket, int events) {
   int count = 0;
   curl_multi_socket_action(multi_, socket, events, &count);
+  Collect();
+}
+
+void Multi::Collect() {
+  int count = 0;
   std::map<CURL*, CURLcode> ended;
   while (const CURLMsg* message = curl_multi_info_read(multi_, &count)) {
     ended[message->easy_handle] = message->data.result;

@@ -34,9 +34,11 @@ class Multi {
     std::optional<CURLcode> ended;
   };
 
+  void SendNow();
   void WatchSocket(curl_socket_t socket, int what);
   void SetTimer(long milliseconds);
   void Act(curl_socket_t socket, int events);
+  void Collect();
   void Deliver(uint64_t id);
   // Nothing if the request has already been removed.
   std::optional<Entry> Remove(uint64_t id);
@@ -44,6 +46,7 @@ class Multi {
   Loop& loop_;
   Timer timer_;
   std::map<curl_socket_t, std::unique_ptr<FdWatch>> sockets_;
+  curl_socket_t connecting_ = CURL_SOCKET_BAD;  // The newest that began by waiting to write.
   uint64_t next_id_ = 0;
   std::map<uint64_t, Entry> entries_;
   CURLM* multi_ = nullptr;
