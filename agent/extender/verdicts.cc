@@ -31,6 +31,7 @@ Verdicts Verdicts::Of(const scheduling::Evaluation& evaluation,
   verdicts.refusals.resize(nodes.size());
   std::vector<Objection> objections;
   for (size_t i = 0; i < nodes.size(); ++i) {
+    scheduling::PrefetchAfter(nodes, i);
     evaluation.Judge(nodes[i], objections);
     CountObjections(nodes[i].name, objections, verdicts.counts);
     if (const Objection* refusal = scheduling::Refusal(objections)) {

@@ -103,6 +103,7 @@ std::vector<Score> Evaluation::Prioritize(std::span<const Candidate> nodes) cons
   for (size_t i = 0; i < nodes.size(); ++i) {
     Score& score = scores[i];
     if (all_weight_ > 0) {
+      PrefetchAfter(nodes, i);
       score.matched_weight = MatchedWeight(nodes[i]);
       const auto preference = static_cast<int>(kMaxScore * score.matched_weight / all_weight_);
       score.preference = preference;

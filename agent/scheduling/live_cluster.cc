@@ -133,12 +133,16 @@ void LiveCluster::OnPolicies() {
     warnings.push_back(
         {policy.Title() + " of extender.yaml hides the custom resource of that name"});
   }
-  for (const Error& warning : warnings) {
-    if (std::ranges::find(warnings_, warning) != warnings_.end()) continue;
-    logger_.Warn("policies clash", {{"warning", warning.message}});
-  }
-  warnings_ = std::move(warnings);
+  ReplaceWarnings(clashes_, std::move(warnings), "policies clash");
   Publish();
+}
+
+void LiveCluster::ReplaceWarnings(Errors& known, Errors current, std::string_view event) const {
+  for (const Error& warning : current) {
+    if (std::ranges::find(known, warning) != known.end()) continue;
+    logger_.Warn(event, {{"warning", warning.message}});
+  }
+  known = std::move(current);
 }
 
 void LiveCluster::Publish() {
@@ -146,6 +150,7 @@ void LiveCluster::Publish() {
   draft_.node_sync = nodes_listed ? Sync::kSynced : WatchesNodes() ? Sync::kWaiting : Sync::kOff;
   draft_.resource_sync = ResourceSync();
   draft_.metrics = poller_.Table();
+  ReplaceWarnings(misnamed_metrics_, MisnamedMetrics(draft_), "a metric matches no Node");
   ClusterViewPtr next = std::make_shared<const ClusterView>(draft_);
   {
     const std::lock_guard lock(mutex_);
@@ -199,7 +204,9 @@ void LiveCluster::Describe(Json& status) const {
   if (resources_ && resources_->state().forbidden) resources = "forbidden";
   status["policyResources"] = resources;
   status["metrics"] = poller_.Describe();
-  status["warnings"] = ToJson(warnings_);
+  Errors warnings = clashes_;
+  warnings.insert(warnings.end(), misnamed_metrics_.begin(), misnamed_metrics_.end());
+  status["warnings"] = ToJson(warnings);
 }
 
 }  // namespace hotconf::scheduling

@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string_view>
 
 #include "agent/role/role.h"
 #include "agent/scheduling/cluster_view.h"
@@ -54,6 +55,8 @@ class LiveCluster {
   void OnNodes();
   void OnResources();
   void OnPolicies();
+  // Logs those that are new.
+  void ReplaceWarnings(Errors& known, Errors current, std::string_view event) const;
   void Publish();
   bool WatchesNodes() const;
   ClusterView::Sync ResourceSync() const;
@@ -63,7 +66,8 @@ class LiveCluster {
   ClusterOptions options_;
   std::function<void()> listener_;
   SnapshotPtr snapshot_;
-  Errors warnings_;
+  Errors clashes_;
+  Errors misnamed_metrics_;
   ClusterView draft_;
   std::shared_ptr<const kube::View<KnownNode>> indexed_;  // What draft_.nodes was made from.
 

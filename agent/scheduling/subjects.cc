@@ -13,6 +13,15 @@ Pod Pod::Read(const Reader& manifest) {
   return pod;
 }
 
+void PrefetchAfter(std::span<const Candidate> nodes, size_t at) {
+  // First a node's list of labels, and once that has come, the text that it points to.
+  constexpr size_t kTextLead = 4;
+  constexpr size_t kListLead = 2 * kTextLead;
+  if (at + kListLead >= nodes.size()) return;
+  for (const LabelRef& label : nodes[at + kListLead].labels) __builtin_prefetch(&label);
+  for (const LabelRef& label : nodes[at + kTextLead].labels) __builtin_prefetch(label.first.data());
+}
+
 KnownNode::KnownNode(std::string_view name, const Labels& labels,
                      std::string_view deschedule_keys) {
   std::string text(name);
@@ -38,9 +47,16 @@ KnownNode KnownNode::Read(const Reader& manifest) {
           metadata["annotations"][kDescheduleAnnotation].Text()};
 }
 
-NodeIndex::NodeIndex(Nodes nodes) : nodes_(std::move(nodes)) {
+NodeIndex::NodeIndex(Nodes nodes)
+    : nodes_(std::move(nodes)),
+      arena_(std::make_unique<std::pmr::monotonic_buffer_resource>()),
+      labels_(arena_.get()) {
   labels_.reserve(nodes_.size());
-  for (const auto& node : nodes_) labels_.emplace(node->name(), node->labels());
+  for (const auto& node : nodes_) {
+    const std::string_view name = node->name();
+    char* const copy = static_cast<char*>(arena_->allocate(name.size(), alignof(char)));
+    labels_.emplace(std::string_view(copy, name.copy(copy, name.size())), node->labels());
+  }
 }
 
 std::vector<Candidate> NodeIndex::Candidates() const {

@@ -1,7 +1,9 @@
 // Pods and Nodes, cut down to what a policy looks at.
 #pragma once
 
+#include <cstddef>
 #include <memory>
+#include <memory_resource>
 #include <span>
 #include <string>
 #include <string_view>
@@ -36,6 +38,10 @@ struct Candidate {
   bool known = true;  // False if it was given by name alone and is not in the Node cache.
 };
 
+// For a loop that is at `nodes[at]`: has the CPU fetch the labels that it will need next. They are
+// scattered in memory, and waiting for each would cost more than judging it.
+void PrefetchAfter(std::span<const Candidate> nodes, size_t at);
+
 // A Node, with all its text in one block so that judging thousands stays in the CPU's cache.
 class KnownNode {
  public:
@@ -68,6 +74,8 @@ class NodeIndex {
   using Nodes = std::vector<std::shared_ptr<const KnownNode>>;
 
   explicit NodeIndex(Nodes nodes = {});
+  NodeIndex(NodeIndex&&) = default;
+  NodeIndex& operator=(NodeIndex&&) = delete;  // The table cannot change its arena.
 
   const Nodes& all() const { return nodes_; }
   // Every node, in the order given. They borrow from this index.
@@ -77,7 +85,9 @@ class NodeIndex {
 
  private:
   Nodes nodes_;
-  std::unordered_map<std::string_view, LabelRefs> labels_;
+  // Keeps the table and its names together, so that thousands of look-ups stay in the CPU's cache.
+  std::unique_ptr<std::pmr::memory_resource> arena_;
+  std::pmr::unordered_map<std::string_view, LabelRefs> labels_;
 };
 
 }  // namespace hotconf::scheduling

@@ -144,6 +144,19 @@ def test_a_metric_wakes_the_pod_that_it_frees(
     wait_for(lambda: plane.get(waiting)["metadata"].get("annotations"), "the patch")
 
 
+@pytest.mark.needs("prometheus")
+def test_a_metric_that_matches_no_node_is_pointed_out(
+    plane, namespace, start_agent, tmp_path, metrics
+):
+    plane.node("another-name")
+    write_policies(tmp_path, tas_policy("cool", dontschedule=HOT))
+    agent = start_agent(agent_settings(plane.settings(namespace), metrics=metrics))
+    assert "metric cpu_temp" in agent.wait_log("a metric matches no Node")["warning"]
+    agent.wait_status(lambda status: "node-a" in str(status["extender"]["warnings"]))
+    plane.node("node-a")
+    agent.wait_status(lambda status: not status["extender"]["warnings"])
+
+
 @pytest.mark.sanitize
 @pytest.mark.needs("prometheus")
 def test_one_replica_writes_labels_and_another_takes_over(
