@@ -1,5 +1,7 @@
 #include "agent/admission/cluster_lists.h"
 
+#include <fmt/format.h>
+
 #include <initializer_list>
 #include <memory>
 #include <string>
@@ -81,6 +83,23 @@ void WarnOfUncoveredDefaults(const Reader& list, const ClusterLists& lists) {
   }
 }
 
+void WarnOfUncoveredAdditions(const Reader& list, const Tolerations& whitelist) {
+  if (whitelist.empty()) return;
+  const auto check = [&](const Toleration& added, std::string_view origin) {
+    if (AnyCovers(whitelist, added)) return;
+    std::string json;
+    AppendJson(json, added);
+    list.Fail(fmt::format("does not cover {}, which {}, so those pods are refused; add it", json,
+                          origin));
+  };
+  check(MemoryPressure(), "hotconf gives to pods that ask for CPU or memory");
+  constexpr int64_t kApiServerDefaultSeconds = 300;
+  for (const char* key : {"node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"}) {
+    check({.key = key, .op = "Exists", .effect = "NoExecute", .seconds = kApiServerDefaultSeconds},
+          "the API server gives to pods by default");
+  }
+}
+
 }  // namespace
 
 ClusterLists ParseClusterLists(std::string_view text, const Limits& limits, Findings& findings) {
@@ -102,6 +121,7 @@ ClusterLists ParseClusterLists(std::string_view text, const Limits& limits, Find
     findings.warnings = UnknownFields(*document);
     const Reader advised(*document, findings.warnings, std::string(kPathRoot));
     WarnOfUncoveredDefaults(advised["default"], lists);
+    WarnOfUncoveredAdditions(advised["whitelist"], lists.whitelist);
   }
   for (Error& error : errors) {
     error.key = "invalid config: " + error.key;

@@ -12,12 +12,6 @@
 namespace hotconf::admission {
 namespace {
 
-const Toleration& MemoryPressure() {
-  static const Toleration kToleration{
-      .key = "node.kubernetes.io/memory-pressure", .op = "Exists", .effect = "NoSchedule"};
-  return kToleration;
-}
-
 bool TakesDefaults(const PodReview& request) {
   return request.webhook == Webhook::kMutate && request.review.operation == Operation::kCreate;
 }

@@ -7,6 +7,12 @@
 
 namespace hotconf::admission {
 
+const Toleration& MemoryPressure() {
+  static const Toleration kToleration{
+      .key = "node.kubernetes.io/memory-pressure", .op = "Exists", .effect = "NoSchedule"};
+  return kToleration;
+}
+
 bool Covers(const Toleration& wide, const Toleration& narrow) {
   const bool exists = wide.op == "Exists";
   if (wide.key != narrow.key && !(wide.key.empty() && exists)) return false;

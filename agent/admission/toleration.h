@@ -22,6 +22,9 @@ struct Toleration {
 
 using Tolerations = std::vector<Toleration>;
 
+// What every pod is given unless it is BestEffort.
+const Toleration& MemoryPressure();
+
 // Whether `wide` tolerates all that `narrow` does. As in Kubernetes, an omitted operator counts as
 // Equal in `wide` but not in `narrow`.
 bool Covers(const Toleration& wide, const Toleration& narrow);

@@ -1,10 +1,12 @@
 #include "agent/admission/cluster_lists.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace hotconf::admission {
@@ -58,11 +60,37 @@ TEST(ClusterLists, NeedTheirVersionAndKind) {
 
 TEST(ClusterLists, WarnOfADefaultThatTheWhitelistDoesNotCover) {
   Findings findings;
-  ParseClusterLists(kTypeLines + "default: [{key: a}, {key: b}]\nwhitelist: [{key: a}]", {},
-                    findings);
+  ParseClusterLists(kTypeLines +
+                        "default: [{key: a}, {key: b}]\n"
+                        "whitelist: [{key: a}, {operator: Exists, effect: NoSchedule},\n"
+                        "            {operator: Exists, effect: NoExecute}]",
+                    {}, findings);
   EXPECT_EQ(ToString(findings.errors), "");
   ASSERT_EQ(findings.warnings.size(), 1U);
   EXPECT_THAT(ToString(findings.warnings), testing::HasSubstr("default[1]"));
+}
+
+TEST(ClusterLists, WarnOfAWhitelistThatRefusesWhatIsAddedToOrdinaryPods) {
+  const std::string no_schedule = "{operator: Exists, effect: NoSchedule}";
+  const std::string no_execute = "{operator: Exists, effect: NoExecute, tolerationSeconds: ";
+  const std::pair<std::string, std::vector<std::string>> cases[] = {
+      {"", {}},
+      {"{key: a}", {"memory-pressure", "not-ready", "unreachable"}},
+      {no_execute + "300}", {"memory-pressure"}},
+      {no_schedule + ", " + no_execute + "300}", {}},
+      {no_schedule + ", " + no_execute + "299}", {"not-ready", "unreachable"}},
+      {no_schedule + ", {key: node.kubernetes.io/not-ready, operator: Exists}", {"unreachable"}},
+  };
+  for (const auto& [items, lacking] : cases) {
+    SCOPED_TRACE(items);
+    Findings findings;
+    ParseClusterLists(fmt::format("{}whitelist: [{}]", kTypeLines, items), {}, findings);
+    EXPECT_EQ(ToString(findings.errors), "");
+    ASSERT_EQ(findings.warnings.size(), lacking.size());
+    for (size_t i = 0; i < lacking.size(); ++i) {
+      EXPECT_THAT(findings.warnings[i].message, testing::HasSubstr(lacking[i]));
+    }
+  }
 }
 
 TEST(ClusterLists, IgnoreAnUnknownFieldButSaySo) {
