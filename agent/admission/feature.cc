@@ -116,10 +116,12 @@ std::unique_ptr<RolePlan> ReadAdmissionPlan(const Reader& section, const PlanCon
   constexpr uint16_t kPort = 8443;
   section.Only({"listen", "tls", "unsafe", "limits", "tolerations", "guards"});
   auto plan = std::make_unique<AdmissionPlan>();
-  plan->server = http::ReadServerOptions(
-      section, context.base,
-      {.name = "admission", .listen = {.port = kPort}, .limits = {.body_bytes = kBodyBytes}},
-      {"tolerations", "readyTimeout", "lookupTimeout"});
+  plan->server = http::ReadServerOptions(section, context.base,
+                                         {.name = "admission",
+                                          .prompt = true,
+                                          .listen = {.port = kPort},
+                                          .limits = {.body_bytes = kBodyBytes}},
+                                         {"tolerations", "readyTimeout", "lookupTimeout"});
   plan->tolerations = section["tolerations"].Bool(true);
   const Reader limits = section["limits"];
   const WebhookLimits usual;

@@ -1,9 +1,11 @@
 #include "agent/admission/review.h"
 
-#include "agent/admission/json_string.h"
+#include "agent/http/json_string.h"
 #include "base/text.h"
 
 namespace hotconf::admission {
+
+using http::AppendJsonString;
 
 std::string ReplyTo(const Review& review, const Answer& answer) {
   constexpr size_t kUsualEnvelopeBytes = 256;

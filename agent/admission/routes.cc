@@ -96,8 +96,9 @@ class ReviewHandler {
 
 http::Service MakeService(const Webhooks& webhooks) {
   std::vector<std::string> routes;
-  if (webhooks.tolerations != nullptr)
+  if (webhooks.tolerations != nullptr) {
     routes = {std::string(kMutatePath), std::string(kValidatePath)};
+  }
   routes.emplace_back(kConfigMapsPath);
   return {.routes = routes,
           .make_handler = http::PerThread<ReviewHandler>(webhooks),

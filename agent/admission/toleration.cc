@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <string_view>
 
-#include "agent/admission/json_string.h"
+#include "agent/http/json_string.h"
 
 namespace hotconf::admission {
+
+using http::AppendJsonString;
 
 const Toleration& MemoryPressure() {
   static const Toleration kToleration{

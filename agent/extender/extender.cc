@@ -9,8 +9,9 @@ namespace hotconf::extender {
 
 Result<std::unique_ptr<Role>> ExtenderPlan::Start(const Host& host) const {
   auto role = std::make_unique<Extender>(host, options_);
-  if (const auto listening = role->Listen(options_.server); !listening.ok())
+  if (const auto listening = role->Listen(options_.server); !listening.ok()) {
     return listening.error();
+  }
   return role;
 }
 

@@ -109,8 +109,9 @@ class LabelPlanner {
       const std::string& name = writer.policy->name;
       // A label of that name with another value is someone else's, and is never replaced.
       const bool free = FindLabel(node.labels(), name).value_or(kViolating) == kViolating;
-      if (free && !writer.deschedule.Violations(node.name()).empty())
+      if (free && !writer.deschedule.Violations(node.name()).empty()) {
         wanted.emplace(name, kViolating);
+      }
       wanted.merge(WinningLabels(writer.policy->labeling, writer.labeling, node.name()));
     }
     return wanted;

@@ -1,27 +1,33 @@
 #include "agent/extender/reply.h"
 
-#include <algorithm>
+#include <fmt/format.h>
+
 #include <memory>
 #include <string>
 
-#include "base/json.h"
+#include "agent/http/json_string.h"
 
 namespace hotconf::extender {
 namespace {
 
+constexpr size_t kUsualBytesPerNode = 80;
+
 // Writes JSON from literal pieces and strings.
 class ReplyWriter {
  public:
+  explicit ReplyWriter(size_t expected_bytes = 0) { text_.reserve(expected_bytes); }
+
   ReplyWriter& Raw(std::string_view json) {
     text_ += json;
     return *this;
   }
   ReplyWriter& String(std::string_view text) {
-    if (!IsPlain(text)) return Raw(DumpJson(Json(text)));
-    text_ += '"';
-    text_ += text;
-    text_ += '"';
+    http::AppendJsonString(text_, text);
     return *this;
+  }
+  ReplyWriter& Number(int64_t number) {
+    const fmt::format_int digits(number);
+    return Raw({digits.data(), digits.size()});
   }
   // Starts an item or a member.
   ReplyWriter& Next() {
@@ -31,11 +37,6 @@ class ReplyWriter {
   std::string Take() { return std::move(text_); }
 
  private:
-  static bool IsPlain(std::string_view text) {
-    return std::ranges::all_of(
-        text, [](unsigned char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; });
-  }
-
   std::string text_;
 };
 
@@ -80,7 +81,7 @@ std::vector<std::string_view> PassedObjects(const NodesRequest& request, const V
 }  // namespace
 
 http::Response FilterReply(const NodesRequest& request, const Verdicts& verdicts) {
-  ReplyWriter out;
+  ReplyWriter out(request.nodes.size() * kUsualBytesPerNode);
   if (request.by_name) {
     out.Raw(R"({"Nodes":null,"NodeNames":[)");
     for (size_t i = 0; i < request.nodes.size(); ++i) {
@@ -99,13 +100,13 @@ http::Response FilterReply(const NodesRequest& request, const Verdicts& verdicts
 
 http::Response PrioritizeReply(const NodesRequest& request,
                                std::span<const scheduling::Score> scores) {
-  ReplyWriter out;
+  ReplyWriter out(request.nodes.size() * kUsualBytesPerNode);
   out.Raw("[");
   for (size_t i = 0; i < scores.size(); ++i) {
     const std::optional<int>& total = scores[i].total;
     if (!total) continue;
     out.Next().Raw(R"({"Host":)").String(request.nodes[i].name);
-    out.Raw(R"(,"Score":)").Raw(std::to_string(*total)).Raw("}");
+    out.Raw(R"(,"Score":)").Number(*total).Raw("}");
   }
   return http::JsonResponse(200, out.Raw("]").Take());
 }
@@ -117,9 +118,10 @@ http::Response PreemptReply(const PreemptRequest& request, const Verdicts& verdi
     if (verdicts.refusals[i]) continue;
     const Victims& victims = request.victims[i];
     out.Next().String(request.nodes[i].name).Raw(R"(:{"Pods":[)");
-    for (const std::string_view uid : victims.uids)
+    for (const std::string_view uid : victims.uids) {
       out.Next().Raw(R"({"UID":)").String(uid).Raw("}");
-    out.Raw(R"(],"NumPDBViolations":)").Raw(std::to_string(victims.pdb_violations)).Raw("}");
+    }
+    out.Raw(R"(],"NumPDBViolations":)").Number(victims.pdb_violations).Raw("}");
   }
   return http::JsonResponse(200, out.Raw("}}").Take());
 }

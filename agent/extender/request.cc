@@ -1,6 +1,5 @@
-// On-Demand finds where each Node starts and ends without building a tree of the whole body, but it
-// does not check what it skips. So each Node is then parsed alone, which is small enough to stay in
-// the CPU's cache, and so is what surrounds them. Together that checks every byte.
+// No tree of a whole list of Nodes is built. Each Node is parsed alone, which is small enough to
+// stay in the CPU's cache, and so is what surrounds them. Together that checks every byte.
 #include "agent/extender/request.h"
 
 #include <fmt/format.h>
@@ -9,7 +8,10 @@
 #include <algorithm>
 #include <memory_resource>
 #include <new>
+#include <optional>
+#include <utility>
 
+#include "agent/extender/node_slices.h"
 #include "agent/selectors/syntax.h"
 #include "base/text.h"
 
@@ -17,7 +19,6 @@ namespace hotconf::extender {
 namespace {
 
 namespace dom = simdjson::dom;
-namespace ondemand = simdjson::ondemand;
 using Found = simdjson::simdjson_result<dom::element>;
 using scheduling::Candidate;
 
@@ -86,44 +87,6 @@ Result<scheduling::Pod> ReadPod(dom::object request) {
          ForEach<dom::array>(entry.at_key_case_insensitive("Pods"), add);
 }
 
-// The text of the first objects of Nodes.items, up to `most`, or up to a fault.
-std::vector<std::string_view> SliceNodes(ondemand::parser& parser, std::string_view text,
-                                         size_t most) {
-  std::vector<std::string_view> slices;
-  ondemand::document document;
-  ondemand::object request;
-  if (parser.iterate(text, text.size() + http::Body::kPadding).get(document) != simdjson::SUCCESS ||
-      document.get_object().get(request) != simdjson::SUCCESS) {
-    return slices;
-  }
-  for (auto member : request) {
-    std::string_view key;
-    if (member.unescaped_key().get(key) != simdjson::SUCCESS) break;
-    if (!EqualsIgnoringCase(key, "Nodes")) continue;
-    ondemand::array items;
-    if (member.value().find_field("items").get(items) != simdjson::SUCCESS) break;
-    for (auto item : items) {
-      ondemand::object node;
-      std::string_view slice;
-      if (slices.size() == most || item.get(node) != simdjson::SUCCESS ||
-          node.raw_json().get(slice) != simdjson::SUCCESS) {
-        break;
-      }
-      slices.push_back(slice);
-    }
-    break;
-  }
-  return slices;
-}
-
-// `text` without the stretch that `slices`, which are in order, cover.
-std::string Surroundings(std::string_view text, const std::vector<std::string_view>& slices) {
-  const char* end = slices.back().data() + slices.back().size();
-  // A stand-in keeps the commas and brackets around it under the same rules.
-  return fmt::format("{}{{}}{}", std::string_view(text.data(), slices.front().data()),
-                     std::string_view(end, text.data() + text.size()));
-}
-
 }  // namespace
 
 class RequestParser::State {
@@ -135,24 +98,11 @@ class RequestParser::State {
   const RequestLimits& limits() const { return limits_; }
 
   Result<NodesRequest> ParseNodes(std::string_view text, const scheduling::NodeIndex& index) {
-    NodesRequest request{.objects = SliceNodes(slicer_, text, limits_.nodes + 1)};
-    if (request.objects.size() > limits_.nodes) return TooManyNodes();
-    arena_.release();
-    request.nodes.reserve(request.objects.size());
-    for (const std::string_view object : request.objects) {
-      const Result<Candidate> node = ReadNode(object);
-      if (!node.ok()) return node.error();
-      request.nodes.push_back(*node);
+    if (std::optional<Slices> guessed = GuessNodes(text, limits_.nodes + 1)) {
+      Result<NodesRequest> request = ReadNodes(text, *std::move(guessed), index);
+      if (request.ok()) return request;
     }
-    const Result<dom::object> root = request.objects.empty()
-                                         ? Parse(text)
-                                         : Parse(Surroundings(text, request.objects), Padded::kNo);
-    if (!root.ok()) return root.error();
-    Result<scheduling::Pod> pod = ReadPod(*root);
-    if (!pod.ok()) return pod.error();
-    request.pod = *std::move(pod);
-    if (const auto read = ReadNodeList(*root, index, request); !read.ok()) return read.error();
-    return request;
+    return ReadNodes(text, FindNodes(text, limits_.nodes + 1), index);
   }
 
   Result<PreemptRequest> ParsePreempt(std::string_view text, const scheduling::NodeIndex& index) {
@@ -169,8 +119,9 @@ class RequestParser::State {
              ReadVictims(entry.value, request.victims.emplace_back());
     });
     if (request.nodes.size() > limits_.nodes) return TooManyNodes();
-    if (!read)
+    if (!read) {
       return Error{"the victims must be an object of {Pods, NumPDBViolations} by node name"};
+    }
     return request;
   }
 
@@ -217,6 +168,28 @@ class RequestParser::State {
     return Error{fmt::format("the body is not valid JSON: {}", simdjson::error_message(code))};
   }
 
+  Result<NodesRequest> ReadNodes(std::string_view text, Slices objects,
+                                 const scheduling::NodeIndex& index) {
+    NodesRequest request{.objects = std::move(objects)};
+    if (request.objects.size() > limits_.nodes) return TooManyNodes();
+    arena_.release();
+    request.nodes.reserve(request.objects.size());
+    for (const std::string_view object : request.objects) {
+      const Result<Candidate> node = ReadNode(object);
+      if (!node.ok()) return node.error();
+      request.nodes.push_back(*node);
+    }
+    const Result<dom::object> root = request.objects.empty()
+                                         ? Parse(text)
+                                         : Parse(Surroundings(text, request.objects), Padded::kNo);
+    if (!root.ok()) return root.error();
+    Result<scheduling::Pod> pod = ReadPod(*root);
+    if (!pod.ok()) return pod.error();
+    request.pod = *std::move(pod);
+    if (const auto read = ReadNodeList(*root, index, request); !read.ok()) return read.error();
+    return request;
+  }
+
   Result<Candidate> ReadNode(std::string_view text) {
     const Result<dom::object> node = Parse(text);
     if (!node.ok()) return node.error();
@@ -237,8 +210,9 @@ class RequestParser::State {
     if (!IsUnset(nodes)) {
       // All that may be left of the items is their stand-in.
       size_t allowed = request.objects.empty() ? 0 : 1;
-      if (ForEach<dom::array>(nodes["items"], [&allowed](auto) { return allowed-- > 0; }))
+      if (ForEach<dom::array>(nodes["items"], [&allowed](auto) { return allowed-- > 0; })) {
         return {};
+      }
       return Error{"Nodes.items must be a list of objects"};
     }
     const Found names = root.at_key_case_insensitive("NodeNames");
@@ -271,7 +245,6 @@ class RequestParser::State {
   std::string_view Keep(std::string_view text) { return {Keep<char>(text).data(), text.size()}; }
 
   RequestLimits limits_;
-  ondemand::parser slicer_;
   dom::parser parser_;
   std::pmr::monotonic_buffer_resource arena_;
   std::vector<LabelRef> labels_;  // Of the Node being read.

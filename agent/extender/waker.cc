@@ -73,8 +73,9 @@ Waker::Entry* Waker::Find(const BlockedPtr& blocked) {
 void Waker::Check() {
   const Clock::time_point oldest = Clock::now() - options_.forget_after;
   std::erase_if(pods_, [oldest](const auto& pod) { return pod.second.blocked->since < oldest; });
-  if (!pods_.empty() && !expiry_.active())
+  if (!pods_.empty() && !expiry_.active()) {
     expiry_.Start(options_.forget_after, [this] { Check(); });
+  }
   if (checking_ || !situation_.complete()) return;
 
   std::vector<BlockedPtr> due;

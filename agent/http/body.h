@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string_view>
+
+#include "agent/http/buffer.h"
 
 namespace hotconf::http {
 
-// A request's body. A large one grows without being copied, and its memory goes straight back to
-// the system.
+// A request's body.
 class Body {
  public:
   // This many readable bytes follow the text, even an empty one, so simdjson can parse it in place.
@@ -22,15 +24,15 @@ class Body {
   size_t size() const { return size_; }
   size_t padded_size() const { return size_ + kPadding; }
 
+  // Uses `spare` until it is destroyed, if that is free. Once, before the first Append().
+  void Borrow(std::shared_ptr<SpareBuffer> spare);
   // False if the system has no memory for it.
   [[nodiscard]] bool Append(std::string_view bytes);
 
  private:
-  bool Grow(size_t needed);
-
-  char* data_ = nullptr;
+  Buffer buffer_;
   size_t size_ = 0;
-  size_t capacity_ = 0;
+  std::shared_ptr<SpareBuffer> lender_;  // Null if the buffer is its own.
 };
 
 }  // namespace hotconf::http

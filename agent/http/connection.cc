@@ -227,7 +227,11 @@ bool Connection::AcceptHead(std::string_view rest) {
 
   const auto& screen = listener_.service().screen;
   std::optional<Response> response = screen ? screen(head, limits.body_bytes) : std::nullopt;
-  if (!response) return true;
+  if (!response) {
+    const bool large = head.content_length.value_or(0) > limits.large_body_bytes;
+    if (large) listener_.LendSpareBuffer(parser_->request().body);
+    return true;
+  }
   if (parser_->has_body()) {
     current_.then = Then::kLinger;
   } else {

@@ -75,8 +75,9 @@ Result<void> UseIdentity(SSL_CTX* context, const PemSet& set, const TlsOptions& 
   const SslOwner<EVP_PKEY> key(
       PEM_read_bio_PrivateKey(PemReader(set.key).get(), nullptr, NoPassphrase, nullptr),
       EVP_PKEY_free);
-  if (!key)
+  if (!key) {
     return PemError(files.key_file, "holds no private key in PEM form without a passphrase");
+  }
   if (X509_check_private_key(chain->front().get(), key.get()) != 1) {
     return PemError(files.key_file,
                     "is not the key of the first certificate in " + files.cert_file.native());

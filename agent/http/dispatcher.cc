@@ -34,6 +34,11 @@ void Dispatcher::HandleOnWorker(ExchangePtr exchange) {
       [this](bool /*done*/) { MarkUsed(worker_use_); });
 }
 
+void Dispatcher::LendSpareBuffer(Body& body) {
+  body.Borrow(spare_);
+  WatchForIdleness();
+}
+
 void Dispatcher::Run(Handler& handler, const ExchangePtr& exchange) const {
   try {
     if (!handler) handler = make_handler_();
@@ -47,10 +52,14 @@ void Dispatcher::Run(Handler& handler, const ExchangePtr& exchange) const {
 
 void Dispatcher::MarkUsed(Use& use) {
   use = Use::kRecent;
-  if (!idle_timer_.active()) idle_timer_.Repeat(kHandlerIdleTime, [this] { DropIdleHandlers(); });
+  WatchForIdleness();
 }
 
-void Dispatcher::DropIdleHandlers() {
+void Dispatcher::WatchForIdleness() {
+  if (!idle_timer_.active()) idle_timer_.Repeat(kHandlerIdleTime, [this] { DropWhatIsIdle(); });
+}
+
+void Dispatcher::DropWhatIsIdle() {
   if (loop_use_ == Use::kIdle) loop_handler_ = nullptr;
   if (worker_use_ == Use::kIdle) {
     worker_.Submit(
@@ -64,7 +73,8 @@ void Dispatcher::DropIdleHandlers() {
         [](bool /*done*/) {});
   }
   for (Use* use : {&loop_use_, &worker_use_}) *use = *use == Use::kRecent ? Use::kIdle : Use::kNone;
-  if (loop_use_ == Use::kNone && worker_use_ == Use::kNone) idle_timer_.Stop();
+  const bool spare_kept = spare_->Sweep();
+  if (loop_use_ == Use::kNone && worker_use_ == Use::kNone && !spare_kept) idle_timer_.Stop();
 }
 
 }  // namespace hotconf::http

@@ -52,6 +52,7 @@ class Listener {
   bool stopping() const { return stopping_; }
   // Shared, so its bytes last only until the connection's turn ends.
   std::span<char> read_buffer();
+  void LendSpareBuffer(Body& body) { dispatcher_.LendSpareBuffer(body); }
   // Returns the reply if it is ready at once.
   std::optional<Response> Dispatch(const ExchangePtr& exchange);
   // Null unless that connection is still waiting for a reply.

@@ -55,8 +55,9 @@ Result<UniqueFd> ListenOnPath(const Address& address) {
     }
   }
   if (struct stat status{}; lstat(path.c_str(), &status) == 0) {
-    if (!S_ISSOCK(status.st_mode))
+    if (!S_ISSOCK(status.st_mode)) {
       return CannotListen(address, "a file that is no socket is there");
+    }
     const UniqueFd probe = NewSocket(AF_UNIX);
     if (connect(probe.get(), generic, sizeof(name)) != 0 && errno == ECONNREFUSED) {
       unlink(path.c_str());

@@ -60,6 +60,8 @@ struct ServerOptions {
   TlsProfile tls_profile = TlsProfile::kModern;
   // False: the server, with all its handlers, runs on the loop that it is started with.
   bool own_thread = true;
+  // Its own thread asks to be woken ahead of those that do long work.
+  bool prompt = false;
 
   // The operator's.
   Address listen;

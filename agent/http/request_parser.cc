@@ -142,8 +142,9 @@ class RequestParser::Beast : public boost::beast::http::basic_parser</*isRequest
     if (hosts_ > 1 || (hosts_ == 0 && http11_)) {
       Refuse(400, "malformed request: exactly one Host header is required");
     }
-    if (const boost::optional<uint64_t> length = content_length())
+    if (const boost::optional<uint64_t> length = content_length()) {
       request_.content_length = *length;
+    }
   }
 
   void on_chunk_header_impl(uint64_t size, Text /*extensions*/, Status& /*status*/) override {

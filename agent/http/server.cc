@@ -5,6 +5,7 @@
 
 #include "agent/http/inbox.h"
 #include "agent/http/listener.h"
+#include "agent/http/time_slice.h"
 
 namespace hotconf::http {
 
@@ -23,7 +24,12 @@ Result<std::unique_ptr<Server>> Server::Start(Loop& loop, Log& log, const Server
       return error;
     }
     server->address_ = *std::move(address);
-    if (options.own_thread) server->thread_ = std::thread(&Loop::Run, server->own_loop_.get());
+    if (options.own_thread) {
+      server->thread_ = std::thread([&own = *server->own_loop_, prompt = options.prompt] {
+        if (prompt) AskForShortSlices();
+        own.Run();
+      });
+    }
   } catch (const std::system_error& error) {
     return Error{.message = error.what(), .code = ErrorCode::kUnavailable, .key = options.name};
   }

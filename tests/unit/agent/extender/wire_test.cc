@@ -3,6 +3,7 @@
 #include <random>
 
 #include "../scheduling/world.h"
+#include "agent/extender/node_slices.h"
 #include "agent/extender/reply.h"
 #include "agent/extender/request.h"
 #include "base/json.h"
@@ -77,6 +78,36 @@ TEST_F(Wire, ReturnsEveryChoiceOfWholeNodesUnchanged) {
   }
 }
 
+TEST_F(Wire, IsNotMisledByWhatLooksLikeTheSchedulersLayout) {
+  const auto request = [](const std::string& pod, const std::string& inside) {
+    return R"({"Pod":{"p":)" + pod + R"(},"Nodes":{"metadata":{},"items":[)" +
+           R"({"metadata":{"name":"a","labels":{"x":"1"}},"m":)" + inside +
+           R"(},{"metadata":{"name":"b"}}]},"NodeNames":null})";
+  };
+  const std::string nodes = R"([{"metadata":{"name":"c"}},{"metadata":{"name":"d"}}])";
+  const std::string list = R"({"a":1,"Nodes":{"metadata":{},"items":)" + nodes + "}}";
+  for (const std::string& body :
+       {request("1", "1"), request("1", nodes), request(list, "1"), request(list, list)}) {
+    SCOPED_TRACE(body);
+    Json reply = *Filter(body);
+    EXPECT_EQ(reply["Nodes"]["items"], Json::array({Json::parse(body)["Nodes"]["items"][0]}));
+    EXPECT_EQ(reply["FailedAndUnresolvableNodes"], (Json{{"b", "NodePolicy x requires x=1"}}));
+  }
+  const std::string_view like_names =
+      R"({"Pod":{"p":1,"Nodes":null,"NodeNames":[]},"Nodes":{"items":[{"metadata":{"name":"b"}}]},)"
+      R"("z":["z"]})";
+  EXPECT_TRUE((*Filter(like_names))["FailedAndUnresolvableNodes"].contains("b"));
+}
+
+TEST_F(Wire, TheLayoutOfARealSchedulerIsGuessed) {
+  const std::string text = Captured("filter-request-full-nodes");
+  const std::string_view body = Send(text).text();
+  ASSERT_FALSE(FindNodes(body, 100).empty());
+  EXPECT_EQ(GuessNodes(body, 100), FindNodes(body, 100));
+  EXPECT_EQ(GuessNodes(body, 1), FindNodes(body, 1));
+  EXPECT_EQ(GuessNodes(Captured("filter-request"), 100), Slices());
+}
+
 TEST_F(Wire, TakesWhatAPersonWouldType) {
   const std::string_view body =
       "\xEF\xBB\xBF{\"pod\": {},\r\n\"nodes\": {\"items\": [{\"metadata\": "
@@ -119,13 +150,16 @@ TEST_F(Wire, RefusesBadBodiesWithAReason) {
 }
 
 TEST_F(Wire, AcceptsNoDamagedBodyThatIsNotJson) {
-  const std::string good = R"({"Pod":{},"Nodes":{"items":[{"metadata":{"name":"a"},"s":[1,{}]},)"
-                           R"({"metadata":{"name":"b","labels":{"x":"1"}},"t":null}]},"z":[true]})";
+  const std::string items = R"("items":[{"metadata":{"name":"a"},"s":[1,{}]},)"
+                            R"({"metadata":{"name":"b","labels":{"x":"1"}},"t":null}]})";
+  const std::string good[] = {
+      R"({"Pod":{},"Nodes":{)" + items + R"(,"z":[true]})",
+      R"({"Pod":{},"Nodes":{"metadata":{},)" + items + R"(,"NodeNames":null})"};
   const std::string_view marks = R"({}[],:"\ 1)";
   std::mt19937 random(1);  // NOLINT(cert-msc51-cpp): repeatable.
   int accepted = 0;
-  for (int round = 0; round < 3000; ++round) {
-    std::string body = good;
+  for (int round = 0; round < 6000; ++round) {
+    std::string body = good[round % 2];
     body.replace(random() % body.size(), random() % 3, random() % 2,
                  marks[random() % marks.size()]);
     if (!Filter(body).ok()) continue;

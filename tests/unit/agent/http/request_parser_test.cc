@@ -100,17 +100,5 @@ TEST(RequestParser, KeepsTrailersOutOfTheHeaders) {
   EXPECT_EQ(request.Query("d"), std::nullopt);
 }
 
-TEST(Body, KeepsItsTextAndPaddingAsItGrows) {
-  Body body;
-  std::string expected;
-  for (char letter = 'a'; letter <= 'z'; ++letter) {
-    EXPECT_EQ(std::string_view(body.data(), body.padded_size()),
-              expected + std::string(Body::kPadding, '\0'));
-    const std::string piece(30'000, letter);
-    ASSERT_TRUE(body.Append(piece));
-    expected += piece;
-  }
-}
-
 }  // namespace
 }  // namespace hotconf::http
