@@ -48,6 +48,10 @@ def threads(pid: int) -> list[int]:
     return [int(name) for name in os.listdir(f"/proc/{pid}/task")]
 
 
+def give_way(thread: int) -> None:
+    os.sched_setscheduler(thread, os.SCHED_IDLE, os.sched_param(0))
+
+
 def pin(pid: int, cpus: set[int]) -> None:
     """What the process starts later inherits it."""
     for thread in threads(pid):
@@ -57,10 +61,11 @@ def pin(pid: int, cpus: set[int]) -> None:
 
 @contextlib.contextmanager
 def meanwhile(step: Callable[[], object]) -> Iterator[None]:
-    """Repeats `step` on another thread until the block ends, and passes on its exception."""
+    """Repeats `step` until the block ends, on a thread that yields its CPU to any other."""
     ended = threading.Event()
 
     def repeat() -> None:
+        give_way(threading.get_native_id())
         while not ended.is_set():
             step()
 

@@ -18,7 +18,7 @@ from lab import BASELINES, Lab, row
 from measure import Figure, cpu_seconds
 from objects import Object
 from support.admission import MUTATE, VALIDATE, configuration
-from traffic import meanwhile, pin, threads, wait_listening, wrk
+from traffic import give_way, meanwhile, pin, threads, wait_listening, wrk
 
 DEFAULTS: list[Object] = [{"key": "team", "operator": "Equal", "value": "shop"}]
 WHITELIST: list[Object] = [
@@ -160,7 +160,7 @@ def keep_clients_apart(lab: Lab, agent: Agent, caller: extenders.Caller) -> None
     for pid in (os.getpid(), caller.process.pid):
         pin(pid, {max(cpus)})
     for thread in threads(caller.process.pid):
-        os.sched_setscheduler(thread, os.SCHED_IDLE, os.sched_param(0))
+        give_way(thread)
 
 
 @row
