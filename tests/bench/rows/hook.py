@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from harness import hotconf_binary, swap_volume, wait_for
 from harness.waiting import DEADLINE_S
@@ -84,7 +85,7 @@ def with_hotconf(lab: Lab, pod: Pod) -> Pod:
 
 
 def with_forwarder(lab: Lab, pod: Pod) -> Pod:
-    command = [lab.go_program("forwarder"), pod.volume, pod.url]
+    command: list[str | Path] = [lab.go_program("forwarder"), pod.volume, pod.url]
     said = lab.start(command, env={}, stdout=subprocess.PIPE).stdout
     assert said and said.readline() == b"watching\n"
     return pod

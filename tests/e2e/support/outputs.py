@@ -87,7 +87,7 @@ class Hook:
 
 def visible(folder: Path) -> dict[str, str]:
     """The files that a program sees there, through links, without hotconf's own."""
-    files = {}
+    files: dict[str, str] = {}
     names: list[str] = []
     with contextlib.suppress(FileNotFoundError):
         names = os.listdir(folder)
