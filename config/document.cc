@@ -40,7 +40,8 @@ const Node* Node::Find(std::string_view key) const {
   return found == children.end() ? nullptr : &*found;
 }
 
-Result<std::vector<Node>> ParseDocuments(std::string_view text, const Limits& limits) {
+Result<std::vector<Node>> ParseDocuments(std::string_view text, const Limits& limits,
+                                         Syntax syntax) {
   if (text.size() > std::max(limits.entry_bytes, limits.unpacked_bytes)) {
     return OverLimit("has more bytes", "entryBytes", limits.entry_bytes);
   }
@@ -48,14 +49,13 @@ Result<std::vector<Node>> ParseDocuments(std::string_view text, const Limits& li
   if (!IsUtf8(text) || text.find('\0') != std::string_view::npos) {
     return Error{"is not UTF-8 text; save it as UTF-8"};
   }
-  // YAML includes JSON, but yaml-cpp refuses surrogate pairs and holds all of a JSON text's
-  // tokens in memory at once.
-  DocumentBuilder builder(limits);
-  if (Json::accept(text)) {
-    BuildFromJson(text, builder);
-  } else {
-    BuildFromYaml(text, builder);
+  // Also for YAML: yaml-cpp refuses JSON's surrogate pairs, and holds all its tokens at once.
+  if (DocumentBuilder builder(limits); BuildFromJson(text, builder)) {
+    return std::move(builder).Finish();
   }
+  if (syntax == Syntax::kJson) return ParseJson(text, static_cast<int>(limits.depth)).error();
+  DocumentBuilder builder(limits);
+  BuildFromYaml(text, builder);
   return std::move(builder).Finish();
 }
 

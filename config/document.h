@@ -30,8 +30,13 @@ struct Node {
   const Node* Find(std::string_view key) const;
 };
 
-// The documents of a YAML or JSON text, leaving out empty ones. Errors have a line where known.
-Result<std::vector<Node>> ParseDocuments(std::string_view text, const Limits& limits = {});
+// YAML includes JSON. But read as YAML, {"a":1 "b":2} would pass, with other values than were
+// meant.
+enum class Syntax { kYaml, kJson };
+
+// The documents of a text, leaving out empty ones. Errors have a line where known.
+Result<std::vector<Node>> ParseDocuments(std::string_view text, const Limits& limits = {},
+                                         Syntax syntax = Syntax::kYaml);
 // The same for a text that may hold only one. An empty text gives a null node.
 Result<Node> ParseDocument(std::string_view text, const Limits& limits = {});
 

@@ -57,8 +57,8 @@ class DocumentBuilder {
   std::optional<Error> error_;
 };
 
-// `text` must be valid JSON.
-void BuildFromJson(std::string_view text, DocumentBuilder& builder);
+// False, leaving the builder of no use, if `text` turns out not to be JSON.
+bool BuildFromJson(std::string_view text, DocumentBuilder& builder);
 void BuildFromYaml(std::string_view text, DocumentBuilder& builder);
 
 }  // namespace hotconf

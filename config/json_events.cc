@@ -54,7 +54,6 @@ class JsonEvents final : public Json::json_sax_t {
     builder_.Close();
     return !builder_.failed();
   }
-  // Neither can come from valid JSON text.
   bool binary(Json::binary_t& /*bytes*/) override { return false; }
   bool parse_error(size_t /*at*/, const std::string& /*token*/,
                    const Json::exception& /*error*/) override {
@@ -81,11 +80,11 @@ class JsonEvents final : public Json::json_sax_t {
 
 }  // namespace
 
-void BuildFromJson(std::string_view text, DocumentBuilder& builder) {
+bool BuildFromJson(std::string_view text, DocumentBuilder& builder) {
   LineCountingBuffer buffer(text);
   std::istream input(&buffer);
   JsonEvents events(buffer, builder);
-  Json::sax_parse(input, &events);
+  return Json::sax_parse(input, &events) || builder.failed();
 }
 
 }  // namespace hotconf

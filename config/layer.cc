@@ -5,7 +5,6 @@
 #include <tuple>
 
 #include "base/hash.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "config/flatten.h"
 #include "config/gunzip.h"
@@ -65,13 +64,9 @@ class LayerBuilder {
       if (!unpacked.ok()) return errors.push_back(unpacked.error());
       text = MakeBytes(*std::move(unpacked));
     }
-    // Read as YAML, {"a":1 "b":2} would pass, with other values than were meant.
     const std::string name = ToLower(Unpacked(object_.id.name).value_or(object_.id.name));
-    if (name.ends_with(".json") && !Json::accept(*text)) {
-      const Result<Json> refused = ParseJson(*text, static_cast<int>(limits_.depth));
-      if (!refused.ok()) return errors.push_back(refused.error());
-    }
-    const Result<std::vector<Node>> documents = ParseDocuments(*text, limits_);
+    const Result<std::vector<Node>> documents =
+        ParseDocuments(*text, limits_, name.ends_with(".json") ? Syntax::kJson : Syntax::kYaml);
     if (!documents.ok()) return errors.push_back(documents.error());
 
     SortedDocuments sorted = SortDocuments(*documents, errors);

@@ -114,6 +114,13 @@ Duration Reader::Time(Duration fallback) const {
   return fallback;
 }
 
+Duration Reader::PositiveTime(Duration fallback) const {
+  const Duration value = Parsed(ParseDuration, fallback);
+  if (value > Duration::zero()) return value;
+  Fail("must be above zero, such as 10s");
+  return fallback;
+}
+
 size_t Reader::Size(size_t fallback) const {
   const Quantity unset(static_cast<int64_t>(fallback));
   const Quantity size = Parsed(Quantity::Parse, unset);

@@ -57,6 +57,8 @@ class Reader {
               int64_t max = std::numeric_limits<int64_t>::max()) const;
   // A duration that is not negative, such as 30s.
   Duration Time(Duration fallback = {}) const;
+  // The same, but above zero.
+  Duration PositiveTime(Duration fallback) const;
   // A count or number of bytes above zero, such as 1000 or 16Mi.
   size_t Size(size_t fallback) const;
   // Normalised, and starting at `base` if relative. Empty if absent.

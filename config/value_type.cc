@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 
-#include "base/json.h"
 #include "base/text.h"
 #include "config/document.h"
 #include "config/scalars.h"
@@ -40,11 +39,8 @@ Result<TypedText> Canonical(const Result<T>& parsed, Format format) {
 
 Result<void> CheckDocument(ValueType type, std::string_view text, const Limits& limits) {
   if (type == ValueType::kText) return {};
-  if (type == ValueType::kJson && !Json::accept(text)) {
-    const Result<Json> refused = ParseJson(text, static_cast<int>(limits.depth));
-    if (!refused.ok()) return refused.error();
-  }
-  const Result<std::vector<Node>> documents = ParseDocuments(text, limits);
+  const Result<std::vector<Node>> documents =
+      ParseDocuments(text, limits, type == ValueType::kJson ? Syntax::kJson : Syntax::kYaml);
   if (!documents.ok()) return documents.error();
   return {};
 }

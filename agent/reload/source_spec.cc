@@ -26,8 +26,7 @@ Location ReadLocal(const Reader& source, bool directory, const std::filesystem::
   if (directory) keys.emplace_back("recursive");
   const auto read_time = [&](std::string_view key, Duration& time) {
     keys.push_back(key);
-    time = source[key].Time(time);
-    if (time == Duration::zero()) source[key].Fail("must be above zero");
+    time = source[key].PositiveTime(time);
   };
   read_time("rescanInterval", options.timing.rescan_interval);
   read_time("pollInterval", options.timing.poll_interval);

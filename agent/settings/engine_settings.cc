@@ -63,7 +63,10 @@ EngineSettings ReadEngineSettings(const Reader& root, std::vector<SourceSpec> so
                                   const std::filesystem::path& base, Errors& errors) {
   EngineSettings settings{.engine = {.sources = std::move(sources)}};
   root["version"].OneOf({"1"});
-  if (root["schema"].present()) settings.schema = LoadSchema(root["schema"].Text(), base, errors);
+  // Path() reports what cannot be a file's name.
+  if (const Reader schema = root["schema"]; !schema.Path(base).empty() && !schema.Text().empty()) {
+    settings.schema = LoadSchema(schema.Text(), base, errors);
+  }
   ReadLimits(root["limits"], settings);
   ReadState(root, base, settings);
   ReadRollouts(root["rollouts"], settings.engine.fleet);

@@ -15,9 +15,12 @@ ValuePtr AsSecret(const ValuePtr& value) {
 }
 
 size_t ReplacedBytes(const Attempt& attempt) {
+  // What keeping a value takes beside its key and text: the change, the value, its entry and
+  // hashes.
+  constexpr size_t kOverhead = 700;
   size_t bytes = 0;
   for (const Change& change : attempt.changes) {
-    bytes += change.key.size() + (change.before ? change.before->text().size() : 0);
+    bytes += kOverhead + change.key.size() + (change.before ? change.before->text().size() : 0);
   }
   return bytes;
 }

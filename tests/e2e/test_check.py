@@ -88,6 +88,12 @@ def test_a_bad_own_key_is_reported_once(check):
     assert len(report["errors"]) == 1
 
 
+@pytest.mark.parametrize("schema", ["{keys: {}}", '""'])
+def test_a_schema_that_is_no_file_name_is_one_error(check, schema):
+    code, report = check({"a.yaml": "a: 1", "agent.yaml": f"schema: {schema}\nsources: [{{file: a.yaml}}]"}, "-c", "agent.yaml")
+    assert (code, [error["key"] for error in report["errors"]]) == (1, ["schema"])
+
+
 def test_objects_stand_in_for_the_cluster(check):
     agent = {
         "schema": "schema.yaml",

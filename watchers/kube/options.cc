@@ -1,14 +1,6 @@
 #include "watchers/kube/options.h"
 
 namespace hotconf::kube {
-namespace {
-
-void ReadTimeSetting(const Reader& setting, Duration& time) {
-  time = setting.Time(time);
-  if (time == Duration::zero()) setting.Fail("must be above zero");
-}
-
-}  // namespace
 
 ClientOptions ReadClientOptions(const Reader& section, const std::filesystem::path& base) {
   section.Only({"kubeconfig", "context", "namespace", "nodeName", "requestTimeout", "execTimeout",
@@ -20,13 +12,13 @@ ClientOptions ReadClientOptions(const Reader& section, const std::filesystem::pa
   options.ns = section["namespace"].Text();
   options.node_name = section["nodeName"].Text();
   options.insecure = section["insecureSkipVerify"].Bool();
-  ReadTimeSetting(section["requestTimeout"], options.request_timeout);
-  ReadTimeSetting(section["execTimeout"], options.exec_timeout);
-  ReadTimeSetting(section["watchTimeout"], options.watch_timeout);
-  ReadTimeSetting(section["watchGrace"], options.watch_grace);
-  ReadTimeSetting(section["relistInterval"], options.relist_interval);
-  ReadTimeSetting(section["retryDelay"], options.retry_delay);
-  ReadTimeSetting(section["maxRetryDelay"], options.max_retry_delay);
+  options.request_timeout = section["requestTimeout"].PositiveTime(options.request_timeout);
+  options.exec_timeout = section["execTimeout"].PositiveTime(options.exec_timeout);
+  options.watch_timeout = section["watchTimeout"].PositiveTime(options.watch_timeout);
+  options.watch_grace = section["watchGrace"].PositiveTime(options.watch_grace);
+  options.relist_interval = section["relistInterval"].PositiveTime(options.relist_interval);
+  options.retry_delay = section["retryDelay"].PositiveTime(options.retry_delay);
+  options.max_retry_delay = section["maxRetryDelay"].PositiveTime(options.max_retry_delay);
   options.event_delay = section["eventDelay"].Time(options.event_delay);
   options.page_size = section["pageSize"].Size(options.page_size);
   options.response_bytes = section["responseBytes"].Size(options.response_bytes);

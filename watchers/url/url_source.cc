@@ -152,12 +152,6 @@ class UrlSource final : public Source {
   net::Call call_;
 };
 
-Duration ReadUrlTime(const Reader& setting, Duration fallback) {
-  const Duration time = setting.Time(fallback);
-  if (time == Duration::zero()) setting.Fail("must be above zero");
-  return time;
-}
-
 }  // namespace
 
 UrlOptions ReadUrlOptions(const Reader& source, const std::filesystem::path& base) {
@@ -167,8 +161,8 @@ UrlOptions ReadUrlOptions(const Reader& source, const std::filesystem::path& bas
   if (const Result<void> checked = net::CheckUrl(options.url); url.present() && !checked.ok()) {
     url.Fail(checked.error().message);
   }
-  options.interval = ReadUrlTime(source["interval"], options.interval);
-  options.timeout = ReadUrlTime(source["timeout"], options.timeout);
+  options.interval = source["interval"].PositiveTime(options.interval);
+  options.timeout = source["timeout"].PositiveTime(options.timeout);
   options.ca_file = source["caFile"].Path(base);
   options.token_file = source["tokenFile"].Path(base);
   return options;

@@ -43,6 +43,12 @@ TEST(History, IsBoundedInBytesButAlwaysHasOneWayBack) {
   EXPECT_THAT(key.At(1), testing::HasSubstr("not in the history"));
 }
 
+TEST(History, CountsWhatAShortValueTakesInMemory) {
+  OneKey key{{.bytes = 10 * (sizeof(Value) + sizeof(Entry))}};
+  for (int i = 0; i < 30; ++i) key.Set(std::to_string(i));
+  EXPECT_THAT(key.history.attempts(), testing::SizeIs(testing::Le(10)));
+}
+
 TEST(History, AKeyThatBecomesSecretIsSoInThePastToo) {
   OneKey key;
   key.Set("a");
