@@ -120,6 +120,7 @@ class StateDecoder {
                   .line = json.value("line", 0),
                   .secret = json.value("secret", false),
                   .control = json.value("control", true)};
+      if (!entry.bytes && !entry.secret) throw DamagedState("an entry has no content");
       if (entry.bytes) entry.hash = Sha256(*entry.bytes);
       entries.push_back(std::make_shared<const Entry>(std::move(entry)));
     }
@@ -139,6 +140,7 @@ class StateDecoder {
     value.hash = value.bytes ? Sha256(*value.bytes) : json.at("standIn").get<std::string>();
     if (!value.bytes) {
       value.bytes = MakeBytes("");
+      if (!value.secret || !IsUnsaved(value)) throw DamagedState("a value has no content");
     } else if (!IsDocument(value.type)) {
       Result<TypedText> typed = ParseAs(value.type, value.bytes);
       if (!typed.ok()) throw DamagedState("a value is not of its type");
