@@ -177,7 +177,7 @@ Action ReadAction(const Reader& from, const Use& use, const Surroundings& around
 
 Target ReadTarget(const Reader& from, Action action, Duration timeout) {
   Target target{.action = std::move(action), .id = ToJsonText(from.node())};
-  target.action.timeout = ReadSpan(from["timeout"], timeout);
+  target.action.timeout = from["timeout"].PositiveTime(timeout);
   target.attempts = from["attempts"].Int(0, 1);
   target.on_start = from["onStart"].Bool(true);
   return target;
@@ -185,8 +185,8 @@ Target ReadTarget(const Reader& from, Action action, Duration timeout) {
 
 void ReadRetry(const Reader& from, Duration first, Duration longest, Target& target) {
   from.Only({"first", "longest"});
-  longest = ReadSpan(from["longest"], longest);
-  target.first_retry = ReadSpan(from["first"], std::min(first, longest));
+  longest = from["longest"].PositiveTime(longest);
+  target.first_retry = from["first"].PositiveTime(std::min(first, longest));
   target.longest_retry = std::max(longest, target.first_retry);
   if (from["longest"].present() && target.first_retry > longest) {
     from["first"].Fail("must not be more than `longest`");
@@ -198,7 +198,7 @@ void ReadRetry(const Reader& from, Duration first, Duration longest, Target& tar
 CheckOptions ReadCheck(const Reader& from, const Surroundings& surroundings) {
   if (!from.node().is_map()) return {{ReadExec(from, surroundings, /*may_start_daemon=*/false)}};
   CheckOptions check{ReadAction(from, {{"exec"}, {"timeout", "retryAfter"}}, surroundings)};
-  check.action.timeout = ReadSpan(from["timeout"], check.action.timeout);
+  check.action.timeout = from["timeout"].PositiveTime(check.action.timeout);
   check.retry_after = from["retryAfter"].Time(check.retry_after);
   return check;
 }
@@ -232,18 +232,11 @@ VerifyOptions ReadVerify(const Reader& from, const Surroundings& surroundings) {
                 .own_keys = {"timeout", "for", "interval", "probeTimeout"},
                 .method = "GET"};
   VerifyOptions verify{ReadAction(from, use, surroundings)};
-  verify.timeout = ReadSpan(from["timeout"], verify.timeout);
+  verify.timeout = from["timeout"].PositiveTime(verify.timeout);
   verify.hold = from["for"].Time(verify.hold);
-  verify.interval = ReadSpan(from["interval"], verify.interval);
-  verify.probe.timeout = ReadSpan(from["probeTimeout"], std::min<Duration>(verify.timeout, 5s));
+  verify.interval = from["interval"].PositiveTime(verify.interval);
+  verify.probe.timeout = from["probeTimeout"].PositiveTime(std::min<Duration>(verify.timeout, 5s));
   return verify;
-}
-
-Duration ReadSpan(const Reader& from, Duration fallback) {
-  const Duration span = from.Time(fallback);
-  if (span > Duration::zero()) return span;
-  from.Fail("must be more than zero");
-  return fallback;
 }
 
 }  // namespace hotconf::notify

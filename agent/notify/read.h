@@ -32,7 +32,4 @@ Target ReadRestart(const Reader& from, const Surroundings& surroundings);
 // With `url` or `exec`.
 VerifyOptions ReadVerify(const Reader& from, const Surroundings& surroundings);
 
-// A duration above zero.
-Duration ReadSpan(const Reader& from, Duration fallback);
-
 }  // namespace hotconf::notify

@@ -190,9 +190,9 @@ Pace ReadPace(const Reader& from) {
   const Pace usual;
   from["repair"].Only({"after", "every"});
   return {.linger = from["linger"].Time(usual.linger),
-          .repair_after = notify::ReadSpan(from["repair"]["after"], usual.repair_after),
-          .repair_every = notify::ReadSpan(from["repair"]["every"], usual.repair_every),
-          .write_retry = notify::ReadSpan(from["writeRetry"], usual.write_retry),
+          .repair_after = from["repair"]["after"].PositiveTime(usual.repair_after),
+          .repair_every = from["repair"]["every"].PositiveTime(usual.repair_every),
+          .write_retry = from["writeRetry"].PositiveTime(usual.write_retry),
           .stop_timeout = from["stopTimeout"].Time(usual.stop_timeout)};
 }
 

@@ -15,12 +15,6 @@ std::string CheckedName(const Reader& reader, Result<void> (*check)(std::string_
   return name;
 }
 
-Duration PositiveTime(const Reader& reader, Duration fallback) {
-  const Duration time = reader.Time(fallback);
-  if (time == Duration::zero()) reader.Fail("must be above zero");
-  return time;
-}
-
 std::vector<std::string> ReadComponents(const Reader& list) {
   std::vector<std::string> components;
   for (const Reader& item : list.Items()) {
@@ -36,10 +30,10 @@ std::vector<std::string> ReadComponents(const Reader& list) {
 Timing ReadTiming(const Reader& verify) {
   verify.Only({"timeout", "for", "interval", "probeTimeout"});
   const Timing usual;
-  return {.timeout = PositiveTime(verify["timeout"], usual.timeout),
+  return {.timeout = verify["timeout"].PositiveTime(usual.timeout),
           .hold = verify["for"].Time(usual.hold),
-          .interval = PositiveTime(verify["interval"], usual.interval),
-          .probe_timeout = PositiveTime(verify["probeTimeout"], usual.probe_timeout)};
+          .interval = verify["interval"].PositiveTime(usual.interval),
+          .probe_timeout = verify["probeTimeout"].PositiveTime(usual.probe_timeout)};
 }
 
 std::filesystem::path AbsolutePath(const Reader& reader, const PlanContext& context) {
@@ -62,7 +56,7 @@ Options ReadOptions(const Reader& section, const PlanContext& context) {
       .lease_name = CheckedName(section["lease"]["name"], CheckDnsSubdomain, kDefaultLease),
       .lease_namespace = CheckedName(section["lease"]["namespace"], CheckDnsLabel),
       .verify = ReadTiming(section["verify"]),
-      .retry_interval = PositiveTime(section["retryInterval"], usual.retry_interval),
+      .retry_interval = section["retryInterval"].PositiveTime(usual.retry_interval),
       .max_file_bytes = section["maxFileBytes"].Size(usual.max_file_bytes),
       .halts_kept = section["haltsKept"].Size(usual.halts_kept),
       .limits = context.limits};

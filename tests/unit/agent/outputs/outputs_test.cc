@@ -92,7 +92,7 @@ TEST_F(Outputs, MistakesInTheAgentFileAreNamed) {
       {"{notify: {signal: HUP}}", "needs pidFile or process"},
       {"{notify: {signal: HOP, process: x}}", "is not a signal"},
       {"{notify: {exec: [x], method: PUT}}", "notify.method: unknown key"},
-      {"{notify: {exec: [x], timeout: 0s}}", "more than zero"},
+      {"{notify: {exec: [x], timeout: 0s}}", "above zero"},
       {"{notify: [{url: 'ftp://127.0.0.1/'}]}", "notify[0].url"},
       {"{restart: {rollout: {kind: Deployment, name: x}}}", "needs an API server"},
   };
