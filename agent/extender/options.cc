@@ -95,8 +95,7 @@ Options ReadOptions(const Reader& section, const PlanContext& context) {
   options.limits.nodes = limits["nodes"].Size(options.limits.nodes);
   options.limits.depth = static_cast<size_t>(
       limits["depth"].Int(static_cast<int64_t>(options.limits.depth), 1, kDeepestLimit));
-  options.bind_timeout = section["bindTimeout"].Time(options.bind_timeout);
-  if (options.bind_timeout == Duration::zero()) section["bindTimeout"].Fail("must be above zero");
+  options.bind_timeout = section["bindTimeout"].PositiveTime(options.bind_timeout);
   CheckNeeds(section, options, context.has_kubernetes);
   return options;
 }

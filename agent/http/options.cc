@@ -24,12 +24,10 @@ constexpr std::pair<std::string_view, Duration ServerLimits::*> kTimeLimits[] = 
     {"stopTimeout", &ServerLimits::stop_timeout},
 };
 
-Duration ReadPositiveTime(const Reader& setting, Duration fallback) {
+Duration ReadTimeLimit(const Reader& setting, Duration fallback) {
   // Longer ones are as good as none, and would overflow a deadline.
   constexpr Duration kLongest = std::chrono::hours(24 * 365);
-  const Duration time = setting.Time(fallback);
-  if (time == Duration::zero()) setting.Fail("must be above zero, such as 10s");
-  return std::min(time, kLongest);
+  return std::min(setting.PositiveTime(fallback), kLongest);
 }
 
 // Raising one limit raises those that must stay above it, unless they are given too.
@@ -52,7 +50,7 @@ ServerLimits ReadServerLimits(const Reader& section, ServerLimits limits,
     keys.push_back(key);
   }
   for (const auto& [key, member] : kTimeLimits) {
-    limits.*member = ReadPositiveTime(section[key], limits.*member);
+    limits.*member = ReadTimeLimit(section[key], limits.*member);
     keys.push_back(key);
   }
   section.Only(keys);
@@ -67,7 +65,7 @@ TlsOptions ReadTlsOptions(const Reader& section, const std::filesystem::path& ba
       .key_file = section.Required("keyFile").Path(base),
       .client_ca_file =
           (mutual ? section.Required("clientCAFile") : section["clientCAFile"]).Path(base),
-      .check_interval = ReadPositiveTime(section["checkInterval"], TlsOptions{}.check_interval),
+      .check_interval = ReadTimeLimit(section["checkInterval"], TlsOptions{}.check_interval),
   };
 }
 

@@ -44,14 +44,12 @@ PrometheusOptions ReadPrometheus(const Reader& section, const std::filesystem::p
 Options ReadOptions(const Reader& section, const std::filesystem::path& base) {
   section.Only({"interval", "timeout", "maxAge", "maxMetrics", "responseBytes", "prometheus"});
   Options options;
-  options.interval = section["interval"].Time(options.interval);
-  options.timeout = section["timeout"].Time(options.timeout);
+  options.interval = section["interval"].PositiveTime(options.interval);
+  options.timeout = section["timeout"].PositiveTime(options.timeout);
   options.max_age = section["maxAge"].Time(options.max_age);
   options.max_metrics = section["maxMetrics"].Size(options.max_metrics);
   options.response_bytes = section["responseBytes"].Size(options.response_bytes);
   options.prometheus = ReadPrometheus(section["prometheus"], base);
-  if (options.interval == Duration::zero()) section["interval"].Fail("must be above zero");
-  if (options.timeout == Duration::zero()) section["timeout"].Fail("must be above zero");
   if (options.max_age <= options.interval) {
     section["maxAge"].Fail("must be longer than interval, or values would expire between fetches");
   }

@@ -8,7 +8,6 @@
 
 #include <array>
 #include <cerrno>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -18,6 +17,7 @@
 
 #include "agent/http/server.h"
 #include "base/files.h"
+#include "tests/unit/support/scrape.h"
 #include "tests/unit/support/wait.h"
 
 namespace hotconf::http {
@@ -93,7 +93,7 @@ class RawClient {
 };
 
 // Serves "/later" by keeping the exchange, and any other path by echoing the body.
-class ServerTest : public testing::Test, private Metrics {
+class ServerTest : public testing::Test {
  protected:
   void TearDown() override { server.reset(); }  // Before what its handlers use.
 
@@ -124,10 +124,10 @@ class ServerTest : public testing::Test, private Metrics {
   }
 
   // `series` is the name and then each label's value, with spaces between.
-  double Measured(const std::string& series) {
-    series_.clear();
-    server->Measure(*this);
-    return series_[series];
+  double Measured(const std::string& series) const {
+    test::Scrape scrape;
+    server->Measure(scrape);
+    return scrape.series[series];
   }
   [[nodiscard]] bool Reaches(const std::string& series, double value) {
     return test::RunUntil(loop, [&] { return Measured(series) >= value; });
@@ -142,24 +142,8 @@ class ServerTest : public testing::Test, private Metrics {
   std::unique_ptr<Server> server;
 
  private:
-  void Gauge(std::string_view name, std::string_view /*help*/, double value,
-             const Labels& labels) override {
-    std::string series(name);
-    for (const auto& [label, text] : labels) series += " " + text;
-    series_[series] = value;
-  }
-  void Counter(std::string_view name, std::string_view help, double value,
-               const Labels& labels) override {
-    Gauge(name, help, value, labels);
-  }
-  void Histogram(std::string_view name, std::string_view help, const std::vector<Bucket>& buckets,
-                 double /*sum*/, const Labels& labels) override {
-    Gauge(name, help, static_cast<double>(buckets.back().cumulative_count), labels);
-  }
-
   std::mutex mutex_;
   std::vector<ExchangePtr> kept_;  // Guarded by mutex_.
-  std::map<std::string, double> series_;
 };
 
 }  // namespace hotconf::http

@@ -3,37 +3,16 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <map>
 #include <string>
 
 #include "agent/reload/engine.h"
 #include "base/json.h"
 #include "tests/unit/support/files.h"
+#include "tests/unit/support/scrape.h"
 #include "tests/unit/support/wait.h"
 
 namespace hotconf::outputs {
 namespace {
-
-// Series by their name and label values, joined with spaces.
-struct Scrape : Metrics {
-  void Gauge(std::string_view name, std::string_view /*help*/, double value,
-             const Labels& labels) override {
-    std::string key(name);
-    for (const auto& [label, text] : labels) key += " " + text;
-    series[key] = value;
-  }
-  void Counter(std::string_view name, std::string_view help, double value,
-               const Labels& labels) override {
-    Gauge(name, help, value, labels);
-  }
-  void Histogram(std::string_view name, std::string_view help,
-                 const std::vector<Bucket>& /*buckets*/, double sum,
-                 const Labels& labels) override {
-    Gauge(name, help, sum, labels);
-  }
-
-  std::map<std::string, double> series;
-};
 
 TEST(OutputsRole, ReportsWhatEachTargetHasAccepted) {
   const test::TempDir temp;
@@ -55,7 +34,7 @@ TEST(OutputsRole, ReportsWhatEachTargetHasAccepted) {
   const Verdict verdict = Decide(rules, {});
   verdict.snapshot->generation = 7;
   role.OnSnapshot(verdict.snapshot);
-  Scrape scrape;
+  test::Scrape scrape;
   ASSERT_TRUE(test::RunUntil(loop, [&] {
     role.Measure(scrape);
     return scrape.series["hotconf_output_notify_attempts_total web 0 accepted"] == 1 &&

@@ -103,7 +103,7 @@ TEST(ReadUrlOptions, NamesEachMistakeWithoutRepeatingTheUrl) {
   EXPECT_EQ(ReadUrlOptions(Reader(node, errors), "/etc").ca_file, "/etc/ca.crt");
   EXPECT_EQ(ToString(errors),
             "line 1: url: must be a URL that starts with http:// or https:// and has no spaces; "
-            "line 2: interval: must be above zero");
+            "line 2: interval: must be above zero, such as 10s");
 }
 
 }  // namespace
