@@ -50,7 +50,7 @@ class Figure:
     def judged(self) -> Sequence[float]:
         if self.baseline is None:
             return self.ours
-        return [a / b for a, b in zip(self.ours, self.baseline[1], strict=True)]
+        return [a / b if b else math.inf for a, b in zip(self.ours, self.baseline[1], strict=True)]
 
     def missed(self) -> bool:
         median = statistics.median(self.judged())

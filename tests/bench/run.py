@@ -6,6 +6,7 @@ the answers disagree; a missed target is only reported, because it depends on th
 
 import argparse
 import importlib
+import os
 import pkgutil
 import sys
 import time
@@ -41,6 +42,7 @@ def main() -> int:
     for module in pkgutil.iter_modules([str(Path(__file__).parent / "rows")]):
         importlib.import_module(f"rows.{module.name}")
     arguments = parse_arguments()
+    print(f"Linux {os.uname().release}, {len(os.sched_getaffinity(0))} cores")
     failed, missed = [], []
     for name in arguments.rows or ROWS:
         print(f"{name}: {title(name)}", flush=True)

@@ -5,7 +5,7 @@ import json
 import os
 import string
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -125,7 +125,8 @@ def saturate(lab: Lab, webhook: Webhook, body: Path) -> Load:
 @row
 def admission(lab: Lab) -> Iterator[Figure]:
     """The toleration review of a 5 KB pod over TLS, beside OPA and nginx's fixed reply"""
-    agent, _ = start_hotconf(lab)
+    # With a cluster, each review also looks up its Namespace's own lists.
+    agent, _ = start_hotconf(lab, {"kubernetes": lab.plane.settings("default")})
     validate, mutate, opa = webhook_of(agent, VALIDATE), webhook_of(agent, MUTATE), start_opa(lab)
     for place, change, allowed in VARIANTS:
         for webhook in (validate, opa):
@@ -191,15 +192,22 @@ def admission_latency(lab: Lab) -> Iterator[Figure]:
         reloads.append((agent.generation() - generation) / (time.monotonic() - began))
         return result
 
-    def p99_during_filters() -> float:
+    def filter_rate(during: Callable[[], object]) -> float:
         costs, began = [], time.monotonic()
         with meanwhile(lambda: costs.append(caller.cost([("filter", nodes)], 1))):
-            result = p99()
-        filters.append(len(costs) / (time.monotonic() - began))
-        return result
+            during()
+        return len(costs) / (time.monotonic() - began)
 
-    calm, reloading, filtering = lab.in_turns(p99, p99_during_reloads, p99_during_filters)
+    def p99_during_filters() -> float:
+        results: list[float] = []
+        filters.append(filter_rate(lambda: results.append(p99())))
+        return results[0]
+
+    calm, reloading, filtering, filters_alone = lab.in_turns(
+        p99, p99_during_reloads, p99_during_filters, lambda: filter_rate(lambda: time.sleep(1))
+    )
     yield Figure("p99 during reloads", "µs", reloading, ("none", calm), at_most=1.5)
     yield Figure("reloads that came into force", "a second", reloads, at_least=95)
     yield Figure("p99 during filters", "µs", filtering, ("none", calm), at_most=3)
-    yield Figure("filters that ran", "a second", filters)
+    # Starving the filters would be a cheap way to the figure above.
+    yield Figure("filters that ran", "a second", filters, ("no reviews", filters_alone), at_least=0.5)

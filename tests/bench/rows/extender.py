@@ -49,9 +49,15 @@ class Life:
 
 
 def life_of_hotconf(
-    lab: Lab, body: Path, times: int, policy_count: int = 1, tls: bool = True
+    lab: Lab,
+    body: Path,
+    times: int,
+    policy_count: int = 1,
+    tls: bool = True,
+    node_cache: bool = False,
 ) -> Life:
-    agent = lab.agent(hotconf_settings(lab, policy_count, tls))
+    cluster = {"kubernetes": lab.plane.settings("default")} if node_cache else {}
+    agent = lab.agent({**hotconf_settings(lab, policy_count, tls), **cluster})
     life = Life.of(extender_of(lab, agent), body, times)
     agent.stop()
     return life
@@ -192,6 +198,7 @@ def schedule(lab: Lab, extender: Extender, allowed: set[str]) -> Pace:
         bound = watching.result()
     used = cpu_seconds(extender.pid) - before
     lab.plane.stop_scheduler()
+    lab.plane.call("DELETE", f"{pods}?gracePeriodSeconds=0")  # Each turn starts on empty nodes.
     assert {node for _, node in bound} <= allowed
     return Pace((count - 1) / (bound[-1][0] - bound[0][0]), 1e6 * used / count)
 
@@ -199,7 +206,8 @@ def schedule(lab: Lab, extender: Extender, allowed: set[str]) -> Pace:
 @row
 def scheduler(lab: Lab) -> Iterator[Figure]:
     """kube-scheduler's pods per second on 500 nodes, beside an extender with canned answers"""
-    names = [node["metadata"]["name"] for node in register_nodes(lab, lab.size(500, 10))]
+    nodes = register_nodes(lab, lab.size(500, 10))
+    names = [node["metadata"]["name"] for node in nodes]
     ours, answers = start_with_node_cache(lab), lab.folder()
     filtered = ours.send("filter", by_name(lab, names))
     passed = json.loads(filtered)["NodeNames"]
@@ -207,12 +215,16 @@ def scheduler(lab: Lab) -> Iterator[Figure]:
     replace_file(answers / "filter", filtered)
     replace_file(answers / "prioritize", ours.send("prioritize", by_name(lab, passed)))
     canned = start_baseline(lab, lab.go_program("canned_extender"), f"-answers={answers}")
+    cache = replace_file(lab.folder() / "nodes.json", json.dumps({"items": nodes}))
+    go = start_baseline(lab, lab.go_program("extender"), policies_flag(lab), f"-nodes={cache}")
 
-    paces = lab.in_turns(*(partial(schedule, lab, side, set(passed)) for side in (ours, canned)))
-    rate, canned_rate = ([pace.pods_per_second for pace in side] for side in paces)
-    cpu, canned_cpu = ([pace.cpu_micros for pace in side] for side in paces)
+    paces = lab.in_turns(*(partial(schedule, lab, s, set(passed)) for s in (ours, canned, go)))
+    rate, canned_rate, go_rate = ([pace.pods_per_second for pace in side] for side in paces)
+    cpu, canned_cpu, go_cpu = ([pace.cpu_micros for pace in side] for side in paces)
     yield Figure("pods", "a second", rate, ("canned answers", canned_rate), at_least=0.9)
+    yield Figure("pods", "a second", rate, ("Go", go_rate))
     yield Figure("the extender's CPU", "µs a pod", cpu, ("canned answers", canned_cpu))
+    yield Figure("the extender's CPU", "µs a pod", cpu, ("Go", go_cpu))
 
 
 def growth(what: str, smaller: str, large: list[Life], small: list[Life]) -> Iterator[Figure]:
@@ -227,12 +239,15 @@ def growth(what: str, smaller: str, large: list[Life], small: list[Life]) -> Ite
 
 @row
 def growth_extender(lab: Lab) -> Iterator[Figure]:
-    """The filter at 500 and 5,000 whole Nodes, and under 10 and 100 policies"""
+    """The filter at 500 and 5,000 whole Nodes, and of 500 names under 10 and 100 policies"""
     few, many = (whole_nodes(lab, count) for count in lab.size((500, 5000), (5, 50)))
     life = partial(life_of_hotconf, lab, times=lab.size(10, 1))
     large, small = lab.in_turns(partial(life, many), partial(life, few))
     yield from growth("5,000 Nodes", "500", large, small)
-    large, small = lab.in_turns(*(partial(life, few, policy_count=count) for count in (100, 10)))
+    # By name, because reading whole Nodes would hide what the policies cost.
+    names = [node["metadata"]["name"] for node in register_nodes(lab, lab.size(500, 5))]
+    life = partial(life_of_hotconf, lab, by_name(lab, names), lab.size(200, 1), node_cache=True)
+    large, small = lab.in_turns(*(partial(life, policy_count=count) for count in (100, 10)))
     yield from growth("100 policies", "10", large, small)
 
 

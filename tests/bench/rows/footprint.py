@@ -38,7 +38,9 @@ def long_life(lab: Lab) -> Iterator[Figure]:
     file = lab.folder() / "app.yaml"
 
     def save(edit: int) -> None:  # One key is new each time, so that none can be kept for ever.
-        replace_file(file, f"server: {{port: 8080, name: edit-{edit}}}\nkey-{edit}: on\n")
+        notes = "x" * (9000 if edit % 4 == 0 else 9)  # Or no edit would be judged on the worker.
+        text = f"server: {{port: 8080, name: edit-{edit}}}\nkey-{edit}: on\nnotes: {notes}\n"
+        replace_file(file, text)
 
     save(0)
     agent = lab.agent({"sources": [{"file": file}]})

@@ -3,7 +3,8 @@
 import gzip
 import itertools
 import json
-from collections.abc import Callable, Iterator, Mapping
+import statistics
+from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -25,7 +26,7 @@ class Workload:
 class Cost:
     start_ms: float
     edit_ms: float
-    memory_mib: float
+    peak_mib: float
 
 
 def cost_of(lab: Lab, workload: Workload) -> Cost:
@@ -43,22 +44,32 @@ def cost_of(lab: Lab, workload: Workload) -> Cost:
         for generation in range(2, edits + 2):
             values = dict(workload.edit())
             edited = cpu_ms_at(generation)
-        memory = memory_mib(agent.pid, "RssAnon")
+        memory = memory_mib(agent.pid, "VmHWM")
         agent.wait_values(values)
     finally:
         agent.close()
     return Cost(started, (edited - started) / edits, memory)
 
 
-def compare(lab: Lab, make: Callable[[int], Workload], usual: int, edit: str) -> Iterator[Figure]:
-    small, large = lab.in_turns(*(partial(cost_of, lab, make(n)) for n in (usual, 10 * usual)))
+def compare(
+    lab: Lab, make: Callable[[int], Workload], least: int, usual: int, edit: str
+) -> Generator[Figure, None, list[Cost]]:
+    """What the process costs at the `least` size would hide growth, so it is taken off both sides.
+
+    Returns the whole costs at the large size.
+    """
+    sizes = (least, usual, 10 * usual)
+    floor, small, large = lab.in_turns(*(partial(cost_of, lab, make(size)) for size in sizes))
     for title, unit, field in (
         ("CPU to start", "ms", "start_ms"),
         (f"CPU for {edit}", "ms", "edit_ms"),
-        ("Anonymous memory after ten edits", "MiB", "memory_mib"),
+        ("Peak memory over ten edits", "MiB", "peak_mib"),
     ):
-        ours, theirs = ([getattr(cost, field) for cost in costs] for costs in (large, small))
-        yield Figure(title, unit, ours, ("a tenth of the size", theirs), at_most=MOST_GROWTH)
+        fixed = statistics.median(getattr(cost, field) for cost in floor)
+        ours, theirs = ([getattr(c, field) - fixed for c in costs] for costs in (large, small))
+        baseline = ("a tenth of the size", theirs)
+        yield Figure(f"{title}, above {fixed:.3g}", unit, ours, baseline, at_most=MOST_GROWTH)
+    return large
 
 
 @row
@@ -77,7 +88,7 @@ def growth_keys(lab: Lab) -> Iterator[Figure]:
         edit()
         return Workload({"sources": [{"file": file}]}, edit)
 
-    yield from compare(lab, workload, lab.size(1000, 10), "an edit of every key")
+    yield from compare(lab, workload, 10, lab.size(1000, 20), "an edit of every key")
 
 
 def json_text(size: int, version: int) -> str:
@@ -112,7 +123,10 @@ def growth_config_maps(lab: Lab) -> Iterator[Figure]:
             write(number, 0)
         return Workload(cluster_settings(lab, namespace), lambda: write(0, next(versions)))
 
-    yield from compare(lab, workload, lab.size(100, 2), "an edit of one")
+    costs = yield from compare(lab, workload, 1, lab.size(100, 2), "an edit of one")
+    # An edit that unpacked and parsed them all again would cost about as much as the start.
+    start = ("the start", [cost.start_ms for cost in costs])
+    yield Figure("CPU for an edit of one", "ms", [c.edit_ms for c in costs], start, at_most=0.05)
 
 
 @row
@@ -130,4 +144,4 @@ def growth_entry(lab: Lab) -> Iterator[Figure]:
         edit()
         return Workload(cluster_settings(lab, namespace), edit)
 
-    yield from compare(lab, workload, lab.size(104_850, 1000), "an edit")
+    yield from compare(lab, workload, 100, lab.size(104_850, 1000), "an edit")

@@ -54,11 +54,23 @@ class Dashboards:
         self._folder = self._agent.dir / "out"
         self._renames = watch_renames(lab, self._folder)
         self._versions = itertools.count(1)
+        self._agent.cli("wait", "--delivered")
+        self._at_first = self._writings()
+        self._edited: set[str] = set()
+
+    def _writings(self) -> dict[str, tuple[int, int]]:
+        stats = {file.name: file.stat() for file in self._folder.glob("d*.json")}
+        return {name: (stat.st_ino, stat.st_mtime_ns) for name, stat in stats.items()}
+
+    def check_that_only_edits_were_written(self) -> None:
+        written = {name for name, _ in self._writings().items() - self._at_first.items()}
+        assert written == self._edited, written ^ self._edited
 
     def edit(self) -> float:
         """Returns the milliseconds from sending the patch until the file has its text."""
         version = next(self._versions)
         name, text = f"d{version % self._count}", dashboard(version)
+        self._edited.add(f"{name}.json")
         time.sleep(PAUSE_S)
         began = time.perf_counter()
         self._lab.plane.patch(f"{self._path}/{name}", {"data": {f"{name}.json": text}})
@@ -90,6 +102,8 @@ def edit_to_file(lab: Lab) -> Iterator[Figure]:
         for side in sides.values():
             wall[side].append(statistics.median(times[side] for times in passes))
             cpu[side].append((side.cpu_ms() - cpu_before[side]) / edits)
+    for side in sides.values():
+        side.check_that_only_edits_were_written()
     for layout in layouts:
         small, large = sides[layout, few], sides[layout, 10 * few]
         for what, results in (("p50", wall), ("CPU for each edit", cpu)):
