@@ -24,10 +24,6 @@ std::string ReadChoice(const Reader& field, std::initializer_list<std::string_vi
   return text.empty() ? text : field.OneOf(choices, text);
 }
 
-void Check(const Reader& field, const Result<void>& checked) {
-  if (!checked.ok()) field.Fail(checked.error().message);
-}
-
 Toleration ReadToleration(const Reader& item) {
   Toleration toleration{
       .key = item["key"].Text(),
@@ -37,12 +33,12 @@ Toleration ReadToleration(const Reader& item) {
   };
   const bool exists = toleration.op == "Exists";
   if (!toleration.key.empty()) {
-    Check(item["key"], CheckLabelKey(toleration.key));
+    ReadChecked(item["key"], CheckLabelKey);
   } else if (!exists) {
     item["operator"].Fail("must be Exists when the key is empty, which matches every taint");
   }
   if (!exists) {
-    Check(item["value"], CheckLabelValue(toleration.value));
+    ReadChecked(item["value"], CheckLabelValue);
   } else if (!toleration.value.empty()) {
     item["value"].Fail("must be empty when the operator is Exists");
   }

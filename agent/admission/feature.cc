@@ -73,12 +73,8 @@ class AdmissionRole final : public Role {
 
   RoleHealth health() const override {
     RoleHealth health{.problems = server_->problems()};
-    for (const RoleHealth& part :
-         {config_maps_.guard().health(), tolerations_ ? tolerations_->health() : RoleHealth{}}) {
-      health.waiting_for.insert(health.waiting_for.end(), part.waiting_for.begin(),
-                                part.waiting_for.end());
-      health.problems.insert(health.problems.end(), part.problems.begin(), part.problems.end());
-    }
+    health.Add(config_maps_.guard().health());
+    if (tolerations_) health.Add(tolerations_->health());
     return health;
   }
 

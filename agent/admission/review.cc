@@ -1,11 +1,9 @@
 #include "agent/admission/review.h"
 
-#include "agent/http/json_string.h"
+#include "base/json_string.h"
 #include "base/text.h"
 
 namespace hotconf::admission {
-
-using http::AppendJsonString;
 
 std::string ReplyTo(const Review& review, const Answer& answer) {
   constexpr size_t kUsualEnvelopeBytes = 256;

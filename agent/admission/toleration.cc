@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <string_view>
 
-#include "agent/http/json_string.h"
+#include "base/json_string.h"
 
 namespace hotconf::admission {
-
-using http::AppendJsonString;
 
 const Toleration& MemoryPressure() {
   static const Toleration kToleration{

@@ -64,11 +64,7 @@ void DebuggerRole::Reconfigure(const RolePlan& plan) {
 
 RoleHealth DebuggerRole::health() const {
   RoleHealth all{.problems = server_->problems()};
-  for (const auto& [topic, route] : routes_) {
-    const RoleHealth one = route->health();
-    all.waiting_for.insert(all.waiting_for.end(), one.waiting_for.begin(), one.waiting_for.end());
-    all.problems.insert(all.problems.end(), one.problems.begin(), one.problems.end());
-  }
+  for (const auto& [topic, route] : routes_) all.Add(route->health());
   return all;
 }
 

@@ -102,9 +102,8 @@ void Extender::LookAgain() {
 
 RoleHealth Extender::health() const {
   RoleHealth health = cluster_->health();
-  for (const Errors& more : {server_->problems(), labeler_.problems()}) {
-    health.problems.insert(health.problems.end(), more.begin(), more.end());
-  }
+  health.Add({.problems = server_->problems()});
+  health.Add({.problems = labeler_.problems()});
   if (const auto& problem = waker_.problem()) health.problems.push_back(*problem);
   return health;
 }

@@ -16,7 +16,7 @@ using Slices = std::vector<std::string_view>;
 // Cuts at the bytes that kube-scheduler writes between Nodes, up to `most` slices. Empty if the
 // body looks like its request by name, and null if it is laid out in another way. A Node or the Pod
 // could hold those bytes too, but a wrong cut leaves a piece that is not JSON, so the guess is
-// right if everything parses.
+// right if everything parses and `Nodes` is given once.
 std::optional<Slices> GuessNodes(std::string_view body, size_t most);
 
 // The first objects of Nodes.items in any layout, up to `most` or up to a fault. It indexes the

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "agent/http/json_string.h"
+#include "base/json_string.h"
 
 namespace hotconf::extender {
 namespace {
@@ -22,7 +22,7 @@ class ReplyWriter {
     return *this;
   }
   ReplyWriter& String(std::string_view text) {
-    http::AppendJsonString(text_, text);
+    AppendJsonString(text_, text);
     return *this;
   }
   ReplyWriter& Number(int64_t number) {

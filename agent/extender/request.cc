@@ -206,6 +206,9 @@ class RequestParser::State {
   // Decides which of the two forms `request` is in, and reads the names if it is in that one.
   Result<void> ReadNodeList(dom::object root, const scheduling::NodeIndex& index,
                             NodesRequest& request) const {
+    int lists = 0;  // Of two, the slices could be from either.
+    for (const auto member : root) lists += EqualsIgnoringCase(member.key, "Nodes") ? 1 : 0;
+    if (lists > 1) return Error{"Nodes is given more than once"};
     const Found nodes = root.at_key_case_insensitive("Nodes");
     if (!IsUnset(nodes)) {
       // All that may be left of the items is their stand-in.

@@ -26,7 +26,8 @@ struct NodesRequest {
   scheduling::Pod pod;
   bool by_name = false;  // `NodeNames` was sent, and the labels are from the Node cache.
   std::vector<scheduling::Candidate> nodes;
-  // Unless by_name: each Node as it stands in the body. Valid JSON, with only a comma between.
+  // Unless by_name: each Node as it stands in the body. Valid JSON, with only a comma and white
+  // space between.
   std::vector<std::string_view> objects;
 };
 

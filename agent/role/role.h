@@ -54,6 +54,11 @@ struct RoleHealth {
   std::vector<std::string> waiting_for;
   // What is wrong now. Any problem makes the agent degraded, and none fails a probe.
   Errors problems;
+
+  void Add(const RoleHealth& part) {
+    waiting_for.insert(waiting_for.end(), part.waiting_for.begin(), part.waiting_for.end());
+    problems.insert(problems.end(), part.problems.begin(), part.problems.end());
+  }
 };
 
 class RolePlan;

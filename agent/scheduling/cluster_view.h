@@ -36,7 +36,4 @@ using ClusterViewPtr = std::shared_ptr<const ClusterView>;
 std::vector<const TelemetryPolicy*> TelemetryPoliciesInForce(const Policies& policies,
                                                              const ClusterView& cluster);
 
-// A warning for each metric that has values, but none for a Node. None while there are no Nodes.
-Errors MisnamedMetrics(const ClusterView& cluster);
-
 }  // namespace hotconf::scheduling

@@ -150,7 +150,7 @@ void LiveCluster::Publish() {
   draft_.node_sync = nodes_listed ? Sync::kSynced : WatchesNodes() ? Sync::kWaiting : Sync::kOff;
   draft_.resource_sync = ResourceSync();
   draft_.metrics = poller_.Table();
-  ReplaceWarnings(misnamed_metrics_, MisnamedMetrics(draft_), "a metric matches no Node");
+  ReplaceWarnings(misnamed_metrics_, misnamed_search_.Find(draft_), "a metric matches no Node");
   ClusterViewPtr next = std::make_shared<const ClusterView>(draft_);
   {
     const std::lock_guard lock(mutex_);

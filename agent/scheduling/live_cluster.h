@@ -8,6 +8,7 @@
 
 #include "agent/role/role.h"
 #include "agent/scheduling/cluster_view.h"
+#include "agent/scheduling/misnamed_metrics.h"
 #include "agent/telemetry/poller.h"
 #include "watchers/kube/cache.h"
 #include "watchers/loop/timer.h"
@@ -67,6 +68,7 @@ class LiveCluster {
   std::function<void()> listener_;
   SnapshotPtr snapshot_;
   Errors clashes_;
+  MisnamedMetrics misnamed_search_;
   Errors misnamed_metrics_;
   ClusterView draft_;
   std::shared_ptr<const kube::View<KnownNode>> indexed_;  // What draft_.nodes was made from.

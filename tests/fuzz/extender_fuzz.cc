@@ -22,10 +22,12 @@ spec:
   prefer: [{weight: 1, nodeSelector: {matchLabels: {zone: a}}}]
 )";
 
-void CheckIsJson(const http::Body& request, const http::Response& reply) {
+// Returns the text of the reply.
+std::string CheckIsJson(const http::Body& request, const http::Response& reply) {
   std::string whole = reply.body;
   for (const std::string_view slice : reply.slices) whole += slice;
   if (!Json::accept(WithoutBom(request.text())) || !Json::accept(whole)) std::abort();
+  return whole;
 }
 
 void FuzzVerbs(std::string_view text) {
@@ -38,11 +40,15 @@ void FuzzVerbs(std::string_view text) {
   http::Body body;
   if (!body.Append(text)) return;
 
-  if (const auto request = parser.ParseNodes(body, *cluster.nodes); request.ok()) {
+  const auto answers = [&cluster](const http::Body& nodes) -> std::string {
+    const auto request = parser.ParseNodes(nodes, *cluster.nodes);
+    if (!request.ok()) return "";
     const scheduling::Evaluation evaluation(request->pod, kPolicies, cluster, WallNow());
-    CheckIsJson(body, FilterReply(*request, Verdicts::Of(evaluation, request->nodes)));
-    CheckIsJson(body, PrioritizeReply(*request, evaluation.Prioritize(request->nodes)));
-  }
+    return CheckIsJson(nodes, FilterReply(*request, Verdicts::Of(evaluation, request->nodes))) +
+           CheckIsJson(nodes, PrioritizeReply(*request, evaluation.Prioritize(request->nodes)));
+  };
+  http::Body spaced;  // No longer the scheduler's layout, so its Nodes are found the slow way.
+  if (spaced.Append(text) && spaced.Append(" ") && answers(body) != answers(spaced)) std::abort();
   if (const auto request = parser.ParsePreempt(body, *cluster.nodes); request.ok()) {
     const scheduling::Evaluation evaluation(request->pod, kPolicies, cluster, WallNow());
     CheckIsJson(body, PreemptReply(*request, Verdicts::Of(evaluation, request->nodes)));

@@ -134,6 +134,9 @@ TEST_F(Wire, RefusesBadBodiesWithAReason) {
       {R"({"Pod": {}, "NodeNames": ["a", "b", "c", "d", "e", "f"]})", "extender.limits.nodes"},
       {R"({"Pod": {}, "Nodes": []})", "list of objects"},
       {R"({"Pod": {}, "Nodes": {"items": [{}]}})", "metadata.name"},
+      {R"({"Pod":{},"nodes":null,"NodeNames":["a"],"Nodes":{"metadata":{},"items":[)"
+       R"({"metadata":{"name":"b"}}]},"NodeNames":null})",
+       "Nodes is given more than once"},
       {with_node("1", ", 2"), "list of objects"},
       {with_node("1", ","), "not valid JSON"},
       {with_node("tru"), "not valid JSON"},

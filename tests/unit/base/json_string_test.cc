@@ -1,4 +1,4 @@
-#include "agent/http/json_string.h"
+#include "base/json_string.h"
 
 #include <gtest/gtest.h>
 
@@ -6,7 +6,7 @@
 
 #include "base/json.h"
 
-namespace hotconf::http {
+namespace hotconf {
 namespace {
 
 TEST(JsonString, IsWhatTheLibraryWritesForEveryByte) {
@@ -19,4 +19,4 @@ TEST(JsonString, IsWhatTheLibraryWritesForEveryByte) {
 }
 
 }  // namespace
-}  // namespace hotconf::http
+}  // namespace hotconf

@@ -3,9 +3,9 @@
 #include <string>
 #include <string_view>
 
-namespace hotconf::http {
+namespace hotconf {
 
 // Appends `text` as a JSON string, with its quotes.
 void AppendJsonString(std::string& json, std::string_view text);
 
-}  // namespace hotconf::http
+}  // namespace hotconf

@@ -1,10 +1,10 @@
-#include "agent/http/json_string.h"
+#include "base/json_string.h"
 
 #include <array>
 
 #include "base/json.h"
 
-namespace hotconf::http {
+namespace hotconf {
 namespace {
 
 constexpr std::array<bool, 256> kNeedsCare = [] {
@@ -16,8 +16,7 @@ constexpr std::array<bool, 256> kNeedsCare = [] {
 }  // namespace
 
 void AppendJsonString(std::string& json, std::string_view text) {
-  // Names, uids and label keys need no escaping, and the library costs more than the rest of a
-  // reply.
+  // Most text needs no escaping, and the library costs more than the rest of a reply or log line.
   bool needs_care = false;
   for (const unsigned char c : text) needs_care |= kNeedsCare[c];
   if (needs_care) {
@@ -29,4 +28,4 @@ void AppendJsonString(std::string& json, std::string_view text) {
   json += '"';
 }
 
-}  // namespace hotconf::http
+}  // namespace hotconf
