@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/result.h"
 
@@ -46,5 +47,7 @@ Result<void> ReplaceFile(const std::filesystem::path& path, std::string_view byt
 // Makes `path` with `mode`, and any missing parents. An existing folder is left as it is.
 Result<void> MakeFolder(const std::filesystem::path& path, mode_t mode);
 Result<void> SyncFolder(const std::filesystem::path& path);
+// Sorted. None if the folder cannot be read.
+std::vector<std::filesystem::path> ListFolder(const std::filesystem::path& folder);
 
 }  // namespace hotconf

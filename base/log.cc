@@ -3,9 +3,9 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
-#include <array>
+#include <algorithm>
 
-#include "base/json.h"
+#include "base/json_string.h"
 #include "base/text.h"
 #include "base/time.h"
 
@@ -13,25 +13,14 @@ namespace hotconf {
 namespace {
 
 std::string_view LevelName(LogLevel level) {
-  constexpr std::array kNames = {"debug", "info", "warn", "error", "dpanic", "panic", "fatal"};
-  return kNames.at(static_cast<int>(level) + 1);
-}
-
-bool NeedsNoEscape(std::string_view text) {
-  return std::ranges::all_of(
-      text, [](char c) { return c >= ' ' && c < '\x7f' && c != '"' && c != '\\'; });
+  return kLogLevelNames.at(static_cast<int>(level) + 1);
 }
 
 bool IsBareWord(std::string_view text) {
-  return !text.empty() && NeedsNoEscape(text) && text.find_first_of(" =") == text.npos;
-}
-
-void AppendQuoted(std::string& line, std::string_view text) {
-  if (NeedsNoEscape(text)) {
-    line.append("\"").append(text).append("\"");
-  } else {
-    line += DumpJson(text);
-  }
+  const auto is_plain = [](char c) {
+    return c > ' ' && c <= '~' && c != '"' && c != '\\' && c != '=';
+  };
+  return !text.empty() && std::ranges::all_of(text, is_plain);
 }
 
 }  // namespace
@@ -84,7 +73,7 @@ void Log::Write(LogLevel level, std::string_view logger, std::string_view text,
   if (json) {
     line.append(R"({"time":")").append(time).append(R"(","level":")").append(LevelName(level));
     line.append(R"(","logger":")").append(logger).append(R"(","msg":)");
-    AppendQuoted(line, text);
+    AppendJsonString(line, text);
   } else {
     line += fmt::format("{} {:5} {}: {}", time, LevelName(level), logger, Printable(text));
   }
@@ -93,7 +82,7 @@ void Log::Write(LogLevel level, std::string_view logger, std::string_view text,
     if (field.is_json || (!json && IsBareWord(field.value))) {
       line += field.value;
     } else {
-      AppendQuoted(line, field.value);
+      AppendJsonString(line, field.value);
     }
   }
   if (json) line += '}';

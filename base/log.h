@@ -1,6 +1,7 @@
 // Structured logging: one line an event, with users' text only in escaped fields.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <concepts>
 #include <functional>
@@ -15,6 +16,8 @@ namespace hotconf {
 
 // The numbers are those that a `log.level` entry may give.
 enum class LogLevel { kDebug = -1, kInfo, kWarn, kError, kDpanic, kPanic, kFatal };
+inline constexpr std::array<std::string_view, 7> kLogLevelNames = {
+    "debug", "info", "warn", "error", "dpanic", "panic", "fatal"};
 enum class LogFormat { kText, kJson };
 
 // Levels by logger name; "" is the root. Logger `a.b` takes the first of `a.b`, `a` and "".

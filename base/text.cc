@@ -95,6 +95,12 @@ std::string Join(std::span<const std::string> parts, std::string_view separator)
 
 bool IsUtf8(std::string_view text) { return simdjson::validate_utf8(text); }
 
+std::string_view Utf8Prefix(std::string_view text, size_t max_bytes) {
+  text = text.substr(0, max_bytes);
+  while (!IsUtf8(text)) text.remove_suffix(1);
+  return text;
+}
+
 std::string Quote(std::string_view text) {
   constexpr size_t kMaxShown = 200;
   return DumpJson(text.substr(0, kMaxShown)) + (text.size() > kMaxShown ? "..." : "");

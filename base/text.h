@@ -17,6 +17,8 @@ bool EqualsIgnoringCase(std::string_view a, std::string_view b);
 std::vector<std::string_view> Split(std::string_view text, char separator);
 std::string Join(std::span<const std::string> parts, std::string_view separator);
 bool IsUtf8(std::string_view text);
+// The longest start of `text` that is UTF-8 and has at most `max_bytes`.
+std::string_view Utf8Prefix(std::string_view text, size_t max_bytes);
 
 // `text` as a JSON string, cut short if long: safe to show in a message.
 std::string Quote(std::string_view text);

@@ -24,6 +24,8 @@ struct Compiler {
   // With none, it may read any key and runs on every update.
   std::vector<std::string> keys;
   Function compile;
+  // On a few kilobytes of entries it is sure to take microseconds: no pattern, loop or template.
+  bool quick = false;
 };
 
 // Adds `inside`, whose keys are paths and whose lines count within `value`'s text, to `errors` as

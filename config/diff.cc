@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
 #include <span>
 
@@ -127,12 +128,17 @@ std::vector<Change> Changes(const std::vector<ValuePtr>& before,
 }
 
 void Undo(const std::vector<Change>& changes, std::vector<ValuePtr>& values) {
+  if (changes.empty()) return;
+  std::vector<ValuePtr> undone;
+  undone.reserve(values.size());
+  auto rest = values.begin();
   for (const Change& change : changes) {
-    auto at = std::ranges::lower_bound(
-        values, change.key, {}, [](const ValuePtr& value) -> const auto& { return value->key; });
-    if (at != values.end() && (*at)->key == change.key) at = values.erase(at);
-    if (change.before) values.insert(at, change.before);
+    while (rest != values.end() && (*rest)->key < change.key) undone.push_back(std::move(*rest++));
+    if (rest != values.end() && (*rest)->key == change.key) ++rest;
+    if (change.before) undone.push_back(change.before);
   }
+  std::move(rest, values.end(), std::back_inserter(undone));
+  values = std::move(undone);
 }
 
 std::string UnifiedDiff(std::string_view before, std::string_view after,

@@ -20,7 +20,7 @@ struct Change {
 // The keys whose values are not SameValue(). Both lists, and the result, are sorted by key.
 std::vector<Change> Changes(const std::vector<ValuePtr>& before,
                             const std::vector<ValuePtr>& after);
-// Gives each changed key in the sorted `values` its earlier value.
+// Gives each changed key its earlier value. Both lists are sorted by key.
 void Undo(const std::vector<Change>& changes, std::vector<ValuePtr>& values);
 
 // As `diff -u` prints it, with three lines of context. Empty if the texts are equal. Past a few

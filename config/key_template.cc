@@ -65,7 +65,12 @@ Result<std::string> FillTemplate(std::string_view pattern, const ObjectId& id, s
 }
 
 Result<std::string> ConfinedName(const Result<std::string>& filled) {
+  constexpr size_t kMaxKeyBytes = 4096;  // Or one long annotation would be kept for every entry.
   if (!filled.ok()) return filled;
+  if (filled->size() > kMaxKeyBytes) {
+    return Error{fmt::format("keyTemplate gives a key of more than {} bytes", kMaxKeyBytes),
+                 ErrorCode::kLimit};
+  }
   std::vector<std::string> parts;
   bool escapes = filled->starts_with('/');
   for (const std::string_view part : Split(*filled, '/')) {

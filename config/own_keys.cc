@@ -25,11 +25,10 @@ std::optional<std::string_view> LoggerOfKey(std::string_view key) {
 }
 
 std::optional<LogLevel> ParseLogLevel(std::string_view text) {
-  constexpr std::array<std::string_view, 7> kNames = {"debug",  "info",  "warn", "error",
-                                                      "dpanic", "panic", "fatal"};
   if (text.empty()) return LogLevel::kInfo;
-  if (const auto* name = std::ranges::find(kNames, ToLower(text)); name != kNames.end()) {
-    return static_cast<LogLevel>(name - kNames.begin() - 1);
+  if (const auto* name = std::ranges::find(kLogLevelNames, ToLower(text));
+      name != kLogLevelNames.end()) {
+    return static_cast<LogLevel>(name - kLogLevelNames.begin() - 1);
   }
   const Result<int32_t> number = ParseInt32(text);
   if (!number.ok() || *number < INT8_MIN || *number > INT8_MAX) return std::nullopt;

@@ -78,11 +78,11 @@ std::string Reader::Text(std::string_view fallback) const {
   return Is(Node::Kind::kScalar) ? node_->text : std::string(fallback);
 }
 
-std::string Reader::OneOf(std::initializer_list<std::string_view> choices,
+std::string Reader::OneOf(std::span<const std::string_view> choices,
                           std::string_view fallback) const {
   if (!Is(Node::Kind::kScalar)) return std::string(fallback);
   if (std::ranges::find(choices, node_->text) != choices.end()) return node_->text;
-  const bool miscased = EqualsIgnoringCase(node_->text, Nearest(node_->text, std::span(choices)));
+  const bool miscased = EqualsIgnoringCase(node_->text, Nearest(node_->text, choices));
   Fail(fmt::format("{} is not one of: {}{}", Quote(node_->text), fmt::join(choices, ", "),
                    miscased ? " (letter case matters)" : ""));
   return std::string(fallback);

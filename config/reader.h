@@ -50,8 +50,12 @@ class Reader {
   std::vector<Reader> Items() const;
 
   std::string Text(std::string_view fallback = "") const;
-  std::string OneOf(std::initializer_list<std::string_view> choices,
+  std::string OneOf(std::span<const std::string_view> choices,
                     std::string_view fallback = "") const;
+  std::string OneOf(std::initializer_list<std::string_view> choices,
+                    std::string_view fallback = "") const {
+    return OneOf(std::span(choices), fallback);
+  }
   bool Bool(bool fallback = false) const;
   int64_t Int(int64_t fallback = 0, int64_t min = std::numeric_limits<int64_t>::min(),
               int64_t max = std::numeric_limits<int64_t>::max()) const;

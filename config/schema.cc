@@ -63,9 +63,7 @@ KeyRule ReadRule(const Reader& entry, size_t order) {
   entry.Only({"type", "default", "min", "max", "enum", "required", "secret", "reloadable",
               "restartOnly", "description"});
   if (!entry.present()) entry.Fail("needs a type, as in {type: string}");
-  const std::string type =
-      entry.Required("type").OneOf({"string", "bool", "int32", "int64", "float", "duration",
-                                    "quantity", "regexList", "text", "yaml", "json"});
+  const std::string type = entry.Required("type").OneOf(kTypeNames);
   KeyRule rule{.name = entry.name(),
                .order = order,
                .type = TypeNamed(type).value_or(ValueType::kText),

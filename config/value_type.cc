@@ -13,10 +13,6 @@
 namespace hotconf {
 namespace {
 
-constexpr std::array<std::string_view, 11> kTypeNames = {
-    "string",   "bool",      "int32", "int64", "float", "duration",
-    "quantity", "regexList", "text",  "yaml",  "json"};
-
 Result<std::vector<std::string>> ParseRegexList(std::string_view text) {
   std::vector<std::string> patterns;
   for (const std::string_view piece : Split(text, ',')) {

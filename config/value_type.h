@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string_view>
 
@@ -8,6 +9,10 @@
 #include "config/snapshot.h"
 
 namespace hotconf {
+
+inline constexpr std::array<std::string_view, 11> kTypeNames = {
+    "string",   "bool",      "int32", "int64", "float", "duration",
+    "quantity", "regexList", "text",  "yaml",  "json"};
 
 // The schema's word for it, such as "regexList".
 std::string_view TypeName(ValueType type);

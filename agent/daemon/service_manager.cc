@@ -39,9 +39,7 @@ microseconds TakeWatchdogTimeout() {
 
 // systemd also ignores a status that is not UTF-8.
 std::string StatusText(std::string_view text) {
-  std::string line = Printable(text).substr(0, kMaxStatusBytes);
-  while (!IsUtf8(line)) line.pop_back();
-  return line;
+  return std::string(Utf8Prefix(Printable(text), kMaxStatusBytes));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/json.h"
+#include "base/text.h"
 
 namespace hotconf::halt {
 namespace {
@@ -50,7 +51,7 @@ bool AddHalt(kube::Lease& lease, const Halt& halt, size_t kept) {
   Result<Halts> halts = ReadHalts(lease);
   if (!halts.ok() || FindHalt(*halts, halt.subject, halt.digest) != nullptr) return false;
   halts->push_back(halt);
-  halts->back().reason = halt.reason.substr(0, kReasonBytes);
+  halts->back().reason = Utf8Prefix(halt.reason, kReasonBytes);
   if (halts->size() > kept) {
     halts->erase(halts->begin(), halts->end() - static_cast<std::ptrdiff_t>(kept));
   }

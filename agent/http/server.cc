@@ -6,6 +6,7 @@
 #include "agent/http/inbox.h"
 #include "agent/http/listener.h"
 #include "agent/http/time_slice.h"
+#include "watchers/loop/thread.h"
 
 namespace hotconf::http {
 
@@ -25,7 +26,7 @@ Result<std::unique_ptr<Server>> Server::Start(Loop& loop, Log& log, const Server
     }
     server->address_ = *std::move(address);
     if (options.own_thread) {
-      server->thread_ = std::thread([&own = *server->own_loop_, prompt = options.prompt] {
+      server->thread_ = StartThread([&own = *server->own_loop_, prompt = options.prompt] {
         if (prompt) AskForShortSlices();
         own.Run();
       });

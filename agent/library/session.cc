@@ -2,11 +2,10 @@
 
 #include <uv.h>
 
-#include <csignal>
-
 #include "agent/library/setup.h"
 #include "base/text.h"
 #include "config/scalars.h"
+#include "watchers/loop/thread.h"
 
 namespace hotconf::library {
 namespace {
@@ -17,22 +16,6 @@ T OrThrow(Result<T> result) {
   return *std::move(result);
 }
 
-// A thread starts with its maker's mask. Ours must never be chosen for the program's signals.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
-
 }  // namespace
 
 Session::Session(const ConfigOptions& options, std::atomic<uint64_t>& generation)
@@ -41,11 +24,9 @@ Session::Session(const ConfigOptions& options, std::atomic<uint64_t>& generation
       loop_(options.loop != nullptr ? std::make_unique<Loop>(options.loop)
                                     : std::make_unique<Loop>()),
       http_(*loop_) {
-  const EngineSettings settings = SettingsOf(options);
-  const SignalsBlocked blocked;  // The engine starts its first workers here too.
-  Connect(settings);
+  Connect(SettingsOf(options));
   OnStatus();
-  if (options.loop == nullptr) thread_ = std::thread([this] { loop_->Run(); });
+  if (options.loop == nullptr) thread_ = StartThread([this] { loop_->Run(); });
 }
 
 Session::~Session() {

@@ -11,6 +11,7 @@
 #include <sstream>
 #include <vector>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "config/scalars.h"
 
@@ -92,10 +93,8 @@ Result<Processes> FromPidFile(const SignalAction& action) {
 
 Result<Processes> FromName(const std::string& name) {
   Processes named;
-  std::error_code error;
-  for (std::filesystem::directory_iterator it("/proc", error), end; it != end;
-       it.increment(error)) {
-    const Result<int32_t> pid = ParseInt32(it->path().filename().native());
+  for (const std::filesystem::path& path : ListFolder("/proc")) {
+    const Result<int32_t> pid = ParseInt32(path.filename().native());
     if (!pid.ok() || *pid == getpid()) continue;
     const ProcessFacts facts = FactsOf(*pid);
     if (!facts.zombie && IsNamed(*pid, facts, name)) named.emplace(*pid, facts);

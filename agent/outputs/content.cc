@@ -160,6 +160,11 @@ Content Content::Of(folder::Files files) {
 }
 
 Compiler MakeCompiler(std::vector<SettingsPtr> outputs) {
+  const bool has_template = std::ranges::any_of(outputs, [](const SettingsPtr& output) {
+    return std::ranges::any_of(output->rendered, [](const RenderedFile& file) {
+      return std::holds_alternative<render::Template>(file.recipe);
+    });
+  });
   auto compile = [all = std::move(outputs)](const Snapshot& draft, const Limits& limits,
                                             Findings& findings) {
     auto contents = std::make_shared<Contents>();
@@ -169,7 +174,7 @@ Compiler MakeCompiler(std::vector<SettingsPtr> outputs) {
     }
     return contents;
   };
-  return {.name = "outputs", .compile = std::move(compile)};
+  return {.name = "outputs", .compile = std::move(compile), .quick = !has_template};
 }
 
 }  // namespace hotconf::outputs

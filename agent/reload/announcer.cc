@@ -7,22 +7,23 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "config/own_keys.h"
 
 namespace hotconf {
 namespace {
 
-// Past this, one line says how many more there are; `status` has them all.
-constexpr size_t kMaxLoggedFindings = 100;
-
-std::string ShownEntry(const Layer* layer, std::string_view key) {
+// A key that the schema does not know may be a secret one, misspelt.
+std::string ShownEntry(const Schema& schema, const Layer* layer, std::string_view key) {
   constexpr size_t kMaxShown = 200;
   if (layer == nullptr) return "";
   const auto entry =
       std::ranges::find(layer->entries.rbegin(), layer->entries.rend(), key, &Entry::key);
   if (entry == layer->entries.rend()) return "";
   if ((*entry)->secret) return std::string(kRedacted);
+  const KeyRule* rule = schema.Find(key);
+  const bool scalar = rule != nullptr ? !IsDocument(rule->type) : IsOwnKey(key);
   const std::string& text = *(*entry)->bytes;
-  return text.size() <= kMaxShown ? text : fmt::format("<{} bytes>", text.size());
+  return scalar && text.size() <= kMaxShown ? text : fmt::format("<{} bytes>", text.size());
 }
 
 LogField HeldField(std::string_view name, const Value* value, bool secret) {
@@ -65,27 +66,27 @@ void Announcer::WriteEventsTo(kube::Client& client) {
 void Announcer::Rejected(const Rules& rules, const Errors& errors,
                          const std::vector<Supply>& supplies) {
   const Logger logger = log_.Get(rules.schema.logger);
-  Faults(logger, errors, supplies);
+  Faults(rules, errors, supplies);
   logger.Error("failed to load configmap", {{"errors", errors.size()}});
 }
 
 void Announcer::SetAside(const Rules& rules, const Errors& errors,
                          const std::vector<Supply>& supplies) {
   const Logger logger = log_.Get(rules.schema.logger);
-  Faults(logger, errors, supplies);
+  Faults(rules, errors, supplies);
   logger.Warn("invalid objects keep their last good content, or are left out",
               {{"errors", errors.size()}});
 }
 
 void Announcer::Warnings(const Rules& rules, const Errors& warnings) {
   const Logger logger = log_.Get(rules.schema.logger);
-  for (size_t i = 0; i < std::min(warnings.size(), kMaxLoggedFindings); ++i) {
+  for (size_t i = 0; i < std::min(warnings.size(), kMaxFindingsKept); ++i) {
     const Error& warning = warnings[i];
     logger.Warn("questionable entry",
                 {{"key", warning.key}, {"source", warning.source}, {"warning", warning.message}});
   }
-  if (warnings.size() > kMaxLoggedFindings) {
-    logger.Warn("more questionable entries", {{"count", warnings.size() - kMaxLoggedFindings}});
+  if (warnings.size() > kMaxFindingsKept) {
+    logger.Warn("more questionable entries", {{"count", warnings.size() - kMaxFindingsKept}});
   }
 }
 
@@ -121,8 +122,9 @@ void Announcer::InForce(const Snapshot& snapshot, size_t changed_keys) {
   }
 }
 
-void Announcer::Faults(const Logger& logger, const Errors& errors,
+void Announcer::Faults(const Rules& rules, const Errors& errors,
                        const std::vector<Supply>& supplies) {
+  const Logger logger = log_.Get(rules.schema.logger);
   std::map<std::string, const Layer*> layers;
   for (const Supply& supply : supplies) {
     for (const ParsedObject& parsed : supply.parsed) {
@@ -130,14 +132,15 @@ void Announcer::Faults(const Logger& logger, const Errors& errors,
     }
   }
   std::map<const Layer*, Errors> by_layer;
-  for (size_t i = 0; i < std::min(errors.size(), kMaxLoggedFindings); ++i) {
+  for (size_t i = 0; i < std::min(errors.size(), kMaxFindingsKept); ++i) {
     Error error = errors[i];
     const Layer* layer = layers[error.source];
-    logger.Error("Unable to parse configmap entry", {{"key", error.key},
-                                                     {"value", ShownEntry(layer, error.key)},
-                                                     {"error", error.message},
-                                                     {"source", error.source},
-                                                     {"line", error.line}});
+    logger.Error("Unable to parse configmap entry",
+                 {{"key", error.key},
+                  {"value", ShownEntry(rules.schema, layer, error.key)},
+                  {"error", error.message},
+                  {"source", error.source},
+                  {"line", error.line}});
     error.source.clear();
     if (layer != nullptr) by_layer[layer].push_back(std::move(error));
   }

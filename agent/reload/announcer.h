@@ -9,6 +9,10 @@
 
 namespace hotconf {
 
+// For the log and the history: a thousand errors say no more than the first hundred. `status` has
+// them all.
+inline constexpr size_t kMaxFindingsKept = 100;
+
 void WarnOfHold(const Logger& logger, const Hold& hold);
 
 // Tells people how an attempt went: in the log, and as Events on the objects concerned. Loop
@@ -28,7 +32,7 @@ class Announcer {
   void InForce(const Snapshot& snapshot, size_t changed_keys);
 
  private:
-  void Faults(const Logger& logger, const Errors& errors, const std::vector<Supply>& supplies);
+  void Faults(const Rules& rules, const Errors& errors, const std::vector<Supply>& supplies);
 
   Log& log_;
   std::unique_ptr<kube::EventRecorder> events_;

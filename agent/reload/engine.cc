@@ -130,6 +130,11 @@ std::optional<uint64_t> Engine::saved_generation() const {
   return keeper_ ? std::optional(keeper_->saved_generation()) : std::nullopt;
 }
 
+rollout::FleetOptions Engine::FleetOptionsInForce() const {
+  const std::shared_ptr<const rollout::FleetView> fleet = fleet_.lock();
+  return fleet ? fleet->options() : config_.fleet;
+}
+
 void Engine::Restore() {
   const Logger logger = log_.Get("state");
   keeper_ = std::make_unique<StateKeeper>(connections_.loop, logger, *options_.state,
@@ -150,10 +155,11 @@ void Engine::Restore() {
 
 FeedSet Engine::FeedsFor(const EngineConfig& config) {
   const auto open = [&](const SourceSpec& spec) {
-    if (spec.per_node() && !fleet_ && connections_.kube != nullptr && !options_.advisory) {
-      fleet_ = std::make_unique<rollout::FleetView>(*connections_.kube, config.fleet);
+    std::shared_ptr<rollout::FleetView> fleet = spec.per_node() ? fleet_.lock() : nullptr;
+    if (spec.per_node() && !fleet && connections_.kube != nullptr && !options_.advisory) {
+      fleet_ = fleet = std::make_shared<rollout::FleetView>(*connections_.kube, config.fleet);
     }
-    return std::make_shared<Feed>(spec, connections_, fleet_.get(), config.rules->limits,
+    return std::make_shared<Feed>(spec, connections_, std::move(fleet), config.rules->limits,
                                   log_.Get("sources"),
                                   [this](Feed::Event event) { OnFeedEvent(event); });
   };
@@ -170,7 +176,7 @@ void Engine::OnFeedEvent(Feed::Event event) {
     Save();
   }
   dirty_ = dirty_ || event == Feed::Event::kTaken;
-  Advance();
+  if (requests_.empty()) Advance();  // Refusing a request destroys its feeds, and one is calling.
   NotifyStatus();
 }
 
@@ -227,6 +233,7 @@ void Engine::Begin(Request request) {
   }
   if (const Errors obstacles = feeds.Obstacles(); !obstacles.empty()) {
     if (request.config) RecordRejection(obstacles);
+    dirty_ = dirty_ || request.trigger == Trigger::kReload;  // As in Conclude().
     return Answer(request, obstacles);
   }
   const Result<std::optional<Pin>> wanted_pin = PinFor(request);
@@ -320,8 +327,13 @@ void Engine::Publish(Trigger trigger, const TrialResult& result) {
 // An operator who has been told that it is done may stop the process next.
 void Engine::Answer(const Request& request, Errors errors) {
   if (request.done.empty()) return;
-  const auto answer = [waiting = request.done,
-                       outcome = ReloadOutcome{store_.Current(), std::move(errors), warnings()}] {
+  auto answer = [this, waiting = request.done,
+                 outcome =
+                     ReloadOutcome{store_.Current(), std::move(errors), warnings()}]() mutable {
+    if (keeper_ && keeper_->fault()) {
+      outcome.warnings.push_back({"the state is not saved, so a restart could undo this: " +
+                                  keeper_->fault().value().ToString()});
+    }
     for (const Done& done : waiting) {
       if (done) done(outcome);
     }
@@ -343,8 +355,9 @@ void Engine::Obey(const Snapshot& snapshot) {
   const OwnSettings& own = *snapshot.Get<OwnSettings>();
   log_.SetLevels(own.log_levels);
   for (const auto& feed : feeds_) feed->Pause(!own.hot_refresh);
-  if (connections_.kube != nullptr && own.qps && rate_ != std::pair(own.qps, own.burst)) {
-    connections_.kube->SetRateLimit(*own.qps, own.burst.value_or(*own.qps));
+  if (connections_.kube != nullptr && rate_ != std::pair(own.qps, own.burst)) {
+    const int64_t qps = own.qps.value_or(kube::kDefaultRate);
+    connections_.kube->SetRateLimit(static_cast<double>(qps), own.burst.value_or(qps));
   }
   rate_ = {own.qps, own.burst};
 }

@@ -26,7 +26,7 @@ struct EngineConfig {
   bool persist_secrets = false;
   bool manual_release = false;
   HistoryLimits history;
-  rollout::FleetOptions fleet;  // Read when a source first needs it, and never again.
+  rollout::FleetOptions fleet;  // A change waits for as long as any source uses the earlier one.
   // sourceTimeout: how long a start from saved state, or a reload, waits for a silent source.
   Duration source_timeout = std::chrono::seconds(10);
 };
@@ -68,8 +68,8 @@ class Engine {
   // The same with other sources and rules. Either they pass the verdict, `adopted` is called and
   // the snapshot follows, or the engine stays as it was.
   void Reconfigure(EngineConfig config, std::function<void()> adopted, Done done);
-  // For an engine that was made without a client, before Reconfigure() names a source that needs
-  // one.
+  // Before Reconfigure() names a source that needs a client. No source, running or on trial, may be
+  // using an earlier one.
   void UseCluster(kube::Client& client);
   // Records a reload that failed before it reached the engine.
   void RecordRejection(const Errors& errors);
@@ -98,6 +98,7 @@ class Engine {
   std::vector<std::string> Notes() const;
   // Nothing without a state folder.
   std::optional<uint64_t> saved_generation() const;
+  rollout::FleetOptions FleetOptionsInForce() const;
 
  private:
   struct Request {
@@ -145,7 +146,7 @@ class Engine {
   std::pair<std::optional<int32_t>, std::optional<int32_t>> rate_;
 
   std::map<std::string, RolloutRecord> saved_rollouts_;
-  std::unique_ptr<rollout::FleetView> fleet_;
+  std::weak_ptr<rollout::FleetView> fleet_;  // Belongs to the feeds that need it.
   FeedSet feeds_;
   bool dirty_ = true;    // A feed has taken something since the last trial began.
   bool patient_ = true;  // The first snapshot still waits for sources that are silent.

@@ -25,16 +25,17 @@ std::string_view StateOf(const LayerPtr& judged, const LayerPtr& in_force,
 
 }  // namespace
 
-Feed::Feed(const SourceSpec& spec, const Connections& connections, rollout::FleetView* fleet,
-           const Limits& limits, Logger logger, std::function<void(Event)> on_event)
+Feed::Feed(const SourceSpec& spec, const Connections& connections,
+           std::shared_ptr<rollout::FleetView> fleet, const Limits& limits, Logger logger,
+           std::function<void(Event)> on_event)
     : supply_{std::make_shared<const SourceSpec>(spec)},
-      fleet_(fleet),
+      fleet_(std::move(fleet)),
       logger_(logger),
       on_event_(std::move(on_event)),
       settle_(connections.loop),
       source_(OpenSource(spec, connections, limits, [this] { OnSourceChange(); })) {
-  if (fleet != nullptr && spec.when) node_changes_ = fleet->Subscribe([this] { OnSourceChange(); });
-  if (fleet != nullptr && spec.rollout) StartPacer(connections.loop);
+  if (fleet_ && spec.when) node_changes_ = fleet_->Subscribe([this] { OnSourceChange(); });
+  if (fleet_ && spec.rollout) StartPacer(connections.loop);
   Take();
 }
 

@@ -22,9 +22,10 @@ class Feed {
     kStatus,   // Anything else.
   };
 
-  // Without `fleet`, which must outlive the feed, `when` and `rollout` have no effect.
-  Feed(const SourceSpec& spec, const Connections& connections, rollout::FleetView* fleet,
-       const Limits& limits, Logger logger, std::function<void(Event)> on_event);
+  // Without `fleet`, `when` and `rollout` have no effect.
+  Feed(const SourceSpec& spec, const Connections& connections,
+       std::shared_ptr<rollout::FleetView> fleet, const Limits& limits, Logger logger,
+       std::function<void(Event)> on_event);
 
   const SourceSpec& spec() const { return *supply_.spec; }
   const Supply& supply() const { return supply_; }
@@ -63,7 +64,7 @@ class Feed {
   void LogNews();
 
   Supply supply_;
-  rollout::FleetView* fleet_;
+  std::shared_ptr<rollout::FleetView> fleet_;
   Logger logger_;
   std::function<void(Event)> on_event_;
   bool paused_ = false;

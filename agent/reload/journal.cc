@@ -11,11 +11,9 @@ const char* TriggerName(Trigger trigger) {
   return kNames.at(static_cast<size_t>(trigger));
 }
 
-// An attempt is kept for long, and a thousand objects or errors say no more than the first hundred.
 template <typename T>
 std::vector<T> FirstFew(const std::vector<T>& items) {
-  constexpr ptrdiff_t kMaxKept = 100;
-  return {items.begin(), items.begin() + std::min(std::ssize(items), kMaxKept)};
+  return {items.begin(), items.begin() + std::min<ptrdiff_t>(std::ssize(items), kMaxFindingsKept)};
 }
 
 bool SameHolds(const Snapshot& a, const Snapshot& b) {

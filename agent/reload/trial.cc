@@ -65,13 +65,23 @@ std::vector<std::string> SecretsReadAfresh(const Trial& trial) {
   return keys;
 }
 
-// A short pattern can take long to compile, and a role's entries may hold patterns.
-bool MayCompilePatterns(const Rules& rules) {
+// A short pattern can take long to compile, and a role may do anything with its entries.
+bool MayBeSlow(const Rules& rules) {
   const auto is_patterns = [](const KeyRule& rule) { return rule.type == ValueType::kRegexList; };
   const auto& keys = rules.schema.keys;
-  return std::ranges::any_of(rules.compilers, [](const Compiler& c) { return !c.keys.empty(); }) ||
+  return !std::ranges::all_of(rules.compilers, &Compiler::quick) ||
          std::ranges::any_of(keys, [&](const auto& named) { return is_patterns(named.second); }) ||
          std::ranges::any_of(rules.schema.patterns, is_patterns);
+}
+
+// What a trial sorts and frees, although it may have been rejected or overridden.
+size_t EarlierEntries(const Supply& supply) {
+  size_t count = 0;
+  for (const ParsedObject& parsed : supply.parsed) count += 1 + parsed.layer->entries.size();
+  if (supply.last_good) {
+    for (const LayerPtr& layer : *supply.last_good) count += 1 + layer->entries.size();
+  }
+  return count;
 }
 
 // Counts texts until they are too many or too long, or one is a gzip or may have a YAML anchor.
@@ -83,10 +93,13 @@ class SlightTexts {
     return bytes_ <= 8 * kKiB && !text.starts_with("\x1f\x8b") && text.find('&') == text.npos;
   }
 
-  bool Admit(const SourceObject& object) {
-    return Admit(object.id.name, object.document ? std::string_view(*object.document) : "") &&
-           std::ranges::all_of(object.entries,
-                               [this](const RawEntry& raw) { return Admit(raw.key, *raw.bytes); });
+  bool Admit(const SourceObject& object, const LayerOptions& options) {
+    const auto entry = [this](const RawEntry& raw) { return Admit(raw.key, *raw.bytes); };
+    const auto annotation = [this](const auto& named) { return Admit(named.first, named.second); };
+    return object.errors.empty() &&
+           Admit(object.id.name, object.document ? std::string_view(*object.document) : "") &&
+           std::ranges::all_of(object.entries, entry) &&
+           (options.key_template.empty() || std::ranges::all_of(object.annotations, annotation));
   }
 
  private:
@@ -96,15 +109,17 @@ class SlightTexts {
 }  // namespace
 
 bool IsSlight(const Trial& trial) {
-  if (trial.pinned || trial.saved || MayCompilePatterns(*trial.rules)) return false;
+  if (trial.pinned || trial.saved || MayBeSlow(*trial.rules)) return false;
   SlightTexts before;
   for (const ValuePtr& value : trial.running->values) {
     if (!before.Admit(value->key, value->text())) return false;
   }
   SlightTexts after;
   return std::ranges::all_of(trial.supplies, [&after](const Supply& supply) {
-    return supply.objects && std::ranges::all_of(*supply.objects, [&](const ObjectPtr& object) {
-             return after.Admit(*object);
+    constexpr size_t kMaxEarlierEntries = 512;
+    return supply.objects && EarlierEntries(supply) <= kMaxEarlierEntries &&
+           std::ranges::all_of(*supply.objects, [&](const ObjectPtr& object) {
+             return after.Admit(*object, supply.spec->layer);
            });
   });
 }

@@ -45,6 +45,7 @@ class FleetView {
   // `on_change` is called for as long as the result is kept.
   [[nodiscard]] Subscription Subscribe(std::function<void()> on_change);
 
+  const FleetOptions& options() const { return options_; }
   const std::string& node() const { return options_.node; }
   // As last seen. Nothing until the Node has been seen.
   const std::optional<Labels>& labels();

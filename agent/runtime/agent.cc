@@ -109,19 +109,17 @@ std::vector<Hold> Agent::PendingRestart(const Snapshot& snapshot) const {
 
 Result<void> Agent::Connect(const AgentFile& file) {
   if (Result<void> named = CheckNodeName(file); !named.ok()) return named;
-  if (kube_ || !file.kubernetes) return {};
+  // A client that only a refused file asked for gives way, so that the file can be mended.
+  const bool in_use = kube_ && (!untried_kubernetes_ || reloads_under_way_ > 0);
+  if (in_use || !file.kubernetes) return {};
   Result<std::unique_ptr<kube::Client>> client =
       kube::Client::Open(loop_, http_, log_, *file.kubernetes);
   if (!client.ok()) return client.error();
-  kube_ = *std::move(client);
-  if (!engine_) return {};
-  engine_->UseCluster(*kube_);
-  // Roles that started without a cluster go on without it, so for them this is a held change.
-  if (roles_.plans().empty()) {
-    host_->kube = kube_.get();
-    host_->node_name = NodeName(file);
-    fixed_["kubernetes"] = file.kubernetes_text;
+  if (engine_) {
+    engine_->UseCluster(**client);
+    untried_kubernetes_ = file.kubernetes_text;
   }
+  kube_ = *std::move(client);
   return {};
 }
 
@@ -130,10 +128,18 @@ void Agent::Reconfigure(const std::shared_ptr<const AgentFile>& file, const Engi
     return RefuseFile({connected.error()}, done);
   }
   const RolePlans plans = PlansInForce(roles_.plans(), file->roles);
+  const uint64_t reading = ++readings_;
+  ++reloads_under_way_;
   engine_->Reconfigure(
-      EngineConfigFor(*file, plans), [this, file, plans] { Adopt(*file, plans); },
-      [this, file, done](const ReloadOutcome& outcome) {
-        file_refused_ = !outcome.errors.empty() && file->content != content_;
+      EngineConfigFor(*file, plans),
+      [this, file, plans, reading] {
+        if (reading == readings_) file_refused_ = false;
+        Adopt(*file, plans);
+      },
+      [this, file, done, reading](const ReloadOutcome& outcome) {
+        --reloads_under_way_;
+        if (reading == readings_)
+          file_refused_ = !outcome.errors.empty() && file->content != content_;
         if (!stopping_) roles_.ForEach(&Role::Retry);
         Changed();
         if (done) done(outcome);
@@ -141,6 +147,7 @@ void Agent::Reconfigure(const std::shared_ptr<const AgentFile>& file, const Engi
 }
 
 void Agent::RefuseFile(const Errors& errors, const Engine::Done& done) {
+  ++readings_;
   file_refused_ = true;
   engine_->RecordRejection(errors);
   if (done) done({engine_->store().Current(), errors});
@@ -149,7 +156,16 @@ void Agent::RefuseFile(const Errors& errors, const Engine::Done& done) {
 void Agent::Adopt(const AgentFile& file, const RolePlans& plans) {
   if (stopping_) return;
   content_ = file.content;
-  file_refused_ = false;
+  if (file.kubernetes && untried_kubernetes_) {
+    // Roles that started without a cluster go on without it, so for them this is a held change.
+    if (roles_.plans().empty()) {
+      host_->kube = kube_.get();
+      host_->node_name = NodeName(file);
+      fixed_["kubernetes"] = *untried_kubernetes_;
+    }
+    untried_kubernetes_.reset();
+  }
+  SetFleetSettings(engine_->FleetOptionsInForce(), fixed_);
   FixedSettings wanted = FixedSettingsOf(file);
   // A client that is no longer needed just goes unused.
   if (!file.kubernetes && plans.empty() && fixed_.contains("kubernetes")) {

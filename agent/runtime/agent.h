@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -74,13 +75,17 @@ class Agent {
   Timer tell_observers_{loop_};
   bool stopping_ = false;
 
-  std::string content_;  // Of the agent file in force.
-  bool file_refused_ = false;
+  std::string content_;        // Of the agent file in force.
+  uint64_t readings_ = 0;      // Of the agent file, by reloads. They may overlap.
+  bool file_refused_ = false;  // The latest reading was.
+  int reloads_under_way_ = 0;
   FixedSettings fixed_;  // As they are running.
   std::vector<Hold> held_settings_;
 
   net::HttpClient http_;
   std::unique_ptr<kube::Client> kube_;
+  // The section that kube_ was made from, until a file that needs it is in force.
+  std::optional<std::string> untried_kubernetes_;
   std::unique_ptr<StateDir> state_;
   std::unique_ptr<Engine> engine_;
   Services services_;

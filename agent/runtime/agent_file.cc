@@ -19,10 +19,13 @@ Compiler ScheduleAdvice(const std::vector<SourceSpec>& sources, const RolePlans&
       advice.push_back(warning.In(source.name()));
     }
   }
-  return {.name = "rollouts", .compile = [advice](const Snapshot&, const Limits&, Findings& found) {
-            found.warnings = advice;
-            return nullptr;
-          }};
+  return {.name = "rollouts",
+          .compile =
+              [advice](const Snapshot&, const Limits&, Findings& found) {
+                found.warnings = advice;
+                return nullptr;
+              },
+          .quick = true};
 }
 
 AgentFile AgentFileOf(EngineSettings settings) {

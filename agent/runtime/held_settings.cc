@@ -18,6 +18,12 @@ std::vector<ValuePtr> AsValues(const FixedSettings& settings) {
 
 }  // namespace
 
+void SetFleetSettings(const rollout::FleetOptions& fleet, FixedSettings& settings) {
+  settings["rollouts.lease"] = fleet.lease;
+  settings["rollouts.haltsKept"] = std::to_string(fleet.halts_kept);
+  settings["rollouts.grace"] = FormatDuration(fleet.grace);
+}
+
 FixedSettings FixedSettingsOf(const AgentFile& file) {
   FixedSettings settings;
   const auto add = [&settings](const std::string& section, const FixedSettings& within) {
@@ -25,10 +31,7 @@ FixedSettings FixedSettingsOf(const AgentFile& file) {
   };
   if (!file.state_dir.empty()) settings["stateDir"] = file.state_dir;
   if (file.kubernetes) settings["kubernetes"] = file.kubernetes_text;
-  const rollout::FleetOptions& fleet = file.engine.fleet;
-  add("rollouts", {{"lease", fleet.lease},
-                   {"haltsKept", std::to_string(fleet.halts_kept)},
-                   {"grace", FormatDuration(fleet.grace)}});
+  SetFleetSettings(file.engine.fleet, settings);
   if (file.admin_named) add("admin", file.admin.fixed());
   if (file.metrics) add("metrics", file.metrics->fixed());
   for (const auto& [section, plan] : file.roles) add(section, plan->fixed());

@@ -12,6 +12,7 @@ namespace hotconf {
 using FixedSettings = std::map<std::string, std::string>;  // By path: "extender.listen".
 
 FixedSettings FixedSettingsOf(const AgentFile& file);
+void SetFleetSettings(const rollout::FleetOptions& fleet, FixedSettings& settings);
 
 // One hold for each difference. One that is among `earlier` keeps its time.
 std::vector<Hold> HoldSettings(const FixedSettings& running, const FixedSettings& wanted,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 namespace hotconf {
 namespace {
@@ -14,13 +15,30 @@ ValuePtr AsSecret(const ValuePtr& value) {
   return secret;
 }
 
+// The texts that a value keeps in memory, each once.
+std::set<const std::string*> TextsOf(const ValuePtr& value) {
+  if (!value) return {};
+  std::set<const std::string*> texts = {value->bytes.get()};
+  const auto add = [&texts](const Entry& entry) {
+    texts.insert({entry.bytes.get(), entry.packed.get()});
+  };
+  if (value->entry) add(*value->entry);
+  for (const EntryPtr& entry : value->overridden) add(*entry);
+  texts.erase(nullptr);
+  return texts;
+}
+
 size_t ReplacedBytes(const Attempt& attempt) {
   // What keeping a value takes beside its key and text: the change, the value, its entry and
   // hashes.
   constexpr size_t kOverhead = 700;
   size_t bytes = 0;
   for (const Change& change : attempt.changes) {
-    bytes += kOverhead + change.key.size() + (change.before ? change.before->text().size() : 0);
+    bytes += kOverhead + change.key.size();
+    const std::set<const std::string*> still_used = TextsOf(change.after);
+    for (const std::string* text : TextsOf(change.before)) {
+      if (!still_used.contains(text)) bytes += text->size();
+    }
   }
   return bytes;
 }

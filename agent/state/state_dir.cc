@@ -18,16 +18,6 @@ constexpr const char* kHashKeyFile = "hash-key";
 constexpr size_t kHashKeyBytes = 32;
 constexpr size_t kMaxStateFileBytes = 2048 * kMiB;
 
-std::set<std::string> NamesIn(const std::filesystem::path& folder) {
-  std::set<std::string> names;
-  std::error_code failed;  // Then a blob is written again, or left for the next save to remove.
-  for (std::filesystem::directory_iterator file(folder, failed), end; !failed && file != end;
-       file.increment(failed)) {
-    names.insert(file->path().filename());
-  }
-  return names;
-}
-
 }  // namespace
 
 Result<std::unique_ptr<StateDir>> StateDir::Open(const std::filesystem::path& path) {
@@ -72,8 +62,9 @@ Result<std::optional<SavedState>> StateDir::Load() {
     std::filesystem::remove_all(path_ / (name + ".damaged"), absent);
     std::filesystem::rename(path_ / name, path_ / (name + ".damaged"), absent);
   }
-  return Error{"the saved state is damaged, and was set aside as state.json.damaged: " +
-               state.error().message}
+  return Error{
+      "the saved state is damaged or unreadable, and was set aside as state.json.damaged: " +
+      state.error().message}
       .In(index.native());
 }
 
@@ -81,7 +72,8 @@ Result<void> StateDir::Save(const EncodedState& state) {
   if (Result<void> saved = SaveHashKey(); !saved.ok()) return saved;
   const std::filesystem::path blobs = path_ / kBlobFolder;
   if (Result<void> made = MakeFolder(blobs, 0700); !made.ok()) return made;
-  std::set<std::string> unused = NamesIn(blobs);
+  std::set<std::string> unused;
+  for (const std::filesystem::path& blob : ListFolder(blobs)) unused.insert(blob.filename());
   for (const auto& [name, bytes] : state.blobs) {
     if (unused.erase(name) != 0) continue;
     if (Result<void> saved = ReplaceFile(blobs / name, *bytes, 0600); !saved.ok()) return saved;

@@ -13,18 +13,6 @@
 namespace hotconf::staticpods {
 namespace {
 
-// Sorted. None if the folder cannot be read.
-std::vector<std::filesystem::path> ListFolder(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> paths;
-  std::error_code error;
-  for (std::filesystem::directory_iterator at(folder, error), end; !error && at != end;
-       at.increment(error)) {
-    paths.push_back(at->path());
-  }
-  std::ranges::sort(paths);
-  return paths;
-}
-
 std::string PodIdentity(const Json& pod) {
   return JsonText(pod, {"metadata", "namespace"}) + "/" + JsonText(pod, {"metadata", "name"});
 }

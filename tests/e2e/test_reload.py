@@ -110,6 +110,26 @@ def test_sighup_can_bring_in_a_cluster(start_agent, app, plane, namespace):
     assert agent.values() == {"b": "1"}
 
 
+def test_a_refused_file_does_not_fix_the_cluster_or_the_lease(start_agent, app, plane, namespace):
+    plane.config_map(namespace, "app", {"b": "1"})
+    agent = start_agent({"sources": [{"file": app}]})
+    sources = [{"configMap": {"name": "app"}}]
+    agent.configure({"kubernetes": plane.settings("mistyped"), "sources": sources})
+    agent.cli("reload", code=1)
+    agent.configure({"kubernetes": plane.settings(namespace), "rollouts": {"lease": "other"}, "sources": sources})
+    agent.cli("reload")
+    assert (agent.values(), pending(agent)) == ({"b": "1"}, [])
+
+
+def test_a_change_that_a_refused_reload_took_is_not_lost(start_agent, app):
+    settling = {"file": app, "settle": "1h"}
+    agent = start_agent({"sources": [settling]})
+    replace_file(app, "a: 2\n")
+    agent.configure({"sources": [settling, {"file": "gone.yaml"}]})
+    agent.cli("reload", code=1)
+    agent.wait_values({"a": "2"})
+
+
 @pytest.mark.parametrize(
     "broken",
     ["sources: [", "sorces: []", "sources: [{file: gone.yaml}]", "sources: [{file: bad.yaml}]"],

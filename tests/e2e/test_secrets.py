@@ -85,6 +85,15 @@ def test_a_secret_reaches_no_log_report_event_or_state(start_agent, plane, names
     assert_no_canary("\n".join([*seen, stored(tmp_path / "state")]))
 
 
+def test_a_misspelt_secret_key_is_named_but_not_shown(start_agent, tmp_path):
+    replace_file(tmp_path / "schema.yaml", "unknownKeys: reject\nkeys: {password: {type: string, secret: true}}\n")
+    replace_file(tmp_path / "app.yaml", "password: one\n")
+    agent = start_agent({"schema": "schema.yaml", "sources": [{"file": "app.yaml"}]})
+    replace_file(tmp_path / "app.yaml", f"pasword: {CANARY}\n")
+    assert agent.wait_log("Unable to parse configmap entry")["key"] == "pasword"
+    assert_no_canary(everything_shown(agent, ["password"]))
+
+
 @pytest.mark.parametrize("marked_by", ["schema", "source"])
 def test_marking_a_key_secret_also_hides_its_past(start_agent, tmp_path, marked_by):
     replace_file(tmp_path / "schema.yaml", "version: 1\n")

@@ -144,6 +144,7 @@ def test_a_full_disk_costs_nothing_and_saving_resumes(start_agent, app, tmp_path
     status = agent.wait_status(lambda s: s["problems"])
     assert "No space left" in status["problems"][0]["message"]
     assert (status["ready"], agent.values(), (disk / "state/state.json").read_text()) == (True, {"a": "2"}, saved)
+    assert "a restart could undo this" in agent.cli("resume").stderr
     (disk / "filler").unlink()
     assert agent.wait_status(lambda s: not s["degraded"])["savedGeneration"] == 2
 

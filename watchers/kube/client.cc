@@ -15,7 +15,6 @@ namespace hotconf::kube {
 namespace {
 
 // As in builtin:yunikorn: high enough to stop only a runaway.
-constexpr int64_t kDefaultRate = 1000;
 
 ErrorCode CodeOfStatus(int status) {
   if (status == 404) return ErrorCode::kNotFound;

@@ -18,6 +18,8 @@
 
 namespace hotconf::kube {
 
+inline constexpr int64_t kDefaultRate = 1000;  // Requests a second, and at once.
+
 class Credentials;
 class RateLimiter;
 struct Identity;

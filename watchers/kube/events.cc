@@ -25,9 +25,7 @@ std::string CutNote(std::string_view note) {
   // Through JSON, bytes that are not UTF-8 take the length that the server will see.
   std::string text = ParseJson(DumpJson(Json(note)))->get<std::string>();
   if (text.size() <= kMaxNoteBytes) return text;
-  text.resize(kMaxNoteBytes - 3);
-  while (!IsUtf8(text)) text.pop_back();
-  return text + "...";
+  return std::string(Utf8Prefix(text, kMaxNoteBytes - 3)) + "...";
 }
 
 std::string EventName(const Origin& object, std::string_view reason, std::string_view note) {

@@ -1,5 +1,7 @@
 #include "watchers/loop/worker.h"
 
+#include "watchers/loop/thread.h"
+
 namespace hotconf {
 
 Worker::~Worker() {
@@ -17,7 +19,7 @@ void Worker::Enqueue(std::function<void()> job) {
     jobs_.push_back(std::move(job));
   }
   wake_.notify_one();
-  if (!thread_.joinable()) thread_ = std::thread([this] { Work(); });
+  if (!thread_.joinable()) thread_ = StartThread([this] { Work(); });
 }
 
 void Worker::Work() {

@@ -11,10 +11,11 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <thread>
 #include <utility>
 
 #include "base/text.h"
+
+#include "watchers/loop/thread.h"
 
 namespace hotconf {
 namespace {
@@ -172,7 +173,7 @@ void Process::Abandon() {
   if (pid_ == 0) return;
   kill(-pid_, SIGKILL);
   // It may take long to die, in a stuck file system for one, and the loop must not wait for that.
-  std::thread([pid = std::exchange(pid_, 0)] {
+  StartThread([pid = std::exchange(pid_, 0)] {
     TEMP_FAILURE_RETRY(waitpid(pid, nullptr, 0));
   }).detach();
 }

@@ -44,6 +44,11 @@ TEST(Base64, RoundTripsEveryLengthAndRefusesWhatIsNotStandard) {
   }
 }
 
+TEST(Text, IsCutBetweenCharacters) {
+  EXPECT_EQ(Utf8Prefix("café", 4), "caf");
+  EXPECT_EQ(Utf8Prefix("café", 5), "café");
+}
+
 TEST(Text, ShownTextStaysOnOneLine) {
   EXPECT_EQ(Printable("a\nb\x1b[0m"), "a\\nb\\x1b[0m");
   EXPECT_EQ(Quote("a\"\n\xff"), "\"a\\\"\\n\xef\xbf\xbd\"");

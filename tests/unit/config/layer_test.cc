@@ -75,6 +75,9 @@ TEST(Layer, PicksKeysBeforeRenamingThem) {
     EXPECT_THAT(ToString(LayerOf(object, options)->findings.errors),
                 testing::HasSubstr("relative"));
   }
+  object.annotations["folder"] = std::string(4096, 'x');
+  EXPECT_THAT(ToString(LayerOf(object, options)->findings.errors),
+              testing::HasSubstr("more than 4096 bytes"));
   for (const char* bad : {"{nope}", "{key", "/{key}", "../{key}", ""}) {
     EXPECT_FALSE(CheckKeyTemplate(bad).ok()) << bad;
   }

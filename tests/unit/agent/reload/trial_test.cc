@@ -42,6 +42,11 @@ TEST(IsSlight, KeepsOffTheLoopWhateverCouldTakeLong) {
   const Objects small = {ConfigMapWith("mode", "fast")};
   const Objects large = {ConfigMapWith("text", std::string(9 * kKiB, 'x'))};
   const Schema patterns{.patterns = {{.name = "*", .type = ValueType::kRegexList}}};
+  const SourceObject annotated{.annotations = {{"folder", std::string(9 * kKiB, 'x')}}};
+  const Trial unnamed = TrialOf({std::make_shared<const SourceObject>(annotated)});
+  Trial named = unnamed;
+  named.supplies[0].spec = std::make_shared<const SourceSpec>(
+      SourceSpec{.layer = {.key_template = "{annotation:folder}/{key}"}});
   const struct {
     std::string_view name;
     Trial trial;
@@ -55,7 +60,12 @@ TEST(IsSlight, KeepsOffTheLoopWhateverCouldTakeLong) {
       {"a gzip", TrialOf({ConfigMapWith("a.gz", "\x1f\x8b\x08")}), false},
       {"an anchor", TrialOf({ConfigMapWith("a.yaml", "a: &a [1]\nb: *a")}), false},
       {"patterns", TrialOf(small, {.schema = patterns}), false},
-      {"a role's entries", TrialOf(small, {.compilers = {{.keys = {"extender.yaml"}}}}), false},
+      {"a role", TrialOf(small, {.compilers = {{.name = "role"}}}), false},
+      {"a quick role", TrialOf(small, {.compilers = {{.quick = true}}}), true},
+      {"a long annotation", unnamed, true},
+      {"a long annotation that may go into keys", named, false},
+      {"a short entry in place of many overridden ones",
+       After(TrialOf(Objects(600, small[0])), small), false},
   };
   for (const auto& test : cases) EXPECT_EQ(IsSlight(test.trial), test.slight) << test.name;
 }

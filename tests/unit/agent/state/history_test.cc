@@ -8,8 +8,12 @@ namespace {
 // The history of one key, as an engine would record it.
 struct OneKey {
   void Set(const std::string& text, bool secret = false) {
-    const std::vector<ValuePtr> next = {std::make_shared<const Value>(
-        Value{.key = "k", .bytes = MakeBytes(text), .hash = text, .secret = secret})};
+    const std::vector<ValuePtr> next = {
+        std::make_shared<const Value>(Value{.key = "k",
+                                            .bytes = MakeBytes(text),
+                                            .hash = text,
+                                            .secret = secret,
+                                            .overridden = overridden})};
     history.Add({.generation = ++current.generation, .changes = Changes(current.values, next)},
                 limits);
     current.values = next;
@@ -22,6 +26,7 @@ struct OneKey {
   HistoryLimits limits;
   History history;
   Snapshot current;
+  std::vector<EntryPtr> overridden;
 };
 
 TEST(History, ARunOfRejectionsPushesOutNoGeneration) {
@@ -47,6 +52,21 @@ TEST(History, CountsWhatAShortValueTakesInMemory) {
   OneKey key{{.bytes = 10 * (sizeof(Value) + sizeof(Entry))}};
   for (int i = 0; i < 30; ++i) key.Set(std::to_string(i));
   EXPECT_THAT(key.history.attempts(), testing::SizeIs(testing::Le(10)));
+}
+
+TEST(History, CountsAnOverriddenEntryOnlyIfNothingElseKeepsIt) {
+  const auto large_entry = [] {
+    return std::make_shared<const Entry>(Entry{.bytes = MakeBytes(std::string(10'000, 'x'))});
+  };
+  const EntryPtr lasting = large_entry();
+  for (const bool replaced : {false, true}) {
+    OneKey key{{.bytes = 15'000}};
+    for (int i = 0; i < 5; ++i) {
+      key.overridden = {replaced ? large_entry() : lasting};
+      key.Set(std::to_string(i));
+    }
+    EXPECT_THAT(key.history.attempts(), testing::SizeIs(replaced ? 1 : 5));
+  }
 }
 
 TEST(History, AKeyThatBecomesSecretIsSoInThePastToo) {

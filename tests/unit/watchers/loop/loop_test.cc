@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <csignal>
 #include <thread>
 
 #include "tests/unit/support/wait.h"
@@ -44,6 +45,22 @@ TEST(Backoff, DoublesUpToItsLongestWithJitter) {
     EXPECT_GE(delay.count(), step / 2);
     EXPECT_LE(delay.count(), step);
   }
+}
+
+TEST(Worker, TakesNoneOfTheProgramsSignalsAndLeavesItsMakersMaskAlone) {
+  const auto blocks_sigterm = [] {
+    sigset_t mask;
+    pthread_sigmask(SIG_SETMASK, nullptr, &mask);
+    return sigismember(&mask, SIGTERM) == 1;
+  };
+  Loop loop;
+  Worker worker(loop);
+  worker.Submit(blocks_sigterm, [&loop](bool blocked) {
+    EXPECT_TRUE(blocked);
+    loop.Stop();
+  });
+  loop.Run();
+  EXPECT_FALSE(blocks_sigterm());
 }
 
 TEST(Worker, OnceDestroyedHasFinishedItsJobsButDeliversNothing) {
