@@ -15,7 +15,7 @@
 namespace hotconf::http {
 namespace {
 
-constexpr size_t kJoinedBytes = 16 * kKiB;  // The most that one TLS record holds.
+constexpr size_t kJoinedBytes = 64 * kKiB;  // The most that the kernel sends as one packet.
 constexpr size_t kUsualHeadBytes = 256;
 
 const std::string& DateField() {

@@ -202,9 +202,7 @@ func (e *Extender) Handler(verb func(*Args, []*Policy) any) http.HandlerFunc {
 			}
 		}
 		w.Header().Set("Content-Type", "application/json")
-		if err := json.NewEncoder(w).Encode(verb(&args, selecting)); err != nil {
-			log.Print(err)
-		}
+		json.NewEncoder(w).Encode(verb(&args, selecting)) // Fails only if the caller has left.
 	}
 }
 
