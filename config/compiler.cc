@@ -13,7 +13,7 @@ void ReportInEntry(const Value& value, const Errors& inside, Errors& errors) {
                 .key = value.key,
                 .line = found.line == 0 ? first_line : found.line + std::max(first_line - 1, 0)};
     if (value.secret && found.code != ErrorCode::kLimit) {
-      error.message = "has a fault, which is not shown because the entry is secret";
+      error.message = kSecretFault;
     }
     errors.push_back(std::move(error));
   }

@@ -102,7 +102,10 @@ const KeyRule* Schema::Find(std::string_view key) const {
 
 bool Schema::IsSecret(std::string_view key) const {
   const KeyRule* rule = Find(key);
-  return rule != nullptr && rule->secret;
+  if (rule != nullptr) return rule->secret;
+  return std::ranges::any_of(keys, [key](const auto& named) {  // A slip must not expose it.
+    return named.second.secret && EqualsIgnoringCase(named.first, key);
+  });
 }
 
 Schema ParseSchema(std::string_view text, Errors& errors) {

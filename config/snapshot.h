@@ -15,6 +15,9 @@
 namespace hotconf {
 
 inline constexpr std::string_view kRedacted = "<redacted>";
+// In place of a message that may quote a secret.
+inline constexpr std::string_view kSecretFault =
+    "has a fault, which is not shown because the entry is secret";
 
 // The object that supplied an entry.
 struct Origin {

@@ -149,6 +149,7 @@ void Engine::Restore() {
   if (!state) return;
   saved_ = std::make_shared<const SavedState>(*std::move(state));
   journal_.Restore(saved_->history);
+  journal_.Conceal(SecrecyOf(*config_.rules, config_.sources));
   pin_ = saved_->pin;
   feeds_.Restore(*saved_);
 }
@@ -231,14 +232,17 @@ void Engine::Begin(Request request) {
   if (request.trigger == Trigger::kReload) {
     for (const auto& feed : feeds) feed->Take();
   }
-  if (const Errors obstacles = feeds.Obstacles(); !obstacles.empty()) {
+  Errors obstacles = feeds.Obstacles();
+  if (obstacles.empty() && request.config) obstacles = feeds_.WavesSkippedBy(feeds);
+  if (!obstacles.empty()) {
     if (request.config) RecordRejection(obstacles);
     dirty_ = dirty_ || request.trigger == Trigger::kReload;  // As in Conclude().
     return Answer(request, obstacles);
   }
   const Result<std::optional<Pin>> wanted_pin = PinFor(request);
   if (!wanted_pin.ok()) return Answer(request, {wanted_pin.error()});
-  const std::optional<Pin>& pin = *wanted_pin;
+  std::optional<Pin> pin = *wanted_pin;
+  if (pin) pin->layer = WithSecretsMarked(pin->layer, SecrecyOf(*config.rules, config.sources));
 
   const bool release = request.trigger == Trigger::kRelease;
   Trial trial{.rules = config.rules,
@@ -276,6 +280,7 @@ void Engine::Conclude(Request& request, const std::optional<Pin>& pin, const Tri
     config_ = *request.config;
     feeds_ = request.feeds;
     journal_.Reconfigure(config_.rules, config_.history);
+    journal_.Conceal(SecrecyOf(*config_.rules, config_.sources));
     request.adopted();
   }
   if (accepted || !request.config) {
@@ -327,17 +332,22 @@ void Engine::Publish(Trigger trigger, const TrialResult& result) {
 // An operator who has been told that it is done may stop the process next.
 void Engine::Answer(const Request& request, Errors errors) {
   if (request.done.empty()) return;
-  auto answer = [this, waiting = request.done,
-                 outcome =
-                     ReloadOutcome{store_.Current(), std::move(errors), warnings()}]() mutable {
-    if (keeper_ && keeper_->fault()) {
-      outcome.warnings.push_back({"the state is not saved, so a restart could undo this: " +
-                                  keeper_->fault().value().ToString()});
-    }
-    for (const Done& done : waiting) {
-      if (done) done(outcome);
-    }
-  };
+  Errors remarks = warnings();
+  if (request.trigger == Trigger::kReload && pin_) {
+    remarks.push_back(
+        {"a rollback is in force, so the sources are ignored until `hotconf resume`"});
+  }
+  auto answer =
+      [this, waiting = request.done,
+       outcome = ReloadOutcome{store_.Current(), std::move(errors), std::move(remarks)}]() mutable {
+        if (keeper_ && keeper_->fault()) {
+          outcome.warnings.push_back({"the state is not saved, so a restart could undo this: " +
+                                      keeper_->fault().value().ToString()});
+        }
+        for (const Done& done : waiting) {
+          if (done) done(outcome);
+        }
+      };
   if (keeper_) return keeper_->AfterSaving(answer);
   answer();
 }

@@ -13,11 +13,19 @@ bool HoldsBack(const Hold& hold, const ObjectId& object) {
   return from_object(hold.wanted) || from_object(hold.running);
 }
 
+// A layer that was restored from saved state is another object, even if nothing has changed.
+bool SameEntries(const Layer& a, const Layer& b) {
+  return a.findings.errors == b.findings.errors &&
+         std::ranges::equal(a.entries, b.entries, [](const EntryPtr& x, const EntryPtr& y) {
+           return x->key == y->key && x->hash == y->hash;
+         });
+}
+
 // `judged` is null for an object that has not been through the verdict.
 std::string_view StateOf(const LayerPtr& judged, const LayerPtr& in_force,
                          const Snapshot& running) {
   if (!judged) return "waiting";
-  if (judged != in_force) return "rejected";
+  if (judged != in_force && !(in_force && SameEntries(*judged, *in_force))) return "rejected";
   const bool held = std::ranges::any_of(
       running.holds, [&](const Hold& hold) { return HoldsBack(hold, judged->origin->object); });
   return held ? "held" : "inForce";

@@ -89,6 +89,23 @@ Errors FeedSet::LocalObstacles() const {
   return obstacles;
 }
 
+Errors FeedSet::WavesSkippedBy(const FeedSet& next) const {
+  Errors errors;
+  for (const auto& fresh : next) {
+    if (fresh->pacer() == nullptr || fresh->supply().last_good) continue;
+    const auto holds_back = [&fresh](const std::shared_ptr<Feed>& running) {
+      return running->pacer() != nullptr &&
+             running->spec().Describe() == fresh->spec().Describe() && running->supply().deferred();
+    };
+    if (std::ranges::none_of(feeds_, holds_back)) continue;
+    errors.push_back(
+        Error{"has a change that is halted or waits for its wave, which its new options would take "
+              "at once; reload after that change has come, or promote or revert it"}
+            .In(fresh->spec().name()));
+  }
+  return errors;
+}
+
 Errors FeedSet::Unreadable() const {
   Errors problems;
   for (const auto& feed : feeds_) {

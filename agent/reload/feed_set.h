@@ -45,6 +45,9 @@ class FeedSet {
   Errors Obstacles() const;
   // The obstacles that no waiting will remove, such as a required file that is not there.
   Errors LocalObstacles() const;
+  // Why `next` must not replace this set yet: a source with other options starts afresh, and so
+  // would take what waits for its wave or is halted.
+  Errors WavesSkippedBy(const FeedSet& next) const;
   // Why content may not be current.
   Errors Unreadable() const;
   // That, and trouble with rollouts. Unless `patient`, also a first look that has not ended.

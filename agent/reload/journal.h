@@ -20,6 +20,7 @@ class Journal {
 
   void Reconfigure(RulesPtr rules, HistoryLimits limits);
   void Restore(History history) { history_ = std::move(history); }
+  void Conceal(const Secrecy& is_secret) { history_.Conceal(is_secret); }
   Announcer& announcer() { return announcer_; }
 
   // The result's snapshot has replaced `before`.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "agent/reload/source_spec.h"
+#include "agent/state/history.h"
 #include "config/verdict.h"
 
 namespace hotconf {
@@ -54,6 +55,11 @@ Verdict Judge(const RulesPtr& rules, std::vector<Supply>& supplies, const Snapsh
 
 // The layer that gives these values of an earlier generation again.
 LayerPtr PinnedLayer(const std::vector<ValuePtr>& values);
+
+// By the schema and `sensitive`. It refers to both arguments.
+Secrecy SecrecyOf(const Rules& rules, const std::vector<SourceSpec>& sources);
+// `pinned`, with the entries marked that have become secret since it was made.
+LayerPtr WithSecretsMarked(const LayerPtr& pinned, const Secrecy& is_secret);
 
 // The verdict on `pinned` alone. Parsed supplies only fill in the secrets that it lacks.
 Verdict JudgePinned(const RulesPtr& rules, const LayerPtr& pinned,

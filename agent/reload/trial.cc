@@ -23,6 +23,10 @@ void JudgeTrial(const Trial& trial, const Snapshot* running, TrialResult& result
   }
   for (const Supply& supply : result.supplies) {
     if (!supply.last_good || !LacksSecrets(*supply.last_good)) continue;
+    const auto at_fault = [&last_good](const ParsedObject& parsed) {
+      return std::ranges::count(last_good.errors, parsed.object->id.ToString(), &Error::source) > 0;
+    };
+    if (std::ranges::none_of(supply.parsed, at_fault)) continue;
     result.errors.push_back(
         Error{"without persistSecrets, the saved state lacks its secrets"}.In(supply.spec->name()));
   }

@@ -1,14 +1,17 @@
 #include "agent/runtime/agent.h"
 
+#include <algorithm>
+
 #include "base/hash.h"
 
 namespace hotconf {
 namespace {
 
-EngineConfig EngineConfigFor(const AgentFile& file, const RolePlans& plans) {
+EngineConfig EngineConfigFor(const AgentFile& file, const RolePlans& plans,
+                             const std::string& node) {
   EngineConfig config = file.engine;
   config.rules = file.RulesFor(plans);
-  config.fleet.node = NodeName(file);
+  config.fleet.node = node;
   return config;
 }
 
@@ -30,7 +33,7 @@ Errors Agent::Start(const AgentFile& file) {
   fixed_ = FixedSettingsOf(file);
 
   engine_ = std::make_unique<Engine>(
-      Connections{loop_, http_, kube_.get()}, log_, EngineConfigFor(file, file.roles),
+      Connections{loop_, http_, kube_.get()}, log_, EngineConfigFor(file, file.roles, node_name_),
       Engine::Options{.state = state_.get(),
                       .on_snapshot =
                           [this](const SnapshotPtr& snapshot) {
@@ -111,6 +114,11 @@ Result<void> Agent::Connect(const AgentFile& file) {
   if (Result<void> named = CheckNodeName(file); !named.ok()) return named;
   // A client that only a refused file asked for gives way, so that the file can be mended.
   const bool in_use = kube_ && (!untried_kubernetes_ || reloads_under_way_ > 0);
+  if (in_use && node_name_.empty() &&
+      std::ranges::any_of(file.engine.sources, &SourceSpec::per_node)) {
+    return Error{
+        "`when` and `rollout` need this node's name, which hotconf started without; restart it"};
+  }
   if (in_use || !file.kubernetes) return {};
   Result<std::unique_ptr<kube::Client>> client =
       kube::Client::Open(loop_, http_, log_, *file.kubernetes);
@@ -120,6 +128,7 @@ Result<void> Agent::Connect(const AgentFile& file) {
     untried_kubernetes_ = file.kubernetes_text;
   }
   kube_ = *std::move(client);
+  node_name_ = NodeName(file);
   return {};
 }
 
@@ -131,7 +140,7 @@ void Agent::Reconfigure(const std::shared_ptr<const AgentFile>& file, const Engi
   const uint64_t reading = ++readings_;
   ++reloads_under_way_;
   engine_->Reconfigure(
-      EngineConfigFor(*file, plans),
+      EngineConfigFor(*file, plans, node_name_),
       [this, file, plans, reading] {
         if (reading == readings_) file_refused_ = false;
         Adopt(*file, plans);
@@ -160,7 +169,7 @@ void Agent::Adopt(const AgentFile& file, const RolePlans& plans) {
     // Roles that started without a cluster go on without it, so for them this is a held change.
     if (roles_.plans().empty()) {
       host_->kube = kube_.get();
-      host_->node_name = NodeName(file);
+      host_->node_name = node_name_;
       fixed_["kubernetes"] = *untried_kubernetes_;
     }
     untried_kubernetes_.reset();

@@ -84,6 +84,7 @@ class Agent {
 
   net::HttpClient http_;
   std::unique_ptr<kube::Client> kube_;
+  std::string node_name_;  // From the same file as kube_.
   // The section that kube_ was made from, until a file that needs it is in force.
   std::optional<std::string> untried_kubernetes_;
   std::unique_ptr<StateDir> state_;

@@ -15,6 +15,19 @@ ValuePtr AsSecret(const ValuePtr& value) {
   return secret;
 }
 
+bool Exposes(const ValuePtr& value, const Secrecy& is_secret) {
+  if (!value || value->secret) return false;
+  return is_secret(value->key, value->entry ? std::string_view(value->entry->origin->source) : "");
+}
+
+bool MayQuote(const Error& error, const Attempt& attempt, const Secrecy& is_secret) {
+  if (error.key.empty() || error.code == ErrorCode::kLimit) return false;
+  const auto origin = std::ranges::find(attempt.objects, error.source,
+                                        [](const Origin& any) { return any.object.ToString(); });
+  return is_secret(error.key,
+                   origin != attempt.objects.end() ? std::string_view(origin->source) : "");
+}
+
 // The texts that a value keeps in memory, each once.
 std::set<const std::string*> TextsOf(const ValuePtr& value) {
   if (!value) return {};
@@ -59,10 +72,14 @@ History::History(const std::deque<AttemptPtr>& attempts) {
 void History::Add(Attempt attempt, const HistoryLimits& limits) {
   const AttemptPtr added = std::make_shared<const Attempt>(std::move(attempt));
   Append(added);
+  std::set<std::string_view> newly_secret;
   for (const Change& change : added->changes) {
     if (change.after && change.after->secret && change.before && !change.before->secret) {
-      Conceal(change.key);
+      newly_secret.insert(change.key);
     }
+  }
+  if (!newly_secret.empty()) {
+    Conceal([&](std::string_view key, std::string_view) { return newly_secret.contains(key); });
   }
   Trim(limits);
 }
@@ -91,13 +108,23 @@ void History::Append(AttemptPtr attempt) {
   attempts_.push_back(std::move(attempt));
 }
 
-void History::Conceal(std::string_view key) {
+void History::Conceal(const Secrecy& is_secret) {
+  const auto exposes = [&is_secret](const Change& change) {
+    return Exposes(change.before, is_secret) || Exposes(change.after, is_secret);
+  };
   for (AttemptPtr& attempt : attempts_) {
-    const auto found = std::ranges::lower_bound(attempt->changes, key, {}, &Change::key);
-    if (found == attempt->changes.end() || found->key != key) continue;
+    const auto may_quote = [&](const Error& error) { return MayQuote(error, *attempt, is_secret); };
+    if (std::ranges::none_of(attempt->changes, exposes) &&
+        std::ranges::none_of(attempt->errors, may_quote)) {
+      continue;
+    }
     auto concealed = std::make_shared<Attempt>(*attempt);
-    concealed->changes[found - attempt->changes.begin()] = {found->key, AsSecret(found->before),
-                                                            AsSecret(found->after)};
+    for (Change& change : concealed->changes) {
+      if (exposes(change)) change = {change.key, AsSecret(change.before), AsSecret(change.after)};
+    }
+    for (Error& error : concealed->errors) {
+      if (may_quote(error)) error.message = kSecretFault;
+    }
     attempt = std::move(concealed);
   }
 }

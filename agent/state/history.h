@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -42,6 +43,9 @@ struct HistoryLimits {
   bool operator==(const HistoryLimits&) const = default;
 };
 
+// Whether what the source of that name gives for a key is secret. The name is empty if unknown.
+using Secrecy = std::function<bool(std::string_view key, std::string_view source)>;
+
 // The latest attempts, oldest first. It keeps only what each one changed, and works back to an
 // earlier generation from the one in force. A plain value.
 class History {
@@ -51,6 +55,8 @@ class History {
 
   // A key that has become secret is from then on secret in the earlier attempts too.
   void Add(Attempt attempt, const HistoryLimits& limits);
+  // Hides such values in every attempt, and the errors that may quote them.
+  void Conceal(const Secrecy& is_secret);
 
   const std::deque<AttemptPtr>& attempts() const { return attempts_; }
   // Fails, saying which generations there are, if `generation` is not one of them.
@@ -58,7 +64,6 @@ class History {
 
  private:
   void Append(AttemptPtr attempt);
-  void Conceal(std::string_view key);
   void Trim(const HistoryLimits& limits);
 
   std::deque<AttemptPtr> attempts_;

@@ -18,9 +18,7 @@ constexpr const char* kHashKeyFile = "hash-key";
 constexpr size_t kHashKeyBytes = 32;
 constexpr size_t kMaxStateFileBytes = 2048 * kMiB;
 
-}  // namespace
-
-Result<std::unique_ptr<StateDir>> StateDir::Open(const std::filesystem::path& path) {
+Result<UniqueFd> MakeAndLock(const std::filesystem::path& path) {
   if (Result<void> made = MakeFolder(path, 0700); !made.ok()) return made.error();
   // The lock is on the folder itself, so that taking it needs no room on the disk.
   UniqueFd lock(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -36,7 +34,15 @@ Result<std::unique_ptr<StateDir>> StateDir::Open(const std::filesystem::path& pa
   // A sticky folder is shared on purpose, and an emptyDir belongs to root. The files are private
   // in any case.
   if ((folder.st_mode & S_ISVTX) == 0) fchmod(lock.get(), 0700);
-  return std::make_unique<StateDir>(path, std::move(lock));
+  return lock;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<StateDir>> StateDir::Open(const std::filesystem::path& path) {
+  Result<UniqueFd> lock = MakeAndLock(path);
+  if (!lock.ok()) return lock.error();
+  return std::make_unique<StateDir>(path, *std::move(lock));
 }
 
 StateDir::StateDir(std::filesystem::path path, UniqueFd lock)
@@ -69,6 +75,7 @@ Result<std::optional<SavedState>> StateDir::Load() {
 }
 
 Result<void> StateDir::Save(const EncodedState& state) {
+  if (Result<void> locked = KeepLocked(); !locked.ok()) return locked;
   if (Result<void> saved = SaveHashKey(); !saved.ok()) return saved;
   const std::filesystem::path blobs = path_ / kBlobFolder;
   if (Result<void> made = MakeFolder(blobs, 0700); !made.ok()) return made;
@@ -83,6 +90,21 @@ Result<void> StateDir::Save(const EncodedState& state) {
   }
   std::error_code later;
   for (const std::string& name : unused) std::filesystem::remove(blobs / name, later);
+  return {};
+}
+
+// The folder may have been removed or replaced since it was locked.
+Result<void> StateDir::KeepLocked() {
+  struct stat locked {};
+  struct stat there {};
+  if (fstat(lock_.get(), &locked) == 0 && stat(path_.c_str(), &there) == 0 &&
+      locked.st_dev == there.st_dev && locked.st_ino == there.st_ino) {
+    return {};
+  }
+  Result<UniqueFd> lock = MakeAndLock(path_);
+  if (!lock.ok()) return lock.error();
+  lock_ = *std::move(lock);
+  hash_key_saved_ = false;
   return {};
 }
 

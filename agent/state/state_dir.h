@@ -27,6 +27,7 @@ class StateDir {
   Result<void> Save(const EncodedState& state);
 
  private:
+  Result<void> KeepLocked();
   Result<void> SaveHashKey();
 
   const std::filesystem::path path_;

@@ -278,6 +278,32 @@ def test_a_relabel_switches_one_nodes_layer(fleet, tmp_path):
         assert list(json.loads(report)["values"]) == keys
 
 
+def test_new_options_take_no_change_ahead_of_its_wave(fleet):
+    agent = fleet.add("late", [{"after": "1h"}])
+    fleet.edit("second")
+    wait_rollout(agent, "waiting")
+    agent.configure({**agent.settings, "sources": [{**agent.settings["sources"][0], "keys": ["*"]}]})
+    assert "waits for its wave" in agent.cli("reload", code=1).stderr
+    assert agent.values() == {"app.conf": "return 200 first;"}
+    fleet.edit("first")
+    wait_rollout(agent, "current")
+    agent.cli("reload")
+
+
+def test_a_held_node_name_has_no_effect(fleet, tmp_path):
+    replace_file(tmp_path / "canary.yaml", "canary: 1\n")
+    fleet.plane.node(f"{fleet.namespace}-canary", {"canary": "true"})
+    plain = [{"configMap": {"name": "app"}}]
+    agent = fleet.add("other", [], sources=plain)
+    cluster = {**agent.settings["kubernetes"], "nodeName": f"{fleet.namespace}-canary"}
+    only_there = {"file": "canary.yaml", "when": {"nodeSelector": {"matchLabels": {"canary": "true"}}}}
+    agent.configure({**agent.settings, "kubernetes": cluster, "sources": [*plain, only_there]})
+    agent.cli("reload", code=3)
+    assert "canary" not in agent.values()
+    agent.restart()
+    assert agent.values()["canary"] == "1"
+
+
 def test_a_schedule_is_checked(tmp_path):
     def check(waves, code):
         output = {"directory": "out", "verify": {"exec": ["true"], "timeout": "30s", "for": "1m"}}

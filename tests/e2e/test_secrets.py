@@ -94,21 +94,34 @@ def test_a_misspelt_secret_key_is_named_but_not_shown(start_agent, tmp_path):
     assert_no_canary(everything_shown(agent, ["password"]))
 
 
+def test_a_secret_key_in_the_wrong_case_is_still_secret(start_agent, tmp_path):
+    replace_file(tmp_path / "schema.yaml", "keys: {password: {type: string, secret: true}}\n")
+    replace_file(tmp_path / "app.yaml", f"Password: {CANARY}\n")
+    agent = start_agent({"schema": "schema.yaml", "sources": [{"file": "app.yaml"}]})
+    assert agent.values() == {"Password": "<redacted>"}
+
+
+@pytest.mark.parametrize("pinned", [False, True])
 @pytest.mark.parametrize("marked_by", ["schema", "source"])
-def test_marking_a_key_secret_also_hides_its_past(start_agent, tmp_path, marked_by):
-    replace_file(tmp_path / "schema.yaml", "version: 1\n")
-    replace_file(tmp_path / "app.yaml", f"p: {CANARY}-1\n")
+def test_marking_a_key_secret_also_hides_its_past(start_agent, tmp_path, marked_by, pinned):
+    replace_file(tmp_path / "schema.yaml", "keys: {n: {type: int32}}\n")
+    replace_file(tmp_path / "app.yaml", f"p: {CANARY}-1\ngone: {CANARY}\n")
     settings = {"schema": "schema.yaml", "stateDir": "state", "sources": [{"file": "app.yaml"}]}
     agent = start_agent(settings)
+    replace_file(tmp_path / "app.yaml", f"n: {CANARY}\n")
+    agent.wait_status(lambda s: s["lastError"])
     replace_file(tmp_path / "app.yaml", f"p: {CANARY}-2\n")
     agent.wait_values({"p": f"{CANARY}-2"})
+    if pinned:
+        agent.cli("rollback", 1)
+    logged = agent.log_text()
     if marked_by == "schema":
-        replace_file(tmp_path / "schema.yaml", "keys: {p: {type: text, secret: true}}\n")
+        replace_file(tmp_path / "schema.yaml", "patterns: {'*': {type: text, secret: true}}\n")
     else:
         agent.configure({**settings, "sources": [{"file": "app.yaml", "sensitive": True}]})
-    agent.cli("reload")
+    assert ("until `hotconf resume`" in agent.cli("reload").stderr) == pinned
     agent.cli("rollback", 1)
-    assert_no_canary(everything_shown(agent, ["p"]) + stored(tmp_path / "state"))
+    assert_no_canary(everything_shown(agent, ["p"]).removeprefix(logged) + stored(tmp_path / "state"))
 
 
 @pytest.mark.parametrize("persist", [False, True])

@@ -87,6 +87,32 @@ def test_a_broken_file_whose_secrets_were_not_saved_says_so(start_agent, app, te
     assert "without persistSecrets" in hotconf("run", "-c", agent.file, code=1).stderr
 
 
+def test_at_a_start_from_saved_state_only_the_broken_source_is_blamed(start_agent, app, tmp_path):
+    replace_file(tmp_path / "secret.yaml", "password: p\n")
+    secret = {"file": "secret.yaml", "sensitive": True}
+    agent = start_agent({**SETTINGS, "sources": [{"file": "app.yaml"}, secret]})
+    agent.stop()
+    replace_file(app, "a: [")
+    assert [s["objects"][0]["state"] for s in agent.start().status()["sources"]] == ["rejected", "inForce"]
+
+    replace_file(app, "a: 1\n")
+    agent.configure({**SETTINGS, "sources": [{"file": "app.yaml", "sensitive": True}, secret]})
+    agent.restart()
+    agent.stop()
+    replace_file(app, "a: [")
+    said = hotconf("run", "-c", agent.file, code=1).stderr
+    assert "app.yaml: without persistSecrets" in said and "secret.yaml" not in said
+
+
+def test_a_removed_folder_is_made_and_locked_again(start_agent, app, tmp_path):
+    agent = start_agent(SETTINGS)
+    wait_saved(agent)
+    shutil.rmtree(tmp_path / "state")
+    agent.cli("reload")
+    assert {path.name for path in (tmp_path / "state").iterdir()} == {"blobs", "hash-key", "state.json"}
+    assert "in use by another hotconf" in hotconf("run", "-c", agent.file, code=1).stderr
+
+
 def test_the_folder_is_private_and_for_one_agent(start_agent, app, tmp_path):
     (tmp_path / "state").mkdir(mode=0o755)
     agent = start_agent(SETTINGS)

@@ -227,6 +227,8 @@ std::string Transfer::Explain(CURLcode code) const {
     case CURLE_OPERATION_TIMEDOUT:
       if (request_.timeout == Duration::zero()) return "timed out";
       return fmt::format("timed out after {:g}s", Seconds(request_.timeout));
+    case CURLE_TOO_MANY_REDIRECTS:
+      return fmt::format("redirected more than {} times", kMaxRedirects);
     case CURLE_GOT_NOTHING:
     case CURLE_PARTIAL_FILE:
     case CURLE_RECV_ERROR:
