@@ -9,6 +9,18 @@
 namespace hotconf {
 namespace {
 
+bool IsText(std::string_view bytes) {
+  return IsUtf8(bytes) && bytes.find('\0') == std::string_view::npos;
+}
+
+int FirstBinaryLine(std::string_view bytes) {
+  for (int line = 1;; ++line) {
+    const size_t end = bytes.find('\n');
+    if (end == std::string_view::npos || !IsText(bytes.substr(0, end))) return line;
+    bytes.remove_prefix(end + 1);
+  }
+}
+
 bool IsNumberOrBoolean(const Node& scalar) {
   const std::string& text = scalar.text;
   if (scalar.quoted || text.empty()) return false;
@@ -46,8 +58,8 @@ Result<std::vector<Node>> ParseDocuments(std::string_view text, const Limits& li
     return OverLimit("has more bytes", "entryBytes", limits.entry_bytes);
   }
   text = WithoutBom(text);
-  if (!IsUtf8(text) || text.find('\0') != std::string_view::npos) {
-    return Error{"is not UTF-8 text; save it as UTF-8"};
+  if (!IsText(text)) {
+    return Error{.message = "is not UTF-8 text; save it as UTF-8", .line = FirstBinaryLine(text)};
   }
   // Also for YAML: yaml-cpp refuses JSON's surrogate pairs, and holds all its tokens at once.
   if (DocumentBuilder builder(limits); BuildFromJson(text, builder)) {

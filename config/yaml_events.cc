@@ -46,6 +46,13 @@ bool IntroducesValue(std::string_view key_line) {
          });
 }
 
+// `{a:b}` is the key "a:b" without a value. Keys are shown, and the value may be a secret.
+bool SwallowedItsValue(std::string_view key, std::string_view from_key) {
+  if (key.find(':') == std::string_view::npos || !from_key.starts_with(key)) return false;
+  const size_t next = from_key.find_first_not_of(" \t", key.size());
+  return next == std::string_view::npos || from_key[next] != ':';
+}
+
 class YamlEvents final : public YAML::EventHandler {
  public:
   YamlEvents(std::string_view text, DocumentBuilder& builder) : text_(text), builder_(builder) {}
@@ -72,16 +79,17 @@ class YamlEvents final : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
     const int line = mark.line + 1;
+    const bool is_key = builder_.expects_key();
     // Outside brackets, where a line's length is no concern and its indentation has meaning.
-    const std::string_view key_line =
-        builder_.expects_key() && !in_flow_.back() ? LineAt(mark) : "";
+    const std::string_view key_line = is_key && !in_flow_.back() ? LineAt(mark) : "";
     CheckIndentation(key_line, line);
     if (!IsUtf8(value)) Refuse("an escape gives text that is not UTF-8; write it as \\uXXXX", line);
     const bool quoted = tag == "!" || tag == "tag:yaml.org,2002:str";
     builder_.Leaf({.kind = Node::Kind::kScalar, .quoted = quoted, .line = line, .text = value},
                   anchor);
     Next();
-    if (!key_line.empty() && !IntroducesValue(key_line)) {
+    if ((!key_line.empty() && !IntroducesValue(key_line)) ||
+        (is_key && in_flow_.back() && SwallowedItsValue(value, From(mark.pos)))) {
       bare_key_line_ = line;
     }
   }
@@ -102,12 +110,14 @@ class YamlEvents final : public YAML::EventHandler {
   }
 
   std::string_view LineAt(const YAML::Mark& mark) const {
-    const std::string_view rest =
-        text_.substr(std::min<size_t>(std::max(mark.pos - mark.column, 0), text_.size()));
+    const std::string_view rest = From(mark.pos - mark.column);
     return rest.substr(0, rest.find('\n'));
   }
 
  private:
+  std::string_view From(int position) const {
+    return text_.substr(std::min<size_t>(std::max(position, 0), text_.size()));
+  }
   void Open(Node::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor,
             YAML::EmitterStyle::value style) {
     in_flow_.push_back(in_flow_.back() || style == YAML::EmitterStyle::Flow);
