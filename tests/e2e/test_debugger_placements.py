@@ -15,6 +15,7 @@ from harness.cluster import object_path
 from support.debugger import (
     EXAMPLES,
     GROUP,
+    KINDS,
     VECTORS,
     Debugger,
     agent_account,
