@@ -13,6 +13,7 @@ import time
 import traceback
 from pathlib import Path
 
+from harness import hotconf_binary
 from lab import ROWS, Lab
 
 
@@ -35,6 +36,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"no row is named {', '.join(unknown)}; the rows are {', '.join(ROWS)}")
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if not hotconf_binary().is_file():
+        parser.error(f"there is no program at {hotconf_binary()}; correct HOTCONF, or unset it")
     return arguments
 
 

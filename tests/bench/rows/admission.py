@@ -15,7 +15,7 @@ import extenders
 import objects
 from harness import Agent, Client, find_program, free_address, replace_file
 from lab import BASELINES, Lab, row
-from measure import Figure, cpu_seconds
+from measure import Figure, cpu_seconds, memory_mib
 from objects import Object
 from support.admission import MUTATE, VALIDATE, configuration
 from traffic import give_way, meanwhile, pin, threads, wait_listening, wrk
@@ -148,6 +148,20 @@ def admission(lab: Lab) -> Iterator[Figure]:
     ours, floor, _, peer = ([run.per_second for run in side] for side in loads)
     yield Figure("wall time, beside OPA", "requests a second", ours, ("OPA", peer))
     yield Figure("wall time, beside nginx", "requests a second", ours, ("nginx", floor))
+
+
+@row
+def admission_memory(lab: Lab) -> Iterator[Figure]:
+    """Peak memory of admission under load, with 5,000 Namespaces in its cache"""
+    for _ in range(lab.size(5000, 5)):
+        lab.plane.namespace()
+    body, peaks = replace_file(lab.folder() / "review.json", review()), []
+    for _ in range(lab.rounds):
+        agent, _ = start_hotconf(lab, {"kubernetes": lab.plane.settings("default")})
+        saturate(lab, webhook_of(agent, MUTATE), body)
+        peaks.append(memory_mib(agent.pid, "VmHWM"))
+        agent.stop()
+    yield Figure("at the peak", "MiB", peaks)
 
 
 def keep_clients_apart(lab: Lab, agent: Agent, caller: extenders.Caller) -> None:

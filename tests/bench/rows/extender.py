@@ -252,6 +252,21 @@ def growth_extender(lab: Lab) -> Iterator[Figure]:
 
 
 @row
+def extender_memory(lab: Lab) -> Iterator[Figure]:
+    """Peak memory of the extender, with 5,000 Nodes of a usual size in its cache"""
+    count = lab.size(5000, 5)
+    nodes = [objects.node(i) for i in range(count)]
+    for node in nodes:
+        del node["metadata"]["resourceVersion"]  # The server refuses a new object that has one.
+    create_all(lab, "/api/v1/nodes", nodes)
+    bodies = by_name(lab, [node["metadata"]["name"] for node in nodes]), whole_nodes(lab, count)
+    life = partial(life_of_hotconf, lab, times=lab.size(8, 1), node_cache=True)
+    named, whole = lab.in_turns(*(partial(life, body) for body in bodies))
+    yield Figure("filtering names", "MiB", [life.peak_mib for life in named])
+    yield Figure("filtering whole Nodes", "MiB", [life.peak_mib for life in whole])
+
+
+@row
 def memory_returns(lab: Lab) -> Iterator[Figure]:
     """Resident memory after a filter of 30,000 whole Nodes, some 200 MB"""
     body = whole_nodes(lab, lab.size(30_000, 50))
