@@ -1,10 +1,17 @@
-# A layer is one folder and one static library. It can include only its own headers and those of
-# the layers that it names, so a wrong dependency is a compile error.
+# A layer is one leaf folder and one static library. It can include only its own headers and those
+# of the layers that it names, so a wrong dependency is a compile error.
 
 function(hotconf_compile_options target)
   set_target_properties(${target} PROPERTIES CXX_STANDARD 20 CXX_EXTENSIONS OFF)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow
                          -Wno-missing-field-initializers $<$<BOOL:${HOTCONF_WERROR}>:-Werror>)
+endfunction()
+
+# Sets `out` to the targets of those folders. That of base/core is hotconf.base.core.
+function(hotconf_targets out)
+  list(TRANSFORM ARGN REPLACE "/" ".")
+  list(TRANSFORM ARGN PREPEND hotconf.)
+  set(${out} ${ARGN} PARENT_SCOPE)
 endfunction()
 
 # Makes "FOLDER/x.h" includable by `target` and its users, through a tree that links to this
@@ -18,44 +25,64 @@ function(hotconf_expose_folder target)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${root}>)
 endfunction()
 
-# hotconf_layer(NAME [USES layer...] [LIBRARIES third-party...]) builds the folder's *.cc files as
-# hotconf_NAME.
-function(hotconf_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;LIBRARIES")
+# hotconf_layer([USES folder...] [LIBRARIES third-party...]) builds the folder's *.cc files, and
+# sets `layer` to their target.
+function(hotconf_layer)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "USES;LIBRARIES")
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  hotconf_targets(target ${folder})
+  hotconf_targets(uses ${arg_USES})
   file(GLOB sources CONFIGURE_DEPENDS *.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
-  list(TRANSFORM layer_USES PREPEND hotconf_)
   if(NOT sources)  # A layer of headers alone.
     set(sources ${CMAKE_CURRENT_BINARY_DIR}/empty.cc)
     file(CONFIGURE OUTPUT ${sources} CONTENT "")
   endif()
-  add_library(hotconf_${name} STATIC ${sources})
-  target_link_libraries(hotconf_${name} PUBLIC ${layer_USES} PRIVATE ${layer_LIBRARIES})
-  hotconf_compile_options(hotconf_${name})
-  hotconf_expose_folder(hotconf_${name})
+  add_library(${target} STATIC ${sources})
+  target_link_libraries(${target} PUBLIC ${uses} PRIVATE ${arg_LIBRARIES})
+  hotconf_compile_options(${target})
+  hotconf_expose_folder(${target})
+  set_property(GLOBAL APPEND PROPERTY HOTCONF_LAYERS ${folder})
+  set(layer ${target} PARENT_SCOPE)
+endfunction()
+
+# A layer whose feature.h declares `Feature hotconf::NAMESPACE::MakeFeature()`, for the program to
+# call.
+function(hotconf_feature namespace)
+  hotconf_layer(${ARGN})
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
-  set_target_properties(hotconf_${name} PROPERTIES HOTCONF_FOLDER ${folder})
-  set_property(GLOBAL APPEND PROPERTY HOTCONF_LAYERS ${name})
+  set_target_properties(${layer} PROPERTIES HOTCONF_NAMESPACE ${namespace})
+  set_property(GLOBAL APPEND PROPERTY HOTCONF_FEATURES ${folder})
 endfunction()
 
-# A layer whose feature.h declares `Feature hotconf::NAME::MakeFeature()`, for the program to call.
-function(hotconf_feature name)
-  hotconf_layer(${name} ${ARGN})
-  set_property(GLOBAL APPEND PROPERTY HOTCONF_FEATURES ${name})
-endfunction()
-
-# Builds `file` into layer `name`, where `#include "FILE.inc"` is a string literal of its text.
-function(hotconf_embed name file)
+# Builds `file` into this folder's layer, where `#include "FILE.inc"` is a string literal of its
+# text.
+function(hotconf_embed file)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   file(READ ${file} text)
   file(CONFIGURE OUTPUT embedded/${file}.inc CONTENT "R\"embedded(@text@)embedded\"" @ONLY)
-  target_include_directories(hotconf_${name} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+  target_include_directories(${layer} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 endfunction()
 
-function(hotconf_add_subdirectories parent)
-  file(GLOB lists CONFIGURE_DEPENDS ${parent}/*/CMakeLists.txt)
+# Adds every layer at or below those folders.
+function(hotconf_add_layers)
+  list(TRANSFORM ARGN APPEND /CMakeLists.txt)
+  file(GLOB_RECURSE lists CONFIGURE_DEPENDS ${ARGN})
   foreach(list IN LISTS lists)
     cmake_path(GET list PARENT_PATH folder)
     add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
+# Links `target` with the layers whose headers `source` includes.
+function(hotconf_link_included target source)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+  file(READ ${source} text)
+  get_property(folders GLOBAL PROPERTY HOTCONF_LAYERS)
+  foreach(folder IN LISTS folders)
+    if(text MATCHES "#include \"${folder}/")
+      hotconf_targets(used ${folder})
+      target_link_libraries(${target} PRIVATE ${used})
+    endif()
   endforeach()
 endfunction()

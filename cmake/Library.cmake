@@ -1,15 +1,15 @@
-# hotconf::hotconf is one archive, libhotconf.a: the layer `library` and all the layers under it.
+# hotconf::hotconf is one archive, libhotconf.a: agent/library and all the layers under it.
 
 set(layers "")
 set(third_party "")
-set(unseen hotconf_library)
+hotconf_targets(unseen agent/library)
 while(unseen)
   list(POP_FRONT unseen target)
-  if(NOT target MATCHES "^hotconf_(.+)")
+  if(NOT target MATCHES "^hotconf\\.(.+)")
     list(APPEND third_party ${target})
   elseif(NOT target IN_LIST layers)
     if(NOT TARGET ${target})  # Without the program, a layer is added only when it is reached.
-      file(GLOB folder ${CMAKE_MATCH_1} watchers/${CMAKE_MATCH_1} agent/${CMAKE_MATCH_1})
+      string(REPLACE "." "/" folder ${CMAKE_MATCH_1})
       add_subdirectory(${folder})
     endif()
     list(APPEND layers ${target})

@@ -1,2 +1,2 @@
-hotconf_layer(config USES base LIBRARIES PkgConfig::yaml-cpp PkgConfig::re2 ZLIB::ZLIB)
-hotconf_embed(config yunikorn.yaml)
+hotconf_layer(USES base/document LIBRARIES PkgConfig::re2 ZLIB::ZLIB)
+hotconf_embed(yunikorn.yaml)

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/result.h"
-#include "config/limits.h"
+#include "base/core/result.h"
+#include "base/document/limits.h"
 #include "config/snapshot.h"
 
 namespace hotconf {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "base/text.h"
-#include "config/reader.h"
+#include "base/core/text.h"
+#include "base/document/reader.h"
 
 namespace hotconf {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "config/document.h"
+#include "base/document/document.h"
 #include "config/source_object.h"
 
 namespace hotconf {

@@ -7,8 +7,8 @@
 #include <limits>
 #include <memory>
 
-#include "base/text.h"
-#include "config/limits.h"
+#include "base/core/text.h"
+#include "base/document/limits.h"
 
 namespace hotconf {
 namespace {

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <functional>
 
-#include "base/text.h"
+#include "base/core/text.h"
 
 namespace hotconf {
 namespace {

@@ -4,8 +4,8 @@
 #include <map>
 #include <tuple>
 
-#include "base/hash.h"
-#include "base/text.h"
+#include "base/core/hash.h"
+#include "base/core/text.h"
 #include "config/flatten.h"
 #include "config/gunzip.h"
 #include "config/key_template.h"

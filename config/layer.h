@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "config/limits.h"
+#include "base/document/limits.h"
 #include "config/schema.h"
 #include "config/snapshot.h"
 #include "config/source_object.h"

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <span>
 
-#include "base/hash.h"
-#include "base/text.h"
+#include "base/core/hash.h"
+#include "base/core/text.h"
 #include "config/own_keys.h"
 
 namespace hotconf {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "base/text.h"
-#include "config/scalars.h"
+#include "base/core/text.h"
+#include "base/document/scalars.h"
 
 namespace hotconf {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "base/log.h"
+#include "base/core/log.h"
 #include "config/compiler.h"
 #include "config/schema.h"
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "base/core/text.h"
+#include "base/document/document.h"
+#include "base/document/scalars.h"
 #include "config/diff.h"
-#include "config/document.h"
 #include "config/own_keys.h"
-#include "config/scalars.h"
 
 namespace hotconf {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "base/files.h"
-#include "base/text.h"
-#include "config/reader.h"
+#include "base/core/files.h"
+#include "base/core/text.h"
+#include "base/document/reader.h"
 
 namespace hotconf {
 namespace {

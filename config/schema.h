@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "config/limits.h"
+#include "base/document/limits.h"
 #include "config/snapshot.h"
 #include "config/value_type.h"
 

@@ -8,8 +8,8 @@
 #include <variant>
 #include <vector>
 
-#include "base/time.h"
-#include "config/quantity.h"
+#include "base/core/time.h"
+#include "base/document/quantity.h"
 #include "config/source_object.h"
 
 namespace hotconf {

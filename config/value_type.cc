@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <array>
 
-#include "base/text.h"
-#include "config/document.h"
-#include "config/scalars.h"
+#include "base/core/text.h"
+#include "base/document/document.h"
+#include "base/document/scalars.h"
 
 namespace hotconf {
 namespace {

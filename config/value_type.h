@@ -4,8 +4,8 @@
 #include <optional>
 #include <string_view>
 
-#include "base/result.h"
-#include "config/limits.h"
+#include "base/core/result.h"
+#include "base/document/limits.h"
 #include "config/snapshot.h"
 
 namespace hotconf {

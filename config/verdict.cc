@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/hash.h"
+#include "base/core/hash.h"
 #include "config/merge.h"
 #include "config/own_keys.h"
 #include "config/restart_gate.h"

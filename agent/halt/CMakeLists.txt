@@ -1,1 +1,1 @@
-hotconf_layer(halt USES kube)
+hotconf_layer(USES base/kube)

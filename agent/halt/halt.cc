@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/json.h"
-#include "base/text.h"
+#include "base/core/json.h"
+#include "base/core/text.h"
 
 namespace hotconf::halt {
 namespace {

@@ -9,10 +9,10 @@
 #include <string_view>
 #include <vector>
 
-#include "base/json_fwd.h"
-#include "base/result.h"
-#include "base/time.h"
-#include "watchers/kube/lease.h"
+#include "base/core/json_fwd.h"
+#include "base/core/result.h"
+#include "base/core/time.h"
+#include "base/kube/lease.h"
 
 namespace hotconf::halt {
 

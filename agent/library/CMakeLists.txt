@@ -1,2 +1,2 @@
-hotconf_layer(library USES settings)
-target_include_directories(hotconf_library PUBLIC ${PROJECT_SOURCE_DIR}/include)
+hotconf_layer(USES agent/engine/settings)
+target_include_directories(${layer} PUBLIC ${PROJECT_SOURCE_DIR}/include)

@@ -3,9 +3,9 @@
 #include <uv.h>
 
 #include "agent/library/setup.h"
-#include "base/text.h"
-#include "config/scalars.h"
-#include "watchers/loop/thread.h"
+#include "base/core/text.h"
+#include "base/document/scalars.h"
+#include "base/loop/thread.h"
 
 namespace hotconf::library {
 namespace {

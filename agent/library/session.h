@@ -7,8 +7,8 @@
 #include <thread>
 #include <vector>
 
+#include "agent/engine/settings/engine_settings.h"
 #include "agent/library/subscriber.h"
-#include "agent/settings/engine_settings.h"
 #include "hotconf/config.h"
 
 namespace hotconf::library {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "agent/settings/engine_settings.h"
-#include "base/log.h"
+#include "agent/engine/settings/engine_settings.h"
+#include "base/core/log.h"
 #include "hotconf/options.h"
 
 namespace hotconf::library {

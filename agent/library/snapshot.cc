@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "config/document.h"
+#include "base/document/document.h"
 #include "config/snapshot.h"
 #include "config/value_type.h"
 #include "config/verdict.h"

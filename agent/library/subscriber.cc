@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "base/core/text.h"
 #include "config/diff.h"
 
 namespace hotconf::library {

@@ -1,1 +1,1 @@
-hotconf_layer(role USES command config loop)
+hotconf_layer(USES base/loop config)

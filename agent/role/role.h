@@ -9,25 +9,25 @@
 #include <string>
 #include <vector>
 
-#include "agent/command/command.h"
+#include "agent/role/command.h"
 #include "agent/role/services.h"
-#include "base/json_fwd.h"
-#include "base/log.h"
-#include "base/metrics.h"
-#include "base/result.h"
+#include "base/core/json_fwd.h"
+#include "base/core/log.h"
+#include "base/core/metrics.h"
+#include "base/core/result.h"
+#include "base/document/reader.h"
+#include "base/loop/loop.h"
 #include "config/compiler.h"
-#include "config/reader.h"
 #include "config/store.h"
-#include "watchers/loop/loop.h"
 
 namespace hotconf {
 
-class Engine;  // agent/reload/engine.h
+class Engine;  // agent/engine/reload/engine.h
 namespace kube {
-class Client;  // watchers/kube/client.h
+class Client;  // base/kube/client.h
 }
 namespace net {
-class HttpClient;  // watchers/net/http_client.h
+class HttpClient;  // base/http_client/http_client.h
 }
 
 // What the agent lends to its roles. All of it outlives them.

@@ -7,7 +7,7 @@
 #include <random>
 #include <string>
 
-#include "agent/placement/evaluate.h"
+#include "agent/roles/debugger/placement/evaluate.h"
 
 namespace hotconf::placement {
 namespace {

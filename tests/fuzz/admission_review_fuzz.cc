@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
-#include "agent/admission/restriction.h"
-#include "agent/admission/review_parser.h"
-#include "agent/guard/ruling.h"
-#include "base/json.h"
+#include "agent/roles/admission/restriction.h"
+#include "agent/roles/admission/review_parser.h"
+#include "agent/roles/admission/ruling.h"
+#include "base/core/json.h"
 
 namespace hotconf::admission {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "agent/debugger/inquiry.h"
-#include "agent/placement/evaluate.h"
-#include "base/json.h"
+#include "agent/roles/debugger/placement/evaluate.h"
+#include "agent/roles/debugger/role/inquiry.h"
+#include "base/core/json.h"
 
 namespace hotconf::debugger {
 namespace {

@@ -4,10 +4,10 @@
 #include <string>
 #include <string_view>
 
-#include "agent/extender/reply.h"
-#include "agent/extender/request.h"
-#include "base/json.h"
-#include "base/text.h"
+#include "agent/roles/extender/reply.h"
+#include "agent/roles/extender/request.h"
+#include "base/core/json.h"
+#include "base/core/text.h"
 
 namespace hotconf::extender {
 namespace {

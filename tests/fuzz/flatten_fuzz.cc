@@ -2,7 +2,7 @@
 #include <cassert>
 #include <cstdint>
 
-#include "config/document.h"
+#include "base/document/document.h"
 #include "config/layer.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

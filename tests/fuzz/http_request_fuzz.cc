@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "agent/http/request_parser.h"
+#include "base/http_server/request_parser.h"
 
 namespace {
 

@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "agent/selectors/selector.h"
-#include "config/document.h"
+#include "base/document/document.h"
+#include "base/kube/selector.h"
 
 namespace hotconf {
 namespace {

@@ -3,9 +3,9 @@
 #include <cassert>
 #include <cstdint>
 
-#include "agent/state/saved_state.h"
-#include "base/hash.h"
-#include "base/json.h"
+#include "agent/engine/state/saved_state.h"
+#include "base/core/hash.h"
+#include "base/core/json.h"
 
 namespace hotconf {
 namespace {

@@ -4,11 +4,11 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "agent/manifests/cluster_configuration.h"
-#include "agent/manifests/own_documents.h"
-#include "agent/manifests/patch_folder.h"
-#include "agent/manifests/pod.h"
-#include "agent/manifests/yaml.h"
+#include "agent/roles/static_pods/manifests/cluster_configuration.h"
+#include "agent/roles/static_pods/manifests/own_documents.h"
+#include "agent/roles/static_pods/manifests/patch_folder.h"
+#include "agent/roles/static_pods/manifests/pod.h"
+#include "base/document/yaml.h"
 
 namespace hotconf::manifests {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/kube/wire.h"
 #include "watchers/kube/object_source.h"
-#include "watchers/kube/wire.h"
 
 namespace {
 

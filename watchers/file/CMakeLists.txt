@@ -1,1 +1,1 @@
-hotconf_layer(file USES source)
+hotconf_layer(USES watchers/source)

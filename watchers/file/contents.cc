@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <utility>
 
-#include "base/files.h"
+#include "base/core/files.h"
 
 namespace hotconf {
 namespace {

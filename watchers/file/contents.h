@@ -5,7 +5,7 @@
 #include <string>
 #include <variant>
 
-#include "config/limits.h"
+#include "base/document/limits.h"
 #include "config/source_object.h"
 #include "watchers/file/inotify.h"
 #include "watchers/file/listing.h"

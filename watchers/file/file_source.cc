@@ -6,11 +6,11 @@
 #include <utility>
 #include <vector>
 
-#include "base/lifetime.h"
+#include "base/core/lifetime.h"
+#include "base/loop/fd_watch.h"
+#include "base/loop/timer.h"
+#include "base/loop/worker.h"
 #include "watchers/file/scanner.h"
-#include "watchers/loop/fd_watch.h"
-#include "watchers/loop/timer.h"
-#include "watchers/loop/worker.h"
 
 namespace hotconf {
 namespace {

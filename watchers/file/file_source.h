@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <memory>
 
-#include "base/time.h"
-#include "config/limits.h"
-#include "watchers/loop/loop.h"
+#include "base/core/time.h"
+#include "base/document/limits.h"
+#include "base/loop/loop.h"
 #include "watchers/source/source.h"
 
 namespace hotconf {

@@ -10,8 +10,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/files.h"
-#include "base/result.h"
+#include "base/core/files.h"
+#include "base/core/result.h"
 #include "watchers/file/file_source.h"
 
 struct inotify_event;

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "watchers/file/children.h"
+#include "base/core/children.h"
 #include "watchers/file/names.h"
 
 namespace hotconf {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "base/result.h"
-#include "config/limits.h"
+#include "base/core/result.h"
+#include "base/document/limits.h"
 #include "watchers/file/file_source.h"
 #include "watchers/file/inotify.h"
 #include "watchers/file/resolver.h"

@@ -10,7 +10,7 @@
 #include <climits>
 #include <vector>
 
-#include "base/text.h"
+#include "base/core/text.h"
 
 namespace hotconf {
 namespace {

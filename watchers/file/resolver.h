@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "base/result.h"
+#include "base/core/result.h"
+#include "base/core/stamp.h"
 #include "watchers/file/inotify.h"
-#include "watchers/file/stamp.h"
 
 namespace hotconf {
 

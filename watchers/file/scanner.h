@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "base/files.h"
-#include "config/limits.h"
+#include "base/core/files.h"
+#include "base/document/limits.h"
 #include "watchers/file/contents.h"
 #include "watchers/file/file_source.h"
 #include "watchers/file/inotify.h"

@@ -1,1 +1,1 @@
-hotconf_layer(kube USES net process source LIBRARIES simdjson::simdjson)
+hotconf_layer(USES base/kube watchers/source)

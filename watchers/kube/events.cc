@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "base/hash.h"
-#include "base/json.h"
-#include "base/text.h"
+#include "base/core/hash.h"
+#include "base/core/json.h"
+#include "base/core/text.h"
 
 namespace hotconf::kube {
 namespace {

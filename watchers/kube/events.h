@@ -5,10 +5,10 @@
 #include <string>
 #include <string_view>
 
-#include "base/log.h"
+#include "base/core/log.h"
+#include "base/kube/client.h"
+#include "base/loop/timer.h"
 #include "config/snapshot.h"
-#include "watchers/kube/client.h"
-#include "watchers/loop/timer.h"
 
 namespace hotconf::kube {
 

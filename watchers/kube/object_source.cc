@@ -5,9 +5,9 @@
 #include <optional>
 #include <utility>
 
-#include "base/text.h"
-#include "watchers/kube/cache.h"
-#include "watchers/kube/json_view.h"
+#include "base/core/text.h"
+#include "base/kube/cache.h"
+#include "base/kube/json_view.h"
 
 namespace hotconf::kube {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "base/result.h"
+#include "base/core/result.h"
+#include "base/kube/client.h"
 #include "config/source_object.h"
-#include "watchers/kube/client.h"
 #include "watchers/source/source.h"
 
 namespace hotconf::kube {

@@ -1,1 +1,1 @@
-hotconf_layer(source USES config loop)
+hotconf_layer(USES base/loop config)

@@ -1,1 +1,1 @@
-hotconf_layer(url USES net source)
+hotconf_layer(USES base/http_client watchers/source)

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "base/text.h"
-#include "watchers/loop/timer.h"
+#include "base/core/text.h"
+#include "base/loop/timer.h"
 
 namespace hotconf {
 namespace {

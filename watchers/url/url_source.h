@@ -5,11 +5,11 @@
 #include <memory>
 #include <string>
 
-#include "base/time.h"
-#include "config/limits.h"
-#include "config/reader.h"
-#include "watchers/loop/loop.h"
-#include "watchers/net/http_client.h"
+#include "base/core/time.h"
+#include "base/document/limits.h"
+#include "base/document/reader.h"
+#include "base/http_client/http_client.h"
+#include "base/loop/loop.h"
 #include "watchers/source/source.h"
 
 namespace hotconf {

@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "base/text.h"
+#include "base/core/text.h"
 
 namespace hotconf {
 namespace {

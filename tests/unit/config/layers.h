@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/text.h"
+#include "base/core/text.h"
 #include "config/layer.h"
 
 namespace hotconf::test {

@@ -4,7 +4,7 @@
 #include <fstream>
 #include <stdexcept>
 
-#include "base/files.h"
+#include "base/core/files.h"
 
 namespace hotconf::test {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/metrics.h"
+#include "base/core/metrics.h"
 
 namespace hotconf::test {
 

@@ -11,7 +11,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "base/text.h"
+#include "base/core/text.h"
 #include "tests/unit/support/wait.h"
 
 namespace hotconf::test {

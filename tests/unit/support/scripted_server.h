@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "base/files.h"
-#include "watchers/loop/fd_watch.h"
-#include "watchers/loop/loop.h"
+#include "base/core/files.h"
+#include "base/loop/fd_watch.h"
+#include "base/loop/loop.h"
 
 namespace hotconf::test {
 

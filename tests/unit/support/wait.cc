@@ -2,7 +2,7 @@
 
 #include <uv.h>
 
-#include "watchers/loop/timer.h"
+#include "base/loop/timer.h"
 
 namespace hotconf::test {
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "watchers/loop/loop.h"
+#include "base/loop/loop.h"
 
 namespace hotconf::test {
 

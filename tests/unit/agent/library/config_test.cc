@@ -7,7 +7,7 @@
 #include <future>
 #include <thread>
 
-#include "base/files.h"
+#include "base/core/files.h"
 #include "hotconf/hotconf.h"
 #include "tests/unit/support/files.h"
 #include "tests/unit/support/wait.h"

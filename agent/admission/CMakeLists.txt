@@ -1,1 +1,0 @@
-hotconf_feature(admission USES guard http kube role selectors LIBRARIES simdjson::simdjson)

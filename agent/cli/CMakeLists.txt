@@ -1,2 +1,0 @@
-hotconf_layer(cli USES admin command daemon dropin fleet manifests runtime version
-              LIBRARIES CLI11::CLI11)

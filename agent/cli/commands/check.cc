@@ -1,0 +1,183 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/cli/commands/commands.h"
+#include "agent/cli/commands/gather.h"
+#include "agent/cli/commands/setup_flags.h"
+#include "agent/cli/commands/show.h"
+#include "agent/host/admin/reports.h"
+#include "base/core/json.h"
+#include "base/core/text.h"
+
+namespace hotconf {
+namespace {
+
+constexpr const char* kCheckDetails = R"(Examples:
+  hotconf check app.yaml --schema schema.yaml
+  hotconf check new/ --against old/ --schema builtin:yunikorn
+  helm template . | hotconf check -c agent.yaml --objects -
+
+This is the verdict that the agent itself would give, with every error. With PATHs, the entries
+of all roles are checked too. Without --objects, configMap and secret sources are read from the
+cluster. With --objects, --against names the manifests as they were before.
+
+Exits 0 if valid, 1 if not, and 3 if valid but a change from --against needs a restart.)";
+
+struct CheckResult {
+  SnapshotPtr snapshot;  // Null with errors.
+  Findings findings;
+  std::vector<Supply> supplies;
+};
+
+RulesPtr RulesToCheckBy(const AgentFile& file, const Arguments& arguments,
+                        const std::vector<Feature>& features) {
+  Rules rules = *file.RulesFor(file.roles);
+  if (!arguments.Has("PATH")) return std::make_shared<const Rules>(std::move(rules));
+  for (const Feature& feature : features) {
+    rules.compilers.insert(rules.compilers.end(), feature.compilers.begin(),
+                           feature.compilers.end());
+  }
+  return std::make_shared<const Rules>(std::move(rules));
+}
+
+// Such a file is valid YAML, so it would seem to have been checked.
+void WarnOfFlattenedRoleEntries(const AgentFile& file, const Rules& rules, Errors& warnings) {
+  for (const SourceSpec& source : file.engine.sources) {
+    if (source.kind() != ObjectKind::kFile) continue;
+    const std::string name = source.local()->path.filename();
+    if (std::ranges::none_of(rules.compilers, [&name](const Compiler& compiler) {
+          return std::ranges::count(compiler.keys, name) > 0;
+        })) {
+      continue;
+    }
+    warnings.push_back(
+        Error{"a file is flattened to keys; to check it as the entry " + name + ", name its folder"}
+            .In(source.name()));
+  }
+}
+
+CheckResult JudgeOnce(const AgentFile& file, const RulesPtr& rules,
+                      const std::vector<std::string>& manifests, const Snapshot* running) {
+  CheckResult result;
+  Errors& errors = result.findings.errors;
+  result.supplies = Gather(file, rules, manifests, errors);
+  Verdict verdict = Judge(rules, result.supplies, running);
+  // An agent would go on without an isolated object, but a pipeline should stop at it.
+  errors.insert(errors.end(), verdict.errors.begin(), verdict.errors.end());
+  errors.insert(errors.end(), verdict.isolated.begin(), verdict.isolated.end());
+  result.findings.warnings = std::move(verdict.warnings);
+  if (errors.empty()) result.snapshot = verdict.snapshot;
+  return result;
+}
+
+CheckResult JudgeRunning(AgentFile file, const RulesPtr& rules, const Arguments& arguments) {
+  std::vector<std::string> manifests;
+  if (arguments.Has("--objects")) {
+    manifests = arguments.All("--against");
+  } else {
+    file.engine.sources = SourcesAt(arguments.All("--against"));
+  }
+  CheckResult running = JudgeOnce(file, rules, manifests, nullptr);
+  for (Error& error : running.findings.errors) error.message += " (in --against)";
+  return running;
+}
+
+Result<std::optional<Labels>> ReadNodeLabels(const Arguments& arguments) {
+  if (!arguments.Has("--node-labels")) return std::nullopt;
+  Labels labels;
+  const std::string text = arguments.Text("--node-labels");
+  for (const std::string_view pair : Split(text, ',')) {
+    if (Trim(pair).empty()) continue;
+    const std::vector<std::string_view> sides = Split(pair, '=');
+    if (sides.size() != 2) return Error{"--node-labels takes KEY=VALUE,KEY=VALUE"};
+    labels[std::string(Trim(sides[0]))] = Trim(sides[1]);
+  }
+  return labels;
+}
+
+// Without labels every source applies, so that none goes unchecked.
+void KeepSourcesFor(const std::optional<Labels>& node, std::vector<SourceSpec>& sources) {
+  if (!node) return;
+  std::erase_if(sources, [&node](const SourceSpec& source) {
+    return source.when && !source.when->Matches(*node);
+  });
+}
+
+CheckResult Examine(const Arguments& arguments, const std::optional<Labels>& node,
+                    const std::vector<Feature>& features) {
+  CheckResult result;
+  AgentFile file = LoadSetup(arguments, features, result.findings.errors);
+  if (!result.findings.errors.empty()) return result;
+  KeepSourcesFor(node, file.engine.sources);
+  const RulesPtr rules = RulesToCheckBy(file, arguments, features);
+  CheckResult running;
+  if (arguments.Has("--against")) {
+    running = JudgeRunning(file, rules, arguments);
+    if (!running.snapshot) return running;
+  }
+  result = JudgeOnce(file, rules, arguments.All("--objects"), running.snapshot.get());
+  WarnOfFlattenedRoleEntries(file, *rules, result.findings.warnings);
+  if (!result.snapshot || !arguments.Has("--exec")) return result;
+  for (const auto& [section, plan] : file.roles) {
+    for (const Error& error : plan->Rehearse(result.snapshot)) {
+      result.findings.errors.push_back(error.In(section));
+    }
+  }
+  return result;
+}
+
+ExitCode Check(const Arguments& arguments, const std::vector<Feature>& features) {
+  if (Result<void> usage = CheckSetupFlags(arguments); !usage.ok()) {
+    return Fail(usage.error(), ExitCode::kUsage);
+  }
+  if (arguments.Has("PATH") && (arguments.Has("--objects") || arguments.Has("--exec"))) {
+    return Fail(Error{"--objects and --exec need an agent file; give it with -c"},
+                ExitCode::kUsage);
+  }
+  const Result<std::optional<Labels>> node = ReadNodeLabels(arguments);
+  if (!node.ok()) return Fail(node.error(), ExitCode::kUsage);
+  const CheckResult result = Examine(arguments, *node, features);
+  const SnapshotPtr snapshot = result.snapshot ? result.snapshot : std::make_shared<Snapshot>();
+  Json report = {{"ok", result.findings.errors.empty()},
+                 {"values", admin::ValuesJson(*snapshot)},
+                 {"errors", ToJson(result.findings.errors)},
+                 {"warnings", ToJson(result.findings.warnings)},
+                 {"sources", Json::array()},
+                 {"pendingRestart", admin::HoldsJson(snapshot->holds)}};
+  if (result.snapshot) {
+    report["digest"] = snapshot->digest;
+    for (const Supply& supply : result.supplies) {
+      const std::string digest = ContentDigest(supply.last_good.value());
+      report["sources"].push_back(
+          {{"name", supply.spec->name()}, {"digest", digest.empty() ? Json() : Json(digest)}});
+    }
+  }
+  return ShowVerdict(
+      report, arguments,
+      fmt::format("valid: {}, {}", Counted(snapshot->values.size(), "key"), snapshot->digest));
+}
+
+}  // namespace
+
+Command CheckCommand(const std::vector<Feature>& features) {
+  std::vector<Flag> flags = SetupFlags();
+  flags.insert(flags.end(),
+               {{.names = "--against",
+                 .value_name = "PATH",
+                 .help = "The configuration taken as running, to find what needs a restart",
+                 .repeated = true},
+                {.names = "--objects",
+                 .value_name = "FILE",
+                 .help = "Manifests that supply the configMap and secret sources; - is stdin",
+                 .repeated = true},
+                {"--node-labels", "K=V,...",
+                 "The labels of a Node: only the sources whose `when` matches them apply"},
+                {"--exec", "", "Also run each output's check command"},
+                OutputFlag()});
+  return {"check", "Say whether a configuration is valid, without running it", kCheckDetails,
+          std::move(flags),
+          [&features](const Arguments& arguments) { return Check(arguments, features); }};
+}
+
+}  // namespace hotconf

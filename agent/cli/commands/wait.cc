@@ -1,0 +1,143 @@
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "agent/cli/commands/commands.h"
+#include "agent/cli/commands/wait_goal.h"
+#include "agent/cli/fleet/wait_command.h"
+#include "base/core/json.h"
+#include "base/core/text.h"
+#include "base/document/scalars.h"
+
+namespace hotconf {
+namespace {
+
+constexpr const char* kWaitDetails = R"(Examples:
+  version=$(kubectl apply -f app.yaml -o jsonpath='{.metadata.resourceVersion}')
+  hotconf wait --configmap app --resource-version "$version" --delivered
+  hotconf wait --value server.grace=90s --timeout 10s
+  hotconf wait --pods app=proxy --source app --digest "$digest" --delivered --min 99%
+  hotconf wait                 until the agent is ready
+
+Exits 0 once all that is named is in force. Exits 1 at once if that version is rejected, 3 if it
+is held for a restart, and 1 after --timeout. With --pods it asks the metrics listener of each
+pod in place of one agent, and exits 1 at once if the content is halted.)";
+
+Result<void> ReadAwaitedObject(const Arguments& arguments, WaitGoal& goal) {
+  const bool secret = arguments.Has("--secret");
+  goal.version = arguments.Text("--resource-version");
+  if (!secret && !arguments.Has("--configmap") && !arguments.Has("--resource-version")) return {};
+  if (secret == arguments.Has("--configmap") || goal.version.empty() ||
+      goal.version.find_first_not_of("0123456789") != std::string::npos) {
+    return Error{"give one of --configmap and --secret, and its --resource-version as a number"};
+  }
+  const std::string name = arguments.Text(secret ? "--secret" : "--configmap");
+  const size_t slash = name.find('/');
+  goal.object =
+      ObjectId{secret ? ObjectKind::kSecret : ObjectKind::kConfigMap,
+               slash == std::string::npos ? "" : name.substr(0, slash), name.substr(slash + 1)};
+  return {};
+}
+
+Result<WaitGoal> ReadWaitGoal(const Arguments& arguments) {
+  const Result<uint64_t> generation = arguments.Number("--generation", 0);
+  if (!generation.ok()) return generation.error();
+  WaitGoal goal{.digest = arguments.Text("--digest"),
+                .source = arguments.Text("--source"),
+                .generation = *generation,
+                .delivered = arguments.Has("--delivered")};
+  if ((arguments.Has("--source") || arguments.Has("--digest")) &&
+      !goal.digest.starts_with("sha256:")) {
+    return Error{"give a --digest that starts with sha256:, as `hotconf check` prints it"};
+  }
+  if (Result<void> read = ReadAwaitedObject(arguments, goal); !read.ok()) return read.error();
+  for (const std::string& pair : arguments.All("--value")) {
+    const size_t equals = pair.find('=');
+    if (equals == std::string::npos) return Error{"--value takes KEY=VALUE"};
+    goal.values.emplace_back(pair.substr(0, equals), pair.substr(equals + 1));
+  }
+  return goal;
+}
+
+// Follows the status by long poll. An agent that is not there yet, or restarts, is waited for too.
+WaitProgress Await(const WaitGoal& goal, Duration timeout, AdminClient& client) {
+  using Clock = std::chrono::steady_clock;
+  constexpr Duration kReconnectDelay = std::chrono::milliseconds(100);
+  constexpr Duration kFirstLookTime = std::chrono::seconds(1);  // Even with a timeout of 0.
+  const Clock::time_point deadline = Clock::now() + timeout;
+  WaitProgress progress;
+  std::string after;
+  do {
+    const Duration left = std::max<Duration>(deadline - Clock::now(),
+                                             after.empty() ? kFirstLookTime : kReconnectDelay);
+    const Result<Json> status = client.Send("GET", "/v1/status" + after, left);
+    if (status.ok()) {
+      progress = ProgressTowards(goal, *status, client);
+      if (progress.end) return progress;
+      after = "?after=" + DumpJson((*status)["revision"]);
+    } else if (progress.reason.empty() || Clock::now() + kReconnectDelay < deadline) {
+      progress.reason = status.error().message;
+      after.clear();
+      std::this_thread::sleep_for(kReconnectDelay);
+    }
+  } while (Clock::now() < deadline);
+  return {ExitCode::kFailed,
+          fmt::format("timed out after {}: {}", FormatDuration(timeout), progress.reason)};
+}
+
+// With `-n`, say, one would believe that a namespace had been chosen.
+void WarnOfFleetFlags(const Arguments& arguments) {
+  for (const Flag& flag : fleet::PodWaitFlags()) {
+    const std::string name(Split(flag.names, ',').back());
+    if (arguments.Has(name)) PrintWarnings({{name + " has no effect without --pods"}});
+  }
+}
+
+ExitCode Wait(const Arguments& arguments) {
+  if (arguments.Has("--pods")) return fleet::WaitForPods(arguments);
+  WarnOfFleetFlags(arguments);
+  const Result<WaitGoal> goal = ReadWaitGoal(arguments);
+  if (!goal.ok()) return Fail(goal.error(), ExitCode::kUsage);
+  const Result<Duration> timeout = arguments.Time("--timeout", std::chrono::minutes(1));
+  if (!timeout.ok()) return Fail(timeout.error(), ExitCode::kUsage);
+  return AdminClient::With(arguments, [&](AdminClient& client) {
+    const WaitProgress outcome = Await(*goal, *timeout, client);
+    const ExitCode code = outcome.end.value_or(ExitCode::kFailed);
+    if (arguments.json()) {
+      PrintJson({{"ok", code == ExitCode::kOk}, {"reason", outcome.reason}});
+    } else if (code == ExitCode::kFailed) {
+      Fail(Error{outcome.reason});
+    } else {
+      fmt::print("{}\n", code == ExitCode::kOk ? "in force" : Printable(outcome.reason));
+    }
+    return code;
+  });
+}
+
+}  // namespace
+
+Command WaitCommand() {
+  Command command = {
+      "wait",
+      "Wait until a version, digest or value is in force",
+      kWaitDetails,
+      {{"--configmap", "[NS/]NAME", "The ConfigMap whose --resource-version to wait for"},
+       {"--secret", "[NS/]NAME", "The same for a Secret"},
+       {"--resource-version", "N", "That version, or a later one"},
+       {"--digest", "DIGEST", "The digest of the whole configuration, or of --source"},
+       {"--source", "NAME", "The source whose --digest is meant"},
+       {.names = "--value",
+        .value_name = "KEY=VALUE",
+        .help = "A value, compared by its type",
+        .repeated = true},
+       {"--generation", "N", "That generation, or a later one"},
+       {"--delivered", "", "Also until every output's program has acknowledged it"},
+       {"--timeout", "DURATION", "How long to wait (default 1m, or 1h with --pods)"},
+       AdminClient::AddressFlag(),
+       OutputFlag()},
+      Wait};
+  for (Flag& flag : fleet::PodWaitFlags()) command.flags.push_back(std::move(flag));
+  return command;
+}
+
+}  // namespace hotconf

@@ -1,0 +1,169 @@
+#include "agent/cli/commands/wait_goal.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/cli/commands/show.h"
+#include "base/core/json.h"
+#include "base/core/text.h"
+#include "config/value_type.h"
+
+namespace hotconf {
+namespace {
+
+WaitProgress Reached() { return {ExitCode::kOk}; }
+WaitProgress NotYet(std::string reason) { return {std::nullopt, std::move(reason)}; }
+
+// Resource versions of one kind of object are decimal numbers that grow.
+bool IsAtLeast(std::string_view version, std::string_view wanted) {
+  return std::pair(version.size(), version) >= std::pair(wanted.size(), wanted);
+}
+
+std::string FaultsIn(const Json& errors) { return ToString(ErrorsIn(errors)); }
+
+const Json* FindObject(const Json& status, const ObjectId& id) {
+  for (const Json& source : status["sources"]) {
+    if (source["kind"] != KindName(id.kind)) continue;
+    for (const Json& object : source["objects"]) {
+      if (object["name"] == id.name && (id.ns.empty() || object["namespace"] == id.ns)) {
+        return &object;
+      }
+    }
+  }
+  return nullptr;
+}
+
+// Why a version that a newer one has since replaced was rejected, if it was.
+std::optional<std::string> PastRejection(const ObjectId& id, const std::string& version,
+                                         AdminClient& client) {
+  const Result<Json> history = client.Send("GET", "/v1/history");
+  if (!history.ok()) return std::nullopt;
+  for (const Json& attempt : (*history)["attempts"]) {
+    const bool about_it = std::ranges::any_of(attempt["objects"], [&](const Json& object) {
+      return object["object"] == id.ToString() && object["version"] == version;
+    });
+    const bool at_fault = std::ranges::any_of(
+        attempt["errors"], [&](const Json& error) { return error["source"] == id.ToString(); });
+    if (about_it && at_fault) return FaultsIn(attempt["errors"]);
+  }
+  return std::nullopt;
+}
+
+WaitProgress TowardsVersion(const WaitGoal& goal, const Json& status, AdminClient& client) {
+  if (!goal.object) return Reached();
+  const Json* object = FindObject(status, *goal.object);
+  if (object == nullptr) return NotYet("the agent has not seen " + goal.object->ToString());
+  const ObjectId id{goal.object->kind, (*object)["namespace"], goal.object->name};
+  const std::string name = fmt::format("version {} of {}", goal.version, id.ToString());
+  const std::string seen = (*object)["version"];
+  const std::string in_force = (*object)["versionInForce"];
+  const std::string state = (*object)["state"];
+  if (!IsAtLeast(seen, goal.version)) return NotYet("the agent has not seen " + name);
+  if (seen != goal.version && in_force != goal.version) {
+    if (const auto faults = PastRejection(id, goal.version, client)) {
+      return {ExitCode::kFailed, name + " was rejected: " + *faults};
+    }
+  }
+  if (state == "held") {
+    std::vector<std::string> keys;
+    for (const Json& hold : status["pendingRestart"]) keys.push_back(hold["key"]);
+    return {ExitCode::kRestartNeeded, name + " needs a restart for " + Join(keys, ", ")};
+  }
+  if (IsAtLeast(in_force, goal.version)) return Reached();
+  if (state != "rejected") return NotYet(name + " is " + state);
+  const Json& rejection = status["lastError"];
+  return {ExitCode::kFailed,
+          name + " was rejected: " +
+              FaultsIn(rejection.is_null() ? status["problems"] : rejection["errors"])};
+}
+
+WaitProgress TowardsDigest(const WaitGoal& goal, const Json& status) {
+  if (goal.digest.empty()) return Reached();
+  const Json* holder = &status;
+  if (!goal.source.empty()) {
+    const Json& sources = status["sources"];
+    const auto named = std::ranges::find_if(
+        sources, [&goal](const Json& source) { return source["name"] == goal.source; });
+    if (named == sources.end()) return {ExitCode::kFailed, "no source is named " + goal.source};
+    holder = &*named;
+  }
+  const std::string digest = JsonText(*holder, {"digest"});
+  return digest == goal.digest ? Reached() : NotYet("the digest in force is " + Quote(digest));
+}
+
+WaitProgress TowardsValue(const std::string& key, const std::string& wanted, AdminClient& client) {
+  const Result<Json> found = client.Send("GET", "/v1/explain?key=" + UrlEncode(key));
+  if (!found.ok()) return NotYet(found.error().message);
+  const Json& explanation = *found;
+  if (explanation.at("secret")) {
+    return {ExitCode::kFailed, key + " is secret, so it cannot be compared; wait for a version"};
+  }
+  const ValueType type = TypeNamed(JsonText(explanation, {"type"})).value_or(ValueType::kText);
+  const Result<TypedText> typed = ParseAs(type, MakeBytes(wanted));
+  if (!typed.ok()) return {ExitCode::kFailed, Quote(wanted) + " is " + typed.error().message};
+  const auto is_wanted = [&typed](const Json& value) {
+    return value.is_string() && Trim(value.get<std::string>()) == Trim(*typed->canonical);
+  };
+  if (is_wanted(explanation["value"])) return Reached();
+  if (is_wanted(JsonAt(explanation, {"pendingRestart", "wanted"}))) {
+    return {ExitCode::kRestartNeeded, "that value of " + key + " needs a restart"};
+  }
+  return NotYet(key + " is " + Quote(JsonText(explanation, {"value"})));
+}
+
+WaitProgress TowardsReadiness(const WaitGoal& goal, const Json& status) {
+  if (!status.at("ready")) {
+    const std::vector<std::string> awaited = status["waitingFor"];
+    return NotYet("the agent is waiting for " + Join(awaited, ", "));
+  }
+  if (status["generation"] < goal.generation) {
+    return NotYet("the generation in force is " + DumpJson(status["generation"]));
+  }
+  if (!goal.delivered) return Reached();
+  for (const Json& output : status["outputs"]) {
+    if (output["acknowledged"] >= status["generation"]) continue;
+    const std::string error = JsonText(output, {"lastError"});
+    return NotYet(fmt::format("the output {} is not delivered{}", JsonText(output, {"name"}),
+                              error.empty() ? "" : ": " + error));
+  }
+  return Reached();
+}
+
+// Only once the content that is awaited is in force: until then, a failure is of earlier content.
+WaitProgress UnlessRefused(const Json& status) {
+  for (const Json& output : status["outputs"]) {
+    if (output["state"] != "refused" && output["state"] != "undone") continue;
+    return {ExitCode::kFailed,
+            fmt::format("the output {} is not delivered: {}", JsonText(output, {"name"}),
+                        JsonText(output, {"lastError"}))};
+  }
+  return Reached();
+}
+
+}  // namespace
+
+WaitProgress ProgressTowards(const WaitGoal& goal, const Json& status, AdminClient& client) {
+  std::vector<WaitProgress> parts = {TowardsVersion(goal, status, client),
+                                     TowardsDigest(goal, status)};
+  const bool named_content_in_force = (goal.object || !goal.digest.empty()) &&
+                                      parts[0].end == ExitCode::kOk &&
+                                      parts[1].end == ExitCode::kOk;
+  if (goal.delivered && named_content_in_force) parts.push_back(UnlessRefused(status));
+  for (const auto& [key, value] : goal.values) parts.push_back(TowardsValue(key, value, client));
+  parts.push_back(TowardsReadiness(goal, status));
+  // A value may be of a later generation than `status`, whose deliveries then say nothing of it.
+  if (goal.delivered && !goal.values.empty()) {
+    const Result<Json> now = client.Send("GET", "/v1/status");
+    parts.push_back(now.ok() ? TowardsReadiness(goal, *now) : NotYet(now.error().message));
+  }
+  for (const std::optional<ExitCode> end :
+       {std::optional(ExitCode::kFailed), std::optional(ExitCode::kRestartNeeded),
+        std::optional<ExitCode>()}) {
+    const auto part = std::ranges::find(parts, end, &WaitProgress::end);
+    if (part != parts.end()) return *part;
+  }
+  return Reached();
+}
+
+}  // namespace hotconf

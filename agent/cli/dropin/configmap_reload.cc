@@ -1,0 +1,90 @@
+#include <cstdint>
+
+#include "agent/cli/dropin/series.h"
+#include "agent/cli/dropin/tool.h"
+#include "base/http_client/message.h"
+#include "base/http_server/address.h"
+
+namespace hotconf::dropin {
+namespace {
+
+constexpr const char* kConfigmapReloadDetails = R"(Example:
+  hotconf configmap-reload --volume-dir=/config --webhook-url=http://localhost:8080/reload
+
+Flags are read as Go reads them, so one dash will do.)";
+
+// What all webhooks share.
+Json WebhookSettings(const Options& options, int64_t attempts) {
+  Json settings = {{"method", options.OneOf("--webhook-method",
+                                            {"POST", "GET", "HEAD", "PUT", "PATCH", "DELETE"})},
+                   {"status", options.Int("--webhook-status-code", 200, 100, 599)},
+                   {"retry", {{"first", "10s"}, {"longest", "10s"}}},
+                   {"onStart", false}};
+  if (attempts > 0) settings["attempts"] = attempts;
+  return settings;
+}
+
+// Returns the label of each.
+std::vector<std::string> AddWebhooks(const Options& options, Json& agent_file) {
+  const int64_t attempts = options.Int("--webhook-retries", 1, INT32_MIN, INT32_MAX);
+  Json target = WebhookSettings(options, attempts);
+  Json output = {{"name", "webhooks"}, {"notifyInOrder", true}};
+  std::vector<std::string> labels;
+  for (const std::string& url : options.All("--webhook-url")) {
+    options.Check("--webhook-url", net::CheckUrl(url));
+    target["url"] = url;
+    output["notify"].push_back(target);
+    labels.push_back(net::DisplayUrl(url));
+  }
+  if (labels.empty()) options.Fail("--webhook-url", "is required");
+  if (attempts == 0) {
+    options.Warn("--webhook-retries", "is 0, so no webhook is ever called");
+  } else {
+    agent_file["outputs"].push_back(output);
+  }
+  return labels;
+}
+
+Translation TranslateConfigmapReload(const Options& options) {
+  Translation result;
+  Json& sources = result.agent_file["sources"];
+  for (const std::string& folder : options.All("--volume-dir")) {
+    sources.push_back(
+        VolumeSource(options.Resolve(folder), "volume-" + std::to_string(sources.size() + 1)));
+  }
+  if (sources.empty()) options.Fail("--volume-dir", "is required");
+  result.listener.measure = ConfigmapReloadSeries(AddWebhooks(options, result.agent_file));
+
+  const std::string address = options.Text("--web.listen-address", ":9533");
+  options.Check("--web.listen-address", http::Address::Parse(address));
+  result.agent_file["metrics"]["listen"] = address;
+  const std::string path = options.Text("--web.telemetry-path", "/metrics");
+  if (!path.starts_with('/')) options.Fail("--web.telemetry-path", "must start with /");
+  result.listener.aliases["/"] = "/livez";
+  result.listener.aliases[path] = "/metrics";
+  return result;
+}
+
+}  // namespace
+
+Tool ConfigmapReload() {
+  std::vector<Flag> flags = {
+      {.names = "--volume-dir",
+       .value_name = "DIR",
+       .help = "A mounted volume to watch; at least one",
+       .repeated = true},
+      {.names = "--webhook-url",
+       .value_name = "URL",
+       .help = "Called after each change, in order; at least one",
+       .repeated = true},
+      {"--webhook-method", "METHOD", "Default POST"},
+      {"--webhook-status-code", "CODE", "The status that means success (default 200)"},
+      {"--webhook-retries", "COUNT", "Attempts for each change (default 1); -1 is no limit"},
+      {"--web.listen-address", "ADDRESS", "Where / and the metrics are served (default :9533)"},
+      {"--web.telemetry-path", "ROUTE", "The route of the metrics (default /metrics)"}};
+  return {{"configmap-reload", "Stand in for configmap-reload: call webhooks when a volume changes",
+           kConfigmapReloadDetails, std::move(flags)},
+          TranslateConfigmapReload};
+}
+
+}  // namespace hotconf::dropin

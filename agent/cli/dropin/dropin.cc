@@ -1,0 +1,102 @@
+#include "agent/cli/dropin/dropin.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdlib>
+
+#include "agent/cli/dropin/tool.h"
+#include "agent/host/daemon/daemon.h"
+#include "agent/host/runtime/agent.h"
+#include "base/core/files.h"
+
+namespace hotconf::dropin {
+namespace {
+
+Invocation ThisInvocation(const Arguments& flags) {
+  Invocation invocation{
+      .flags = flags,
+      .directory = std::filesystem::current_path(),
+      .umask = umask(0),
+      .is_executable = [](const auto& path) { return access(path.c_str(), X_OK) == 0; },
+      .read_file = [](const auto& path) { return ReadFile(path, kMiB); }};
+  umask(invocation.umask);
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const std::string_view text = *variable;
+    const size_t equals = text.find('=');
+    invocation.variables.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  return invocation;
+}
+
+AgentFile ReadTranslation(const Translation& translation, const std::filesystem::path& base,
+                          const std::vector<Feature>& features, Errors& errors) {
+  Errors found;
+  AgentFile file = ReadAgentFile(NodeFromJson(translation.agent_file), base, features, found);
+  for (const Error& error : found) errors.push_back(error.In("the agent file of --print-config"));
+  // Each generation sets the log's levels. A default is obeyed, and is no output's file.
+  file.schema.keys["log.level"] = {
+      .name = "log.level",
+      .fallback = MakeBytes(std::to_string(static_cast<int>(translation.log_level)))};
+  return file;
+}
+
+bool CallsHaveEnded(const Agent& agent) {
+  Json status;
+  agent.roles().Describe(status);
+  for (const Json& output : status["outputs"]) {
+    for (const Json& target : output["notify"]) {
+      if (target["owed"] == true && target["givenUp"] == false) return false;
+    }
+  }
+  return true;
+}
+
+ExitCode RunTool(const Tool& tool, const Arguments& flags, const std::vector<Feature>& features) {
+  const Invocation invocation = ThisInvocation(flags);
+  Findings findings;
+  const Translation translation = tool.translate(Options(invocation, findings));
+  if (!findings.errors.empty()) return Fail(findings.errors, ExitCode::kUsage);
+  const auto load = [&](Errors& errors) {
+    return ReadTranslation(translation, invocation.directory, features, errors);
+  };
+  if (flags.Has("--print-config")) {
+    PrintWarnings(findings.warnings);
+    PrintJson(WithoutSecrets(translation.agent_file));
+    load(findings.errors);
+    return findings.errors.empty() ? ExitCode::kOk : Fail(findings.errors);
+  }
+
+  Log log(Log::StandardError(), translation.log_format);
+  // Before the level is set, so that none can hide these.
+  for (const Error& warning : findings.warnings) {
+    log.Get("options").Warn(warning.ToString(), {{"option", warning.key}});
+  }
+  log.SetLevels({{"", translation.log_level}});
+  for (const auto& [name, value] : translation.variables) setenv(name.c_str(), value.c_str(), 1);
+  DaemonOptions options{.load = load,
+                        .once = translation.ending != Translation::Ending::kNever,
+                        .once_timeout = std::chrono::minutes(15),
+                        .extras = translation.listener};
+  if (translation.ending == Translation::Ending::kCalled) options.calls_ended = CallsHaveEnded;
+  return RunDaemon(log, options);
+}
+
+}  // namespace
+
+std::vector<Command> Commands(const std::vector<Feature>& features) {
+  std::vector<Command> commands;
+  for (const Tool& tool : {ConfigmapReload(), PrometheusConfigReloader(), K8sSidecar()}) {
+    Command& command = commands.emplace_back(tool.command);
+    command.flags.push_back(
+        {"--print-config", "", "Print the agent file that this stands for, without secrets"});
+    command.details += "\n\nA link to hotconf that is named " + command.name + " does the same.";
+    command.run = [tool, &features](const Arguments& flags) {
+      return RunTool(tool, flags, features);
+    };
+  }
+  return commands;
+}
+
+}  // namespace hotconf::dropin

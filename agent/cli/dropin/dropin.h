@@ -1,0 +1,19 @@
+// hotconf in the place of another tool. docs/migration.md is the reference.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "agent/role/command.h"
+#include "agent/role/role.h"
+
+namespace hotconf::dropin {
+
+// One for each tool, under that tool's name. `features` must outlive them.
+std::vector<Command> Commands(const std::vector<Feature>& features);
+
+// As Go's flag package: `-f v`, `--f v`, `-f=v` or `--f=v`. Knows --help and --version as well.
+Result<Arguments> ParseGoFlags(std::span<const std::string> words, const std::vector<Flag>& flags);
+
+}  // namespace hotconf::dropin

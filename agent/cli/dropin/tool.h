@@ -1,0 +1,46 @@
+// Each tool is a translation of its options into an agent file. Pure; any thread.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "agent/cli/dropin/options.h"
+#include "agent/host/admin/extras.h"
+#include "agent/role/command.h"
+#include "base/core/json.h"
+#include "base/core/log.h"
+
+namespace hotconf::dropin {
+
+struct Translation {
+  enum class Ending { kNever, kWritten, kCalled };
+
+  Json agent_file = {{"version", 1}, {"sources", Json::array()}};
+  // The rest is what an agent file does not say.
+  Ending ending = Ending::kNever;
+  admin::Extras listener;
+  LogFormat log_format = LogFormat::kText;
+  LogLevel log_level = LogLevel::kInfo;
+  std::map<std::string, std::string> variables;  // To add to the environment.
+};
+
+struct Tool {
+  Command command;  // Without `run`.
+  // The result is of no use if this adds an error.
+  Translation (*translate)(const Options&);
+};
+
+Tool ConfigmapReload();
+Tool PrometheusConfigReloader();
+Tool K8sSidecar();
+
+// A source that gives the files of a mounted volume as they are, under `name` and a slash.
+Json VolumeSource(const std::filesystem::path& folder, const std::string& name);
+// By the names of Go's and Python's loggers, in lower case.
+LogLevel LevelNamed(std::string_view name);
+// Without passwords, request bodies, or the parts of a URL that can hold a token.
+Json WithoutSecrets(Json agent_file);
+
+}  // namespace hotconf::dropin

@@ -1,0 +1,86 @@
+#include "agent/cli/fleet/survey.h"
+
+#include <fmt/core.h>
+
+#include "base/core/text.h"
+
+namespace hotconf::fleet {
+namespace {
+
+PodReport ReportFrom(const Result<net::Response>& answer, const ContentGoal& goal) {
+  if (!answer.ok()) return {.reason = "does not answer: " + answer.error().message};
+  if (!answer->ok()) return {.reason = fmt::format("answers HTTP {}", answer->status)};
+  return ReadPodReport(answer->body, goal);
+}
+
+}  // namespace
+
+Survey::Pod Survey::Pod::Decode(kube::JsonView pod) {
+  constexpr int64_t kUsualPort = 9533;
+  const std::string_view phase = pod["status"]["phase"].Text();
+  Pod decoded{.uid = std::string(pod["metadata"]["uid"].Text()),
+              .node = std::string(pod["spec"]["nodeName"].Text()),
+              .address = std::string(pod["status"]["podIP"].Text()),
+              .port = kUsualPort,
+              .gone = phase == "Succeeded" || phase == "Failed" ||
+                      !pod["metadata"]["deletionTimestamp"].Text().empty()};
+  // A native sidecar is an init container. If the program has such a port too, the sidecar's wins.
+  for (const char* list : {"containers", "initContainers"}) {
+    for (const kube::JsonView& container : pod["spec"][list].Items()) {
+      for (const kube::JsonView& port : container["ports"].Items()) {
+        if (port["name"].Text() == "metrics") decoded.port = port["containerPort"].Int();
+      }
+    }
+  }
+  return decoded;
+}
+
+Survey::Survey(Session& session, SurveyOptions options, std::function<void()> on_round)
+    : session_(session),
+      options_(std::move(options)),
+      on_round_(std::move(on_round)),
+      next_round_(session.loop()),
+      pods_(session.client(),
+            {.path = fmt::format("/api/v1/namespaces/{}/pods",
+                                 UrlEncode(session.client().default_namespace())),
+             .label_selector = options_.selector},
+            Pod::Decode, [this] {
+              if (!std::exchange(started_, true)) StartRound();
+            }) {}
+
+void Survey::StartRound() {
+  std::map<std::string, Member> earlier = std::exchange(members_, {});
+  const auto pods = pods_.view();
+  for (const auto& [key, pod] : *pods) {
+    if (pod->gone) continue;
+    Member& member = members_[pod->uid] = {key.name, pod->node, earlier[pod->uid].report};
+    if (pod->address.empty()) {
+      member.report = {.reason = "has no address yet"};
+    } else if (member.report.state != PodReport::State::kHasIt) {
+      to_ask_.push_back(*pod);
+    }
+  }
+  AskMore();
+}
+
+void Survey::AskMore() {
+  for (; !to_ask_.empty() && asking_.size() < options_.parallel; to_ask_.pop_front()) {
+    const Pod& pod = to_ask_.front();
+    const bool ipv6 = pod.address.find(':') != std::string::npos;
+    const std::string url =
+        fmt::format("http://{}:{}/metrics", ipv6 ? "[" + pod.address + "]" : pod.address,
+                    options_.port ? *options_.port : pod.port);
+    asking_[pod.uid] = session_.http().Send(
+        {.url = url, .timeout = std::chrono::seconds(5)},
+        [this, uid = pod.uid](const Result<net::Response>& answer) {
+          members_[uid].report = ReportFrom(answer, options_.goal);
+          asking_.erase(std::string(uid));  // A copy, since this ends the call that holds it.
+          AskMore();
+        });
+  }
+  if (!asking_.empty()) return;
+  next_round_.Start(options_.interval, [this] { StartRound(); });
+  on_round_();
+}
+
+}  // namespace hotconf::fleet

@@ -1,0 +1,207 @@
+#include "agent/cli/fleet/wait_command.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "agent/cli/fleet/survey.h"
+#include "base/core/json.h"
+#include "base/core/text.h"
+#include "base/document/scalars.h"
+#include "base/kube/selector.h"
+#include "base/kube/watched_lease.h"
+
+namespace hotconf::fleet {
+namespace {
+
+using State = PodReport::State;
+
+// A number of pods, or a share of them.
+struct Quorum {
+  double amount = 100;
+  bool percent = true;
+
+  bool MetBy(size_t have, size_t total) const {
+    return have > 0 && static_cast<double>(have) * (percent ? 100 : 1) >=
+                           amount * static_cast<double>(percent ? total : 1);
+  }
+};
+
+Result<Quorum> ReadQuorum(std::string_view text) {
+  const bool percent = text.ends_with('%');
+  const Result<double> amount = ParseFloat(text.substr(0, text.size() - (percent ? 1 : 0)));
+  if (amount.ok() && *amount > 0 && (!percent || *amount <= 100)) return Quorum{*amount, percent};
+  return Error{"--min takes a share of the pods, such as 99%, or a number of them"};
+}
+
+Result<SurveyOptions> ReadSurveyOptions(const Arguments& arguments) {
+  SurveyOptions options{
+      arguments.Text("--pods"),
+      {arguments.Text("--source"), arguments.Text("--digest"), arguments.Has("--delivered")}};
+  if (options.goal.source.empty() || !options.goal.digest.starts_with("sha256:")) {
+    return Error{"--pods needs --source, and that source's --digest from `hotconf check -o json`"};
+  }
+  for (const char* flag :
+       {"--configmap", "--secret", "--resource-version", "--value", "--generation", "--admin"}) {
+    if (arguments.Has(flag)) return Error{fmt::format("{} does not go with --pods", flag)};
+  }
+  if (auto selector = Selector::Parse(options.selector); !selector.ok()) {
+    return selector.error().In("--pods");
+  }
+  const Result<uint64_t> port = arguments.Number("--port", 0);
+  if (!port.ok() || *port > UINT16_MAX) return Error{"--port takes a port number"};
+  if (*port != 0) options.port = static_cast<uint16_t>(*port);
+  const Result<uint64_t> parallel = arguments.Number("--parallel", options.parallel);
+  if (!parallel.ok() || *parallel == 0) return Error{"--parallel takes a number above 0"};
+  options.parallel = *parallel;
+  const Result<Duration> interval = arguments.Time("--interval", options.interval);
+  if (!interval.ok()) return interval.error();
+  options.interval = *interval;
+  return options;
+}
+
+class PodWait {
+ public:
+  PodWait(Session& session, const SurveyOptions& options, Quorum quorum, bool show_progress)
+      : session_(session),
+        goal_(options.goal),
+        quorum_(quorum),
+        show_progress_(show_progress),
+        lease_(session.client(), session.client().default_namespace(), session.lease(),
+               [this] { Assess(); }),
+        survey_(session, options, [this] { Assess(); }) {}
+
+  // Blocks.
+  ExitCode Run(Duration timeout) {
+    Timer deadline(session_.loop());
+    deadline.Start(timeout, [this, timeout] {
+      const std::optional<Error>& fault = survey_.pod_list().fault;
+      End(ExitCode::kFailed, fmt::format("timed out after {}: {}", FormatDuration(timeout),
+                                         fault ? fault->message : Progress()));
+    });
+    session_.loop().Run();
+    return code_.value();
+  }
+
+  void Show(bool json) const {
+    Json stragglers = Json::array();
+    std::vector<std::vector<std::string>> rows;
+    for (const auto& [uid, pod] : survey_.members()) {
+      if (pod.report.state == State::kHasIt || pod.report.state == State::kExcluded) continue;
+      stragglers.push_back({{"pod", pod.name}, {"node", pod.node}, {"reason", pod.report.reason}});
+      rows.push_back({pod.name, pod.node, pod.report.reason});
+    }
+    if (json) {
+      return PrintJson({{"ok", code_ == ExitCode::kOk},
+                        {"reason", reason_},
+                        {"pods", total()},
+                        {"have", Count(State::kHasIt)},
+                        {"stragglers", stragglers}});
+    }
+    if (!rows.empty()) {
+      std::ranges::sort(rows);
+      rows.insert(rows.begin(), {"POD", "NODE", "REASON"});
+      PrintTable(rows);
+    }
+    std::fflush(stdout);
+    if (code_ == ExitCode::kFailed) {
+      Fail(Error{reason_});
+    } else {
+      fmt::print("{}\n", reason_);
+    }
+  }
+
+ private:
+  size_t Count(State state) const {
+    return std::ranges::count_if(survey_.members(), [state](const auto& member) {
+      return member.second.report.state == state;
+    });
+  }
+  size_t total() const { return survey_.members().size() - Count(State::kExcluded); }
+  std::string Progress() const {
+    if (total() == 0) return "no pod that uses the source matches the selector";
+    return fmt::format("{} of {} pods have it", Count(State::kHasIt), total());
+  }
+
+  // The Lease has the cause. Without the right to read it, the pods still know who halted.
+  std::optional<std::string> HaltNotice() const {
+    const Result<kube::Lease> lease = lease_.current();
+    const Result<halt::Halts> halts = lease.ok() ? halt::ReadHalts(*lease) : lease.error();
+    const halt::Halt* found =
+        halts.ok() ? halt::FindHalt(*halts, goal_.source, goal_.digest) : nullptr;
+    if (found != nullptr) return found->ToString();
+    if (halts.ok()) return std::nullopt;  // A pod may not have heard yet that a halt was lifted.
+    for (const auto& [uid, pod] : survey_.members()) {
+      if (pod.report.state == State::kHalted) return pod.report.reason;
+    }
+    return std::nullopt;
+  }
+
+  void Assess() {
+    if (code_) return;
+    if (survey_.pod_list().forbidden) {
+      return End(ExitCode::kFailed, survey_.pod_list().fault.value().message);
+    }
+    const Result<kube::Lease> lease = lease_.current();
+    if (!lease.ok() && lease.error().code == ErrorCode::kNotFound) return;  // It is being read.
+    if (const auto halted = HaltNotice()) {
+      return End(ExitCode::kFailed, "the content is " + *halted);
+    }
+    if (quorum_.MetBy(Count(State::kHasIt), total())) return End(ExitCode::kOk, Progress());
+    if (quorum_.MetBy(Count(State::kHasIt) + Count(State::kHeld), total())) {
+      return End(ExitCode::kRestartNeeded, Progress() + ", and the rest need a restart");
+    }
+    if (show_progress_ && !survey_.members().empty() &&
+        std::exchange(reason_, Progress()) != Progress()) {
+      fmt::print(stderr, "{}\n", reason_);
+    }
+  }
+
+  void End(ExitCode code, std::string reason) {
+    if (code_) return;
+    code_ = code;
+    reason_ = std::move(reason);
+    session_.loop().Stop();
+  }
+
+  Session& session_;
+  const ContentGoal goal_;
+  const Quorum quorum_;
+  const bool show_progress_;
+  std::optional<ExitCode> code_;
+  std::string reason_;
+  halt::WatchedLease lease_;
+  Survey survey_;
+};
+
+}  // namespace
+
+std::vector<Flag> PodWaitFlags() {
+  std::vector<Flag> flags = {
+      {"--pods", "SELECTOR", "Wait for a fleet: the pods with these labels"},
+      {"--min", "SHARE", "How many of them must have it: 99%, or a number (default 100%)"},
+      {"--port", "PORT", "Of their metrics listeners (default: the one named metrics, else 9533)"},
+      {"--parallel", "N", "How many to ask at a time (default 32)"},
+      {"--interval", "DURATION", "Between rounds of asking (default 1s)"}};
+  for (Flag& flag : Session::Flags()) flags.push_back(std::move(flag));
+  return flags;
+}
+
+ExitCode WaitForPods(const Arguments& arguments) {
+  const Result<SurveyOptions> options = ReadSurveyOptions(arguments);
+  if (!options.ok()) return Fail(options.error(), ExitCode::kUsage);
+  const Result<Quorum> quorum = ReadQuorum(arguments.Text("--min", "100%"));
+  if (!quorum.ok()) return Fail(quorum.error(), ExitCode::kUsage);
+  const Result<Duration> timeout = arguments.Time("--timeout", std::chrono::hours(1));
+  if (!timeout.ok()) return Fail(timeout.error(), ExitCode::kUsage);
+  const Result<std::unique_ptr<Session>> session = Session::Open(arguments);
+  if (!session.ok()) return Fail(session.error());
+
+  PodWait wait(**session, *options, *quorum, !arguments.json());
+  const ExitCode code = wait.Run(*timeout);
+  wait.Show(arguments.json());
+  return code;
+}
+
+}  // namespace hotconf::fleet

@@ -1,0 +1,14 @@
+// `hotconf wait --pods`.
+#pragma once
+
+#include <vector>
+
+#include "agent/role/command.h"
+
+namespace hotconf::fleet {
+
+// --pods, and the flags that only it uses.
+std::vector<Flag> PodWaitFlags();
+ExitCode WaitForPods(const Arguments& arguments);
+
+}  // namespace hotconf::fleet

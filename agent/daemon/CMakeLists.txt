@@ -1,1 +1,0 @@
-hotconf_layer(daemon USES admin runtime version)

@@ -1,1 +1,0 @@
-hotconf_feature(debugger USES role http kube placement scheduling)

@@ -1,1 +1,0 @@
-hotconf_layer(dropin USES command daemon folder net runtime)

@@ -1,0 +1,153 @@
+#include "agent/engine/reload/announcer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/core/json.h"
+#include "base/core/text.h"
+#include "config/own_keys.h"
+
+namespace hotconf {
+namespace {
+
+// A key that the schema does not know may be a secret one, misspelt.
+std::string ShownEntry(const Schema& schema, const Layer* layer, std::string_view key) {
+  constexpr size_t kMaxShown = 200;
+  if (layer == nullptr) return "";
+  const auto entry =
+      std::ranges::find(layer->entries.rbegin(), layer->entries.rend(), key, &Entry::key);
+  if (entry == layer->entries.rend()) return "";
+  if ((*entry)->secret) return std::string(kRedacted);
+  const KeyRule* rule = schema.Find(key);
+  const bool scalar = rule != nullptr ? !IsDocument(rule->type) : IsOwnKey(key);
+  const std::string& text = *(*entry)->bytes;
+  return scalar && text.size() <= kMaxShown ? text : fmt::format("<{} bytes>", text.size());
+}
+
+LogField HeldField(std::string_view name, const Value* value, bool secret) {
+  if (value == nullptr) return LogField::Raw(name, "null");
+  if (secret) return {name, kRedacted};
+  if (IsDocument(value->type)) return {name, fmt::format("<{} bytes>", value->text().size())};
+  const bool bare =
+      std::holds_alternative<bool>(value->parsed) || std::holds_alternative<int64_t>(value->parsed);
+  return bare ? LogField::Raw(name, value->text()) : LogField(name, value->text());
+}
+
+// Documents and free text can be large, and may hold what nobody marked secret.
+Json TypedValues(const Snapshot& snapshot) {
+  Json dump;
+  for (const ValuePtr& value : snapshot.values) {
+    if (IsDocument(value->type)) continue;
+    Json& shown = dump[value->key] = value->shown();
+    if (value->secret) continue;
+    if (const auto* flag = std::get_if<bool>(&value->parsed)) shown = *flag;
+    if (const auto* whole = std::get_if<int64_t>(&value->parsed)) shown = *whole;
+    if (const auto* number = std::get_if<double>(&value->parsed)) shown = *number;
+    if (const auto* time = std::get_if<Duration>(&value->parsed)) shown = time->count();
+  }
+  return dump;
+}
+
+}  // namespace
+
+void WarnOfHold(const Logger& logger, const Hold& hold) {
+  logger.Warn("ignoring non-reloadable configuration change (restart required to update)",
+              {{"config", hold.key},
+               HeldField("existing", hold.running.get(), hold.secret()),
+               HeldField("new", hold.wanted.get(), hold.secret())});
+}
+
+void Announcer::WriteEventsTo(kube::Client& client) {
+  events_ = std::make_unique<kube::EventRecorder>(client, log_);
+}
+
+void Announcer::Rejected(const Rules& rules, const Errors& errors,
+                         const std::vector<Supply>& supplies) {
+  const Logger logger = log_.Get(rules.schema.logger);
+  Faults(rules, errors, supplies);
+  logger.Error("failed to load configmap", {{"errors", errors.size()}});
+}
+
+void Announcer::SetAside(const Rules& rules, const Errors& errors,
+                         const std::vector<Supply>& supplies) {
+  const Logger logger = log_.Get(rules.schema.logger);
+  Faults(rules, errors, supplies);
+  logger.Warn("invalid objects keep their last good content, or are left out",
+              {{"errors", errors.size()}});
+}
+
+void Announcer::Warnings(const Rules& rules, const Errors& warnings) {
+  const Logger logger = log_.Get(rules.schema.logger);
+  for (size_t i = 0; i < std::min(warnings.size(), kMaxFindingsKept); ++i) {
+    const Error& warning = warnings[i];
+    logger.Warn("questionable entry",
+                {{"key", warning.key}, {"source", warning.source}, {"warning", warning.message}});
+  }
+  if (warnings.size() > kMaxFindingsKept) {
+    logger.Warn("more questionable entries", {{"count", warnings.size() - kMaxFindingsKept}});
+  }
+}
+
+void Announcer::Holds(const Snapshot& snapshot) {
+  const Logger logger = log_.Get(snapshot.rules->schema.logger);
+  std::map<ObjectId, std::pair<const Origin*, std::vector<std::string>>> by_object;
+  for (const Hold& hold : snapshot.holds) {
+    WarnOfHold(logger, hold);
+    // A key that was removed is the doing of the object that had it.
+    const ValuePtr& cause = hold.wanted && hold.wanted->entry ? hold.wanted : hold.running;
+    if (!cause || !cause->entry) continue;
+    auto& [origin, keys] = by_object[cause->entry->origin->object];
+    origin = cause->entry->origin.get();
+    keys.push_back(hold.key);
+  }
+  if (!events_) return;
+  for (const auto& [id, held] : by_object) {
+    events_->Warn(*held.first, "RestartRequired",
+                  "held back until a restart: " + Join(held.second, ", "));
+  }
+}
+
+void Announcer::InForce(const Snapshot& snapshot, size_t changed_keys) {
+  const Logger logger = log_.Get(snapshot.rules->schema.logger);
+  if (!logger.Enabled(LogLevel::kInfo)) return;
+  logger.Info("configuration in force", {{"generation", snapshot.generation},
+                                         {"digest", snapshot.digest},
+                                         {"keys", snapshot.values.size()},
+                                         {"changed", changed_keys}});
+  if (const Json typed = TypedValues(snapshot); !typed.empty()) {
+    logger.Info("scheduler configuration, pretty print",
+                {LogField::Raw("configs", DumpJson(typed))});
+  }
+}
+
+void Announcer::Faults(const Rules& rules, const Errors& errors,
+                       const std::vector<Supply>& supplies) {
+  const Logger logger = log_.Get(rules.schema.logger);
+  std::map<std::string, const Layer*> layers;
+  for (const Supply& supply : supplies) {
+    for (const ParsedObject& parsed : supply.parsed) {
+      layers[parsed.object->id.ToString()] = parsed.layer.get();
+    }
+  }
+  std::map<const Layer*, Errors> by_layer;
+  for (size_t i = 0; i < std::min(errors.size(), kMaxFindingsKept); ++i) {
+    Error error = errors[i];
+    const Layer* layer = layers[error.source];
+    logger.Error("Unable to parse configmap entry",
+                 {{"key", error.key},
+                  {"value", ShownEntry(rules.schema, layer, error.key)},
+                  {"error", error.message},
+                  {"source", error.source},
+                  {"line", error.line}});
+    error.source.clear();
+    if (layer != nullptr) by_layer[layer].push_back(std::move(error));
+  }
+  if (!events_) return;
+  for (const auto& [layer, faults] : by_layer) {
+    events_->Warn(*layer->origin, "ConfigRejected", ToString(faults));
+  }
+}
+
+}  // namespace hotconf

@@ -1,0 +1,233 @@
+#include "agent/engine/reload/feed.h"
+
+#include <algorithm>
+#include <map>
+
+namespace hotconf {
+namespace {
+
+bool HoldsBack(const Hold& hold, const ObjectId& object) {
+  const auto from_object = [&object](const ValuePtr& value) {
+    return value && value->entry && value->entry->origin->object == object;
+  };
+  return from_object(hold.wanted) || from_object(hold.running);
+}
+
+// A layer that was restored from saved state is another object, even if nothing has changed.
+bool SameEntries(const Layer& a, const Layer& b) {
+  return a.findings.errors == b.findings.errors &&
+         std::ranges::equal(a.entries, b.entries, [](const EntryPtr& x, const EntryPtr& y) {
+           return x->key == y->key && x->hash == y->hash;
+         });
+}
+
+// `judged` is null for an object that has not been through the verdict.
+std::string_view StateOf(const LayerPtr& judged, const LayerPtr& in_force,
+                         const Snapshot& running) {
+  if (!judged) return "waiting";
+  if (judged != in_force && !(in_force && SameEntries(*judged, *in_force))) return "rejected";
+  const bool held = std::ranges::any_of(
+      running.holds, [&](const Hold& hold) { return HoldsBack(hold, judged->origin->object); });
+  return held ? "held" : "inForce";
+}
+
+}  // namespace
+
+Feed::Feed(const SourceSpec& spec, const Connections& connections,
+           std::shared_ptr<rollout::FleetView> fleet, const Limits& limits, Logger logger,
+           std::function<void(Event)> on_event)
+    : supply_{std::make_shared<const SourceSpec>(spec)},
+      fleet_(std::move(fleet)),
+      logger_(logger),
+      on_event_(std::move(on_event)),
+      settle_(connections.loop),
+      source_(OpenSource(spec, connections, limits, [this] { OnSourceChange(); })) {
+  if (fleet_ && spec.when) node_changes_ = fleet_->Subscribe([this] { OnSourceChange(); });
+  if (fleet_ && spec.rollout) StartPacer(connections.loop);
+  Take();
+}
+
+void Feed::StartPacer(Loop& loop) {
+  const auto admitted_changed = [this] {
+    supply_.admitted = pacer_->Admitted();
+    on_event_(Event::kTaken);
+  };
+  pacer_ = std::make_unique<rollout::Pacer>(
+      loop, logger_, *fleet_, spec().name(), spec().rollout.value(),
+      rollout::Pacer::Hooks{admitted_changed, [this] { on_event_(Event::kRollout); }});
+}
+
+void Feed::Refresh(std::function<void()> done) {
+  if (!node_changes_) return source_->Refresh(std::move(done));
+  source_->Refresh([this, then = std::move(done)] { fleet_->RefreshNode(lifetime_.Guard(then)); });
+}
+
+Supply Feed::Latest() const {
+  Supply latest = supply_;
+  latest.objects = Offered();
+  latest.admitted.clear();
+  return latest;
+}
+
+void Feed::Take() {
+  settle_.Stop();
+  supply_.objects = seen_ = Offered();
+  ever_taken_ = ever_taken_ || supply_.objects;
+}
+
+void Feed::Pause(bool paused) {
+  if (std::exchange(paused_, paused) == paused) return;
+  settle_.Stop();
+  if (paused || spec().manual || supply_.objects == Offered()) return;
+  Take();
+  on_event_(Event::kTaken);
+}
+
+void Feed::Remember(const Supply& judged, std::optional<uint64_t> in_force_as) {
+  supply_.parsed = judged.parsed;
+  supply_.parsed_by = judged.parsed_by;
+  supply_.rollout_digest = judged.rollout_digest;
+  supply_.last_good = judged.last_good;
+  deferred_ = judged.deferred();
+  if (!pacer_ || !judged.objects) return;
+  if (deferred_) {
+    pacer_->Defer(judged.rollout_digest);
+  } else if (in_force_as) {
+    pacer_->Accept(judged.rollout_digest, *in_force_as);
+  }
+  supply_.admitted = pacer_->Admitted();
+}
+
+void Feed::Restore(std::vector<LayerPtr> last_good, const RolloutRecord* record) {
+  if (pacer_) {
+    pacer_->Restore(record != nullptr ? *record : RolloutRecord{.taken = RolloutDigest(last_good)});
+    supply_.admitted = pacer_->Admitted();
+  }
+  supply_.last_good = std::move(last_good);
+}
+
+bool Feed::looking() const {
+  if (!Applies()) return !fleet_->NodeProblem();
+  return Applies() == true && !source_->state().loaded && !source_->state().fault;
+}
+
+bool Feed::usable() const {
+  return supply_.objects || (supply_.last_good && !LacksSecrets(*supply_.last_good));
+}
+
+std::optional<Error> Feed::Problem() const {
+  if (auto unknown = node_changes_ ? fleet_->NodeProblem() : std::nullopt) return unknown;
+  if (Applies() != true) return std::nullopt;
+  std::optional<Error> problem = ProblemOf(spec(), source_->state());
+  if (problem && !source_->state().fault && supply_.last_good) {
+    problem->message = LacksSecrets(*supply_.last_good)
+                           ? "does not exist, and without persistSecrets its secrets were not saved"
+                           : "does not exist; its last good content is kept";
+  }
+  return problem;
+}
+
+SourceStatus Feed::Status(const Snapshot& running, bool pinned) const {
+  const SourceState& state = source_->state();
+  const std::vector<LayerPtr> last_good = supply_.last_good.value_or(std::vector<LayerPtr>());
+  SourceStatus status{.name = spec().name(),
+                      .kind = spec().kind(),
+                      .state = state.loaded ? "current" : "loading",
+                      .problem = Problem(),
+                      .digest = supply_.last_good && !pinned ? ContentDigest(last_good) : "",
+                      .notes = state.notes};
+  if (Applies() == false) {
+    status.state = "excluded";
+    return status;
+  }
+  if (state.fault) {
+    status.state = "stale";
+  } else if (state.missing) {
+    status.state = spec().optional ? "absent" : "missing";
+  }
+  if (status.problem || !state.loaded) {
+    status.age = WallNow() - (state.fault && state.loaded ? state.current_at : missing_since_);
+  }
+  if (state.loaded && supply_.objects != Offered() && !settle_.active()) {
+    status.notes.emplace_back("a change is waiting for SIGHUP or `hotconf reload`");
+  }
+  if (pacer_) {
+    status.rollout = pacer_->Status();
+    // A halt is among the problems.
+    if (!status.rollout->note.empty() && !status.rollout->halt)
+      status.notes.push_back(status.rollout->note);
+  }
+  status.objects = ObjectStatuses(running, pinned);
+  return status;
+}
+
+std::vector<ObjectStatus> Feed::ObjectStatuses(const Snapshot& running, bool pinned) const {
+  std::map<ObjectId, LayerPtr> good;
+  for (const LayerPtr& layer : supply_.last_good.value_or(std::vector<LayerPtr>())) {
+    good[layer->origin->object] = layer;
+  }
+  std::map<const SourceObject*, LayerPtr> judged;
+  for (const ParsedObject& parsed : supply_.parsed) {
+    if (!deferred_ || parsed.layer == good[parsed.object->id])
+      judged[parsed.object.get()] = parsed.layer;
+  }
+  std::vector<ObjectStatus> statuses;
+  for (const ObjectPtr& object : source_->state().objects) {
+    const LayerPtr& in_force = good[object->id];
+    statuses.push_back({object->id, object->version,
+                        pinned ? "pinned" : StateOf(judged[object.get()], in_force, running),
+                        in_force && !pinned ? in_force->origin->version : ""});
+  }
+  return statuses;
+}
+
+std::optional<bool> Feed::Applies() const {
+  if (!node_changes_) return true;
+  const std::optional<Labels>& labels = fleet_->labels();
+  return labels ? std::optional(spec().when.value().Matches(*labels)) : std::nullopt;
+}
+
+std::optional<Objects> Feed::Offered() const {
+  const SourceState& state = source_->state();
+  if (Applies() == false) return Objects();
+  if (!Applies() || !state.loaded || (state.missing && !spec().optional)) return std::nullopt;
+  return state.objects;
+}
+
+void Feed::OnSourceChange() {
+  LogNews();
+  std::optional<Objects> offered = Offered();
+  if (offered == seen_) return on_event_(Event::kStatus);
+  if (!offered) missing_since_ = WallNow();
+  seen_ = std::move(offered);
+
+  const auto take = [this] {
+    Take();
+    on_event_(Event::kTaken);
+  };
+  if (!ever_taken_) return take();
+  if (paused_) return on_event_(Event::kIgnored);
+  if (spec().manual) return on_event_(Event::kStatus);
+  if (spec().settle == Duration::zero()) return take();
+  settle_.Start(spec().settle, take);
+  on_event_(Event::kStatus);
+}
+
+void Feed::LogNews() {
+  const std::vector<std::string>& notes = source_->state().notes;
+  for (const std::string& note : notes) {
+    if (std::ranges::count(logged_notes_, note) > 0) continue;
+    logger_.Warn("about a source", {{"source", spec().name()}, {"note", note}});
+  }
+  logged_notes_ = notes;
+
+  const std::optional<Error> problem = Problem();
+  if (std::exchange(logged_problem_, problem) == problem) return;
+  if (problem) {
+    logger_.Warn("cannot read a source", {{"source", spec().name()}, {"error", problem->message}});
+  } else {
+    logger_.Info("a source can be read again", {{"source", spec().name()}});
+  }
+}
+
+}  // namespace hotconf

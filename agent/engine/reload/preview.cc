@@ -1,0 +1,88 @@
+#include "agent/engine/reload/preview.h"
+
+#include <algorithm>
+
+namespace hotconf {
+namespace {
+
+void ApplyProposal(const Proposal& proposal, const std::string& default_namespace, Supply& supply) {
+  if (!IsWatched(supply, proposal, default_namespace)) return;
+  const ObjectId& id = proposal.object->id;
+  Objects objects = supply.objects.value_or(Objects());
+  std::erase_if(objects, [&id](const ObjectPtr& object) { return object->id == id; });
+  if (!proposal.deleted && supply.spec->Selects(id, proposal.labels, default_namespace)) {
+    objects.insert(std::ranges::upper_bound(objects, id, {}, &SourceObject::id), proposal.object);
+  }
+  const bool required = !supply.spec->optional && !supply.spec->in_cluster()->name.empty();
+  supply.objects = objects.empty() && required ? std::nullopt : std::optional(std::move(objects));
+}
+
+Verdict ParseAndJudge(const RulesPtr& rules, std::vector<Supply>& supplies,
+                      const Snapshot* running) {
+  for (Supply& supply : supplies) Parse(rules, supply);
+  return Judge(rules, supplies, running);
+}
+
+Errors AllFaults(const Verdict& verdict) {
+  Errors faults = verdict.errors;
+  faults.insert(faults.end(), verdict.isolated.begin(), verdict.isolated.end());
+  return faults;
+}
+
+// An edit elsewhere in a document moves a fault to another line, but does not make it new.
+bool HasLike(const Errors& errors, const Error& error) {
+  return std::ranges::any_of(errors, [&error](const Error& other) {
+    return other.source == error.source && other.key == error.key && other.message == error.message;
+  });
+}
+
+bool IsHeldAlready(const Hold& hold, const Verdict& before) {
+  return before.ok() && std::ranges::any_of(before.snapshot->holds, [&hold](const Hold& other) {
+           return other.key == hold.key && SameValue(other.wanted.get(), hold.wanted.get());
+         });
+}
+
+}  // namespace
+
+bool IsWatched(const Supply& supply, const Proposal& proposal,
+               const std::string& default_namespace) {
+  const ObjectId& id = proposal.object->id;
+  return supply.spec->Selects(id, proposal.labels, default_namespace) ||
+         (supply.objects &&
+          std::ranges::find(*supply.objects, id, &SourceObject::id) != supply.objects->end());
+}
+
+Preview PreviewProposal(const RulesPtr& rules, std::vector<Supply> supplies,
+                        const Snapshot* running, const Proposal& proposal,
+                        const std::string& default_namespace) {
+  if (running != nullptr && running->generation == 0) running = nullptr;
+  Preview preview{.watched = std::ranges::any_of(supplies, [&](const Supply& supply) {
+                    return IsWatched(supply, proposal, default_namespace);
+                  })};
+  if (!preview.watched) return preview;
+
+  // Judging gives every supply a last good, so this comes first.
+  preview.complete = std::ranges::all_of(supplies, [&](const Supply& supply) {
+    return supply.objects || supply.last_good || IsWatched(supply, proposal, default_namespace);
+  });
+  const Verdict before = ParseAndJudge(rules, supplies, running);
+  for (Supply& supply : supplies) ApplyProposal(proposal, default_namespace, supply);
+  const Verdict after =
+      ParseAndJudge(rules, supplies, running != nullptr ? running : before.snapshot.get());
+
+  preview.was_valid = before.ok();
+  const Errors faults_before = AllFaults(before);
+  for (const Error& fault : AllFaults(after)) {
+    (HasLike(faults_before, fault) ? preview.remaining : preview.introduced).push_back(fault);
+  }
+  for (const Error& warning : after.warnings) {
+    if (!HasLike(before.warnings, warning)) preview.warnings.push_back(warning);
+  }
+  if (!after.ok()) return preview;
+  for (const Hold& hold : after.snapshot->holds) {
+    if (!IsHeldAlready(hold, before)) preview.holds.push_back(hold);
+  }
+  return preview;
+}
+
+}  // namespace hotconf

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "agent/engine/rollout/schedule.h"
+#include "base/document/reader.h"
+#include "base/kube/selector.h"
+#include "config/layer.h"
+#include "watchers/env/env_source.h"
+#include "watchers/file/file_source.h"
+#include "watchers/kube/object_source.h"
+#include "watchers/url/url_source.h"
+
+namespace hotconf {
+
+// One item of the agent file's `sources`.
+struct SourceSpec {
+  std::variant<FileOptions, kube::ObjectSourceOptions, UrlOptions, EnvOptions> location;
+  LayerOptions layer;
+  bool optional = false;
+  bool isolate = false;  // onInvalid: isolate
+  bool manual = false;   // trigger: manual
+  Duration settle{};
+  std::optional<Selector> when;  // Of the Nodes that it applies on.
+  std::optional<rollout::Schedule> rollout;
+
+  const std::string& name() const { return layer.source; }
+  ObjectKind kind() const;
+  bool per_node() const { return when || rollout; }
+  // Each is null for a source of another kind.
+  const FileOptions* local() const { return std::get_if<FileOptions>(&location); }
+  const kube::ObjectSourceOptions* in_cluster() const {
+    return std::get_if<kube::ObjectSourceOptions>(&location);
+  }
+  // Where it reads from, without credentials: "configMap team/app".
+  std::string Describe() const;
+  // Equal for two specs that would make the same layers of the same place.
+  std::string Identity() const;
+  // Whether the API server would send it this object.
+  bool Selects(const ObjectId& id, const Labels& labels, std::string_view default_namespace) const;
+
+  bool operator==(const SourceSpec&) const = default;
+};
+
+// Reports mistakes through `list`. Every source gets a name of its own.
+std::vector<SourceSpec> ReadSources(const Reader& list, const std::filesystem::path& base);
+// A `directory` source for each path that is a folder, and a `file` source for each of the rest.
+std::vector<SourceSpec> SourcesAt(const std::vector<std::string>& paths);
+
+// Why a source in this state cannot say what its content is now, if so.
+std::optional<Error> ProblemOf(const SourceSpec& spec, const SourceState& state);
+
+// What sources reach the outside world through. It all must outlive them.
+struct Connections {
+  Loop& loop;
+  net::HttpClient& http;
+  kube::Client* kube = nullptr;
+};
+
+// A configMap or secret source needs `connections.kube`.
+std::unique_ptr<Source> OpenSource(const SourceSpec& spec, const Connections& connections,
+                                   const Limits& limits, Source::OnChange on_change);
+
+}  // namespace hotconf

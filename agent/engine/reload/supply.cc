@@ -1,0 +1,171 @@
+#include "agent/engine/reload/supply.h"
+
+#include <algorithm>
+#include <map>
+
+#include "agent/engine/state/saved_state.h"
+#include "base/core/hash.h"
+
+namespace hotconf {
+namespace {
+
+std::vector<LayerPtr> CurrentLayers(const Supply& supply) {
+  std::vector<LayerPtr> layers;
+  for (const ParsedObject& parsed : supply.parsed) layers.push_back(parsed.layer);
+  return layers;
+}
+
+// Takes each secret that `saved` lacks from `fresh`. One that is no longer there has been removed,
+// unless `fresh` is broken: then there is no telling, and its faults become this layer's.
+LayerPtr WithFreshSecrets(const LayerPtr& saved, const std::vector<LayerPtr>& fresh) {
+  if (!LacksSecrets({saved})) return saved;
+  std::map<std::string_view, EntryPtr> by_key;
+  Errors faults;
+  for (const LayerPtr& layer : fresh) {
+    if (saved->origin && layer->origin->object != saved->origin->object) continue;
+    for (const EntryPtr& entry : layer->entries) by_key[entry->key] = entry;
+    faults.insert(faults.end(), layer->findings.errors.begin(), layer->findings.errors.end());
+  }
+  auto filled = std::make_shared<Layer>(Layer{saved->origin});
+  for (const EntryPtr& entry : saved->entries) {
+    if (!IsUnsaved(*entry)) {
+      filled->entries.push_back(entry);
+    } else if (const auto found = by_key.find(entry->key); found != by_key.end()) {
+      filled->entries.push_back(found->second);
+    } else {
+      filled->findings.errors = faults;
+    }
+  }
+  return filled;
+}
+
+std::vector<Candidate> CandidatesOf(const Supply& supply, Content content) {
+  const std::vector<LayerPtr> current = CurrentLayers(supply);
+  const bool isolate = supply.spec->isolate;
+  std::vector<Candidate> candidates;
+  if (supply.last_good && (!supply.objects || supply.deferred() || content == Content::kLastGood)) {
+    for (const LayerPtr& layer : *supply.last_good) {
+      candidates.push_back({WithFreshSecrets(layer, current), isolate});
+    }
+    return candidates;
+  }
+  std::map<ObjectId, LayerPtr> last_good;
+  if (isolate && supply.last_good) {
+    for (const LayerPtr& layer : *supply.last_good) last_good[layer->origin->object] = layer;
+  }
+  for (const LayerPtr& layer : current) {
+    const auto earlier = last_good.find(layer->origin->object);
+    candidates.push_back(
+        {layer, isolate,
+         earlier == last_good.end() ? nullptr : WithFreshSecrets(earlier->second, {layer})});
+  }
+  return candidates;
+}
+
+}  // namespace
+
+bool Supply::deferred() const {
+  return objects && last_good && !admitted.empty() &&
+         std::ranges::count(admitted, rollout_digest) == 0;
+}
+
+std::string RolloutDigest(const std::vector<LayerPtr>& layers) {
+  if (std::string plain = ContentDigest(layers); !plain.empty()) return plain;
+  Digest digest;
+  for (const LayerPtr& layer : layers) {
+    for (const EntryPtr& entry : layer->entries) {
+      digest.Add(entry->key).Add(entry->secret ? entry->origin->version : entry->hash);
+    }
+  }
+  return digest.Finish();
+}
+
+std::vector<Origin> Parse(const RulesPtr& rules, Supply& supply) {
+  const bool same_rules = std::exchange(supply.parsed_by, rules) == rules;
+  std::map<ObjectId, ParsedObject> earlier;
+  for (ParsedObject& parsed : supply.parsed) earlier[parsed.object->id] = std::move(parsed);
+  supply.parsed.clear();
+
+  std::vector<Origin> changed;
+  for (const ObjectPtr& object : supply.objects.value_or(Objects())) {
+    ParsedObject parsed = std::move(earlier[object->id]);
+    earlier.erase(object->id);
+    if (parsed.object != object || !same_rules) {
+      parsed.layer =
+          BuildLayer(*object, supply.spec->layer, rules->schema, rules->limits, parsed.layer.get());
+    }
+    if (std::exchange(parsed.object, object) != object) changed.push_back(*parsed.layer->origin);
+    supply.parsed.push_back(std::move(parsed));
+  }
+  for (const auto& [id, removed] : earlier) changed.push_back({supply.spec->name(), id});
+  if (supply.spec->rollout) supply.rollout_digest = RolloutDigest(CurrentLayers(supply));
+  return changed;
+}
+
+bool LacksSecrets(const std::vector<LayerPtr>& layers) {
+  return std::ranges::any_of(layers, [](const LayerPtr& layer) {
+    return std::ranges::any_of(layer->entries, [](const EntryPtr& e) { return IsUnsaved(*e); });
+  });
+}
+
+Verdict Judge(const RulesPtr& rules, std::vector<Supply>& supplies, const Snapshot* running,
+              Content content) {
+  std::vector<Candidate> candidates;
+  std::vector<Supply*> suppliers;
+  for (Supply& supply : supplies) {
+    for (Candidate& candidate : CandidatesOf(supply, content)) {
+      candidates.push_back(std::move(candidate));
+      suppliers.push_back(&supply);
+    }
+  }
+  Verdict verdict = Decide(rules, candidates, running);
+  if (!verdict.ok()) return verdict;
+  for (Supply& supply : supplies) supply.last_good.emplace();
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    if (verdict.used[i]) suppliers[i]->last_good.value().push_back(verdict.used[i]);
+  }
+  return verdict;
+}
+
+LayerPtr PinnedLayer(const std::vector<ValuePtr>& values) {
+  Layer layer;
+  for (const ValuePtr& value : values) {
+    std::vector<EntryPtr> entries = DecidingEntries(*value);
+    std::ranges::reverse(entries);  // In a layer, the later entry wins.
+    for (const EntryPtr& entry : entries) {
+      auto pinned = std::make_shared<Entry>(*entry);
+      pinned->secret = pinned->secret || value->secret;  // The key may have become so since.
+      layer.entries.push_back(std::move(pinned));
+    }
+  }
+  return std::make_shared<const Layer>(std::move(layer));
+}
+
+Secrecy SecrecyOf(const Rules& rules, const std::vector<SourceSpec>& sources) {
+  return [&rules, &sources](std::string_view key, std::string_view source) {
+    const auto spec = std::ranges::find(sources, source, &SourceSpec::name);
+    return (spec != sources.end() && spec->layer.sensitive) || rules.schema.IsSecret(key);
+  };
+}
+
+LayerPtr WithSecretsMarked(const LayerPtr& pinned, const Secrecy& is_secret) {
+  auto marked = std::make_shared<Layer>(*pinned);
+  for (EntryPtr& entry : marked->entries) {
+    if (entry->secret || !is_secret(entry->key, entry->origin->source)) continue;
+    auto secret = std::make_shared<Entry>(*entry);
+    secret->secret = true;
+    entry = std::move(secret);
+  }
+  return marked;
+}
+
+Verdict JudgePinned(const RulesPtr& rules, const LayerPtr& pinned,
+                    const std::vector<Supply>& supplies, const Snapshot* running) {
+  std::vector<LayerPtr> fresh;
+  for (const Supply& supply : supplies) {
+    for (const ParsedObject& parsed : supply.parsed) fresh.push_back(parsed.layer);
+  }
+  return Decide(rules, {{WithFreshSecrets(pinned, fresh)}}, running);
+}
+
+}  // namespace hotconf

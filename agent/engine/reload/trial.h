@@ -1,0 +1,46 @@
+// One try at a new configuration. Everything goes in and comes out by value, so that it can run on
+// a worker, and the control loop then acts on the result.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "agent/engine/reload/supply.h"
+#include "agent/engine/state/saved_state.h"
+
+namespace hotconf {
+
+struct Trial {
+  RulesPtr rules;
+  std::vector<Supply> supplies;
+  SnapshotPtr running;
+  LayerPtr pinned;         // If not null, it is judged in place of the supplies.
+  bool release = false;    // Holds nothing back.
+  bool fall_back = false;  // If the current content is invalid, uses the last good.
+
+  // Until the first snapshot: what the process before this one left, if anything.
+  std::shared_ptr<const SavedState> saved;
+  bool holds_survive = false;  // release: manual
+  std::string hash_key;
+};
+
+struct TrialResult {
+  std::vector<Supply> supplies;
+  std::vector<Origin> changed_objects;
+  Errors errors;  // Of the current content.
+  // Ok if there is something to publish. With `errors`, that is the last good content.
+  Verdict verdict;
+  std::vector<Change> changes;
+  bool new_generation = false;
+  // The held or pinned secrets that a restart took from their sources, since they were not saved.
+  std::vector<std::string> read_afresh;
+};
+
+TrialResult RunTrial(Trial trial);
+
+// Whether it is sure to be short enough for the loop, which saves two changes of thread: the
+// configuration is a few kilobytes, before and after, and nothing in it can expand.
+bool IsSlight(const Trial& trial);
+
+}  // namespace hotconf

@@ -1,0 +1,198 @@
+#include <algorithm>
+#include <stdexcept>
+
+#include "agent/engine/state/saved_state.h"
+#include "base/core/hash.h"
+#include "base/core/json.h"
+#include "config/value_type.h"
+
+namespace hotconf {
+namespace {
+
+// The reader throws, as nlohmann-json does, and DecodeState() catches both.
+struct DamagedState : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+template <typename T>
+T Expect(std::optional<T> value, const std::string& what) {
+  if (!value) throw DamagedState("it has an invalid " + what);
+  return *std::move(value);
+}
+
+WallTime TimeOf(const Json& text) { return Expect(ParseTime(text.get<std::string>()), "time"); }
+
+Attempt::Outcome OutcomeNamed(const std::string& name) {
+  using enum Attempt::Outcome;
+  for (const Attempt::Outcome outcome : {kApplied, kHeld, kRejected}) {
+    if (OutcomeName(outcome) == name) return outcome;
+  }
+  throw DamagedState("it has an invalid outcome");
+}
+
+RolloutRecord DecodeRollout(const Json& json) {
+  return {.taken = json.at("taken"),
+          .taken_seen = TimeOf(json.at("takenSeen")),
+          .taken_generation = json.at("takenGeneration"),
+          .last_good = json.at("lastGood"),
+          .waiting = json.at("waiting"),
+          .waiting_seen = TimeOf(json.at("waitingSeen")),
+          .failure = json.at("failure"),
+          .failure_recorded = json.at("failureRecorded")};
+}
+
+template <typename Items, typename Key>
+void ExpectSorted(const Items& items, Key key) {
+  if (std::ranges::adjacent_find(items, std::greater_equal{}, key) != items.end()) {
+    throw DamagedState("its keys are out of order");
+  }
+}
+
+class StateDecoder {
+ public:
+  explicit StateDecoder(const BlobReader& read_blob) : read_blob_(read_blob) {}
+
+  SavedState Decode(const Json& json) {
+    for (const Json& origin : json.at("origins")) {
+      origins_.push_back(std::make_shared<const Origin>(
+          Origin{origin.at("source"),
+                 {Expect(KindNamed(origin.at("kind").get<std::string>()), "kind"),
+                  origin.at("namespace"), origin.at("name")},
+                 origin.at("uid"),
+                 origin.at("version")}));
+    }
+    SavedState state{.generation = json.at("generation")};
+    for (const Json& value : json.at("values")) state.values.push_back(DecodeValue(value));
+    ExpectSorted(state.values, &Value::key);
+    for (const auto& held : json.at("heldSince").items()) {
+      state.held_since[held.key()] = TimeOf(held.value());
+    }
+    for (const auto& source : json.at("lastGood").items()) {
+      std::vector<LayerPtr>& layers = state.last_good[source.key()];
+      for (const Json& layer : source.value()) {
+        layers.push_back(std::make_shared<const Layer>(
+            Layer{OriginAt(layer.at("origin")), DecodeEntries(layer)}));
+      }
+    }
+    for (const auto& source : JsonAt(json, {"rollouts"}).items()) {
+      state.rollouts[source.key()] = DecodeRollout(source.value());
+    }
+    if (const auto pin = json.find("pin"); pin != json.end()) {
+      state.pin = Pin{pin->at("generation"), TimeOf(pin->at("since")),
+                      std::make_shared<const Layer>(Layer{.entries = DecodeEntries(*pin)})};
+    }
+    std::deque<AttemptPtr> attempts;
+    for (const Json& attempt : json.at("history")) attempts.push_back(DecodeAttempt(attempt));
+    state.history = History(attempts);
+    return state;
+  }
+
+ private:
+  const std::shared_ptr<const Origin>& OriginAt(const Json& index) const {
+    if (!index.is_number_unsigned() || index >= origins_.size()) {
+      throw DamagedState("it has an invalid origin");
+    }
+    return origins_[index];
+  }
+
+  // Null for a secret that was not stored.
+  Bytes Content(const Json& json) {
+    if (json.contains("text")) return MakeBytes(json.at("text"));
+    if (!json.contains("blob")) return nullptr;
+    const std::string name = json.at("blob");
+    if (name.size() != 64 || name.find_first_not_of("0123456789abcdef") != std::string::npos) {
+      throw DamagedState("it has an invalid blob name");
+    }
+    Bytes& blob = blobs_[name];
+    if (blob) return blob;
+    Result<std::string> bytes = read_blob_(name);
+    if (!bytes.ok()) throw DamagedState(bytes.error().ToString());
+    if (Sha256(*bytes) != name) throw DamagedState("a blob does not match its checksum");
+    return blob = MakeBytes(*std::move(bytes));
+  }
+
+  std::vector<EntryPtr> DecodeEntries(const Json& holder) {
+    std::vector<EntryPtr> entries;
+    for (const Json& json : holder.at("entries")) {
+      Entry entry{.key = json.at("key"),
+                  .bytes = Content(json),
+                  .origin = OriginAt(json.at("origin")),
+                  .line = json.value("line", 0),
+                  .secret = json.value("secret", false),
+                  .control = json.value("control", true)};
+      if (!entry.bytes && !entry.secret) throw DamagedState("an entry has no content");
+      if (entry.bytes) entry.hash = Sha256(*entry.bytes);
+      entries.push_back(std::make_shared<const Entry>(std::move(entry)));
+    }
+    return entries;
+  }
+
+  ValuePtr DecodeValue(const Json& json) {
+    Value value{.key = json.at("key"),
+                .type = Expect(TypeNamed(json.at("type").get<std::string>()), "type"),
+                .bytes = Content(json),
+                .secret = json.value("secret", false),
+                .overridden = DecodeEntries(json)};
+    if (!value.overridden.empty()) {
+      value.entry = value.overridden.front();
+      value.overridden.erase(value.overridden.begin());
+    }
+    value.hash = value.bytes ? Sha256(*value.bytes) : json.at("standIn").get<std::string>();
+    if (!value.bytes) {
+      value.bytes = MakeBytes("");
+      if (!value.secret || !IsUnsaved(value)) throw DamagedState("a value has no content");
+    } else if (!IsDocument(value.type)) {
+      Result<TypedText> typed = ParseAs(value.type, value.bytes);
+      if (!typed.ok()) throw DamagedState("a value is not of its type");
+      value.parsed = std::move(typed->parsed);
+    }
+    return std::make_shared<const Value>(std::move(value));
+  }
+
+  AttemptPtr DecodeAttempt(const Json& json) {
+    Attempt attempt{.time = TimeOf(json.at("time")),
+                    .trigger = json.at("trigger"),
+                    .outcome = OutcomeNamed(json.at("outcome")),
+                    .generation = json.at("generation"),
+                    .digest = json.at("digest"),
+                    .held = json.at("held")};
+    for (const Json& index : json.at("objects")) attempt.objects.push_back(*OriginAt(index));
+    const auto side = [this](const Json& value) {
+      return value.is_null() ? nullptr : DecodeValue(value);
+    };
+    for (const Json& change : json.at("changes")) {
+      attempt.changes.push_back(
+          {change.at("key"), side(change.at("before")), side(change.at("after"))});
+    }
+    ExpectSorted(attempt.changes, &Change::key);
+    for (const Json& error : json.at("errors")) attempt.errors.push_back(ErrorFromJson(error));
+    return std::make_shared<const Attempt>(std::move(attempt));
+  }
+
+  const BlobReader& read_blob_;
+  std::vector<std::shared_ptr<const Origin>> origins_;
+  std::map<std::string, Bytes> blobs_;
+};
+
+}  // namespace
+
+Result<SavedState> DecodeState(std::string_view index, const BlobReader& read_blob) {
+  const Result<Json> file = ParseJson(index);
+  if (!file.ok()) return Error{"it is " + file.error().message};
+  if (JsonAt(*file, {"version"}) != 1) {
+    return Error{"it is not of format version 1; a later release may have written it"};
+  }
+  const Json& state = JsonAt(*file, {"state"});
+  if (JsonText(*file, {"checksum"}) != Sha256(DumpJson(state))) {
+    return Error{"it does not match its checksum"};
+  }
+  try {
+    return StateDecoder(read_blob).Decode(state);
+  } catch (const DamagedState& damage) {
+    return Error{damage.what()};
+  } catch (const Json::exception&) {
+    return Error{"a member is missing or of the wrong type"};
+  }
+}
+
+}  // namespace hotconf

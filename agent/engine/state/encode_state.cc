@@ -1,0 +1,156 @@
+#include "agent/engine/state/saved_state.h"
+#include "base/core/hash.h"
+#include "base/core/json.h"
+#include "base/core/text.h"
+#include "config/value_type.h"
+
+namespace hotconf {
+namespace {
+
+constexpr std::string_view kStandInPrefix = "hmac:";
+
+class StateEncoder {
+ public:
+  StateEncoder(const Schema& schema, bool persist_secrets, std::string_view hash_key)
+      : schema_(schema), persist_secrets_(persist_secrets), hash_key_(hash_key) {}
+
+  EncodedState Encode(const SavedState& state) && {
+    Json json = {{"generation", state.generation},
+                 {"values", List(state.values, &StateEncoder::EncodeValue)},
+                 {"heldSince", Json::object()},
+                 {"lastGood", Json::object()},
+                 {"history", List(state.history.attempts(), &StateEncoder::EncodeAttempt)}};
+    for (const auto& [key, since] : state.held_since) json["heldSince"][key] = FormatTime(since);
+    for (const auto& [source, layers] : state.last_good) {
+      json["lastGood"][source] = List(layers, &StateEncoder::EncodeLayer);
+    }
+    for (const auto& [source, record] : state.rollouts) {
+      json["rollouts"][source] = {{"taken", record.taken},
+                                  {"takenSeen", FormatTime(record.taken_seen)},
+                                  {"takenGeneration", record.taken_generation},
+                                  {"lastGood", record.last_good},
+                                  {"waiting", record.waiting},
+                                  {"waitingSeen", FormatTime(record.waiting_seen)},
+                                  {"failure", record.failure},
+                                  {"failureRecorded", record.failure_recorded}};
+    }
+    if (state.pin) {
+      json["pin"] = {{"generation", state.pin->generation},
+                     {"since", FormatTime(state.pin->since)},
+                     {"entries", EncodeLayer(state.pin->layer)["entries"]}};
+    }
+    json["origins"] = std::move(origins_);
+    const std::string body = DumpJson(json);
+    encoded_.index = R"({"version":1,"checksum":")" + Sha256(body) + R"(","state":)" + body + "}\n";
+    return std::move(encoded_);
+  }
+
+ private:
+  template <typename Items, typename Encode>
+  Json List(const Items& items, Encode encode) {
+    Json list = Json::array();
+    for (const auto& item : items) list.push_back((this->*encode)(item));
+    return list;
+  }
+
+  size_t OriginIndex(const Origin& origin) {
+    const auto [at, added] = origin_indexes_.emplace(&origin, origins_.size());
+    if (added) {
+      origins_.push_back({{"source", origin.source},
+                          {"kind", KindName(origin.object.kind)},
+                          {"namespace", origin.object.ns},
+                          {"name", origin.object.name},
+                          {"uid", origin.uid},
+                          {"version", origin.version}});
+    }
+    return at->second;
+  }
+
+  // What is large gets a file of its own, so that a save writes little more than what changed.
+  void PutContent(const Bytes& bytes, const std::string& hash, Json& json) {
+    constexpr size_t kMaxInline = 1024;
+    if (bytes->size() <= kMaxInline && IsUtf8(*bytes)) {
+      json["text"] = *bytes;
+    } else {
+      json["blob"] = hash;
+      encoded_.blobs.emplace(hash, bytes);
+    }
+  }
+
+  Json EncodeEntry(const Entry& entry, bool secret) {
+    Json json = {{"key", entry.key}, {"origin", OriginIndex(*entry.origin)}};
+    secret = secret || entry.secret || schema_.IsSecret(entry.key);
+    if (secret) json["secret"] = true;
+    if (!entry.control) json["control"] = false;
+    if (entry.line > 0) json["line"] = entry.line;
+    if (!IsUnsaved(entry) && (!secret || persist_secrets_))
+      PutContent(entry.bytes, entry.hash, json);
+    return json;
+  }
+
+  Json EncodeLayer(const LayerPtr& layer) {
+    Json entries = Json::array();
+    for (const EntryPtr& entry : layer->entries) entries.push_back(EncodeEntry(*entry, false));
+    Json json = {{"entries", std::move(entries)}};
+    if (layer->origin) json["origin"] = OriginIndex(*layer->origin);
+    return json;
+  }
+
+  Json EncodeValue(const ValuePtr& value) {
+    if (!value) return nullptr;
+    const bool secret = value->secret || schema_.IsSecret(value->key);
+    Json json = {{"key", value->key}, {"type", TypeName(value->type)}};
+    if (secret) json["secret"] = true;
+    if (IsUnsaved(*value) || (secret && !persist_secrets_)) {
+      json["standIn"] = StandInHash(*value, hash_key_);
+    } else {
+      PutContent(value->bytes, value->hash, json);
+    }
+    json["entries"] = Json::array();
+    for (const EntryPtr& entry : DecidingEntries(*value)) {
+      json["entries"].push_back(EncodeEntry(*entry, secret));
+    }
+    return json;
+  }
+
+  Json EncodeChange(const Change& change) {
+    return {{"key", change.key},
+            {"before", EncodeValue(change.before)},
+            {"after", EncodeValue(change.after)}};
+  }
+
+  Json EncodeAttempt(const AttemptPtr& attempt) {
+    return {{"time", FormatTime(attempt->time)},
+            {"trigger", attempt->trigger},
+            {"outcome", OutcomeName(attempt->outcome)},
+            {"generation", attempt->generation},
+            {"digest", attempt->digest},
+            {"objects", List(attempt->objects, &StateEncoder::OriginIndex)},
+            {"changes", List(attempt->changes, &StateEncoder::EncodeChange)},
+            {"held", attempt->held},
+            {"errors", ToJson(attempt->errors)}};
+  }
+
+  const Schema& schema_;
+  bool persist_secrets_;
+  std::string_view hash_key_;
+  Json origins_ = Json::array();
+  std::map<const Origin*, size_t> origin_indexes_;
+  EncodedState encoded_;
+};
+
+}  // namespace
+
+bool IsUnsaved(const Value& value) { return value.hash.starts_with(kStandInPrefix); }
+
+std::string StandInHash(const Value& value, std::string_view hash_key) {
+  return IsUnsaved(value) ? value.hash
+                          : std::string(kStandInPrefix) + HmacSha256(hash_key, value.hash);
+}
+
+EncodedState EncodeState(const SavedState& state, const Schema& schema, bool persist_secrets,
+                         std::string_view hash_key) {
+  return StateEncoder(schema, persist_secrets, hash_key).Encode(state);
+}
+
+}  // namespace hotconf

@@ -1,0 +1,145 @@
+#include "agent/engine/state/history.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace hotconf {
+namespace {
+
+ValuePtr AsSecret(const ValuePtr& value) {
+  if (!value) return nullptr;
+  auto secret = std::make_shared<Value>(*value);
+  secret->secret = true;
+  return secret;
+}
+
+bool Exposes(const ValuePtr& value, const Secrecy& is_secret) {
+  if (!value || value->secret) return false;
+  return is_secret(value->key, value->entry ? std::string_view(value->entry->origin->source) : "");
+}
+
+bool MayQuote(const Error& error, const Attempt& attempt, const Secrecy& is_secret) {
+  if (error.key.empty() || error.code == ErrorCode::kLimit) return false;
+  const auto origin = std::ranges::find(attempt.objects, error.source,
+                                        [](const Origin& any) { return any.object.ToString(); });
+  return is_secret(error.key,
+                   origin != attempt.objects.end() ? std::string_view(origin->source) : "");
+}
+
+// The texts that a value keeps in memory, each once.
+std::set<const std::string*> TextsOf(const ValuePtr& value) {
+  if (!value) return {};
+  std::set<const std::string*> texts = {value->bytes.get()};
+  const auto add = [&texts](const Entry& entry) {
+    texts.insert({entry.bytes.get(), entry.packed.get()});
+  };
+  if (value->entry) add(*value->entry);
+  for (const EntryPtr& entry : value->overridden) add(*entry);
+  texts.erase(nullptr);
+  return texts;
+}
+
+size_t ReplacedBytes(const Attempt& attempt) {
+  // What keeping a value takes beside its key and text: the change, the value, its entry and
+  // hashes.
+  constexpr size_t kOverhead = 700;
+  size_t bytes = 0;
+  for (const Change& change : attempt.changes) {
+    bytes += kOverhead + change.key.size();
+    const std::set<const std::string*> still_used = TextsOf(change.after);
+    for (const std::string* text : TextsOf(change.before)) {
+      if (!still_used.contains(text)) bytes += text->size();
+    }
+  }
+  return bytes;
+}
+
+bool IsApplied(const AttemptPtr& attempt) { return attempt->outcome == Attempt::Outcome::kApplied; }
+
+}  // namespace
+
+std::string_view OutcomeName(Attempt::Outcome outcome) {
+  if (outcome == Attempt::Outcome::kApplied) return "applied";
+  return outcome == Attempt::Outcome::kHeld ? "held" : "rejected";
+}
+
+History::History(const std::deque<AttemptPtr>& attempts) {
+  for (const AttemptPtr& attempt : attempts) Append(attempt);
+}
+
+void History::Add(Attempt attempt, const HistoryLimits& limits) {
+  const AttemptPtr added = std::make_shared<const Attempt>(std::move(attempt));
+  Append(added);
+  std::set<std::string_view> newly_secret;
+  for (const Change& change : added->changes) {
+    if (change.after && change.after->secret && change.before && !change.before->secret) {
+      newly_secret.insert(change.key);
+    }
+  }
+  if (!newly_secret.empty()) {
+    Conceal([&](std::string_view key, std::string_view) { return newly_secret.contains(key); });
+  }
+  Trim(limits);
+}
+
+Result<std::vector<ValuePtr>> History::ValuesAt(uint64_t generation,
+                                                const Snapshot& current) const {
+  std::vector<ValuePtr> values = current.values;
+  uint64_t reached = current.generation;
+  for (auto attempt = attempts_.rbegin(); attempt != attempts_.rend(); ++attempt) {
+    if (reached == generation || reached <= 1) break;
+    if (!IsApplied(*attempt)) continue;
+    Undo((*attempt)->changes, values);
+    --reached;
+  }
+  if (reached == generation && generation > 0) return values;
+  return Error{fmt::format("generation {} is not in the history, which goes from {} to {}",
+                           generation, reached, current.generation),
+               ErrorCode::kNotFound};
+}
+
+void History::Append(AttemptPtr attempt) {
+  if (IsApplied(attempt)) {
+    ++applied_;
+    replaced_bytes_ += ReplacedBytes(*attempt);
+  }
+  attempts_.push_back(std::move(attempt));
+}
+
+void History::Conceal(const Secrecy& is_secret) {
+  const auto exposes = [&is_secret](const Change& change) {
+    return Exposes(change.before, is_secret) || Exposes(change.after, is_secret);
+  };
+  for (AttemptPtr& attempt : attempts_) {
+    const auto may_quote = [&](const Error& error) { return MayQuote(error, *attempt, is_secret); };
+    if (std::ranges::none_of(attempt->changes, exposes) &&
+        std::ranges::none_of(attempt->errors, may_quote)) {
+      continue;
+    }
+    auto concealed = std::make_shared<Attempt>(*attempt);
+    for (Change& change : concealed->changes) {
+      if (exposes(change)) change = {change.key, AsSecret(change.before), AsSecret(change.after)};
+    }
+    for (Error& error : concealed->errors) {
+      if (may_quote(error)) error.message = kSecretFault;
+    }
+    attempt = std::move(concealed);
+  }
+}
+
+// The two kinds are counted apart, so that a run of bad edits pushes out no way back.
+void History::Trim(const HistoryLimits& limits) {
+  while (applied_ > 1 && (applied_ > limits.attempts || replaced_bytes_ > limits.bytes)) {
+    const auto oldest = std::ranges::find_if(attempts_, IsApplied);
+    --applied_;
+    replaced_bytes_ -= ReplacedBytes(**oldest);
+    attempts_.erase(oldest);
+  }
+  while (attempts_.size() - applied_ > limits.attempts) {
+    attempts_.erase(std::ranges::find_if_not(attempts_, IsApplied));
+  }
+}
+
+}  // namespace hotconf

@@ -1,0 +1,68 @@
+// What outlives the process. docs/state.md describes how it is stored.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/engine/state/history.h"
+#include "config/layer.h"
+#include "config/snapshot.h"
+
+namespace hotconf {
+
+// An earlier generation that is in force in place of the sources.
+struct Pin {
+  uint64_t generation = 0;
+  WallTime since;
+  LayerPtr layer;
+};
+
+// Where a source with `rollout` stands on this node. Contents are known by their digests.
+struct RolloutRecord {
+  std::string taken;
+  WallTime taken_seen;  // When it was first seen.
+  uint64_t taken_generation = 0;
+  std::string last_good;  // What to return to, if `taken` turns out bad.
+  std::string waiting;
+  WallTime waiting_seen;
+  std::string failure;            // How `taken` failed here, if it did.
+  bool failure_recorded = false;  // The Lease has had it.
+
+  bool operator==(const RolloutRecord&) const = default;
+};
+
+struct SavedState {
+  uint64_t generation = 0;
+  std::vector<ValuePtr> values;  // In force.
+  std::map<std::string, WallTime> held_since;
+  // By the identity of the source: its layers when they last passed the verdict.
+  std::map<std::string, std::vector<LayerPtr>> last_good;
+  std::map<std::string, RolloutRecord> rollouts;  // By the same identity.
+  std::optional<Pin> pin;
+  History history;
+};
+
+// A secret that was not stored comes back as an Entry without bytes, and as a Value with empty text
+// whose hash is StandInHash().
+inline bool IsUnsaved(const Entry& entry) { return !entry.bytes; }
+bool IsUnsaved(const Value& value);
+// Tells whether a secret is the same as before, and nothing more without `hash_key`.
+std::string StandInHash(const Value& value, std::string_view hash_key);
+
+struct EncodedState {
+  std::string index;                   // state.json
+  std::map<std::string, Bytes> blobs;  // By the SHA-256 of each.
+};
+
+EncodedState EncodeState(const SavedState& state, const Schema& schema, bool persist_secrets,
+                         std::string_view hash_key);
+
+using BlobReader = std::function<Result<std::string>(const std::string& name)>;
+// Fails on any damage, and on a version of the format that this release does not know.
+Result<SavedState> DecodeState(std::string_view index, const BlobReader& read_blob);
+
+}  // namespace hotconf

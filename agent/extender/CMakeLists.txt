@@ -1,1 +1,0 @@
-hotconf_feature(extender USES http kube role scheduling LIBRARIES simdjson::simdjson)

@@ -1,1 +1,0 @@
-hotconf_layer(fleet USES command halt kube rollout)

@@ -1,1 +1,0 @@
-hotconf_layer(folder USES config file loop)

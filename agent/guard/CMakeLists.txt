@@ -1,1 +1,0 @@
-hotconf_layer(guard USES reload role)

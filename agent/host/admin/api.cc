@@ -1,0 +1,152 @@
+#include "agent/host/admin/api.h"
+
+#include "agent/host/admin/reports.h"
+#include "agent/host/admin/status_page.h"
+#include "base/core/json.h"
+#include "base/document/scalars.h"
+
+namespace hotconf::admin {
+namespace {
+
+Result<std::optional<uint64_t>> NumberParameter(const http::Request& request,
+                                                const std::string& name) {
+  const std::optional<std::string> text = request.Query(name);
+  if (!text) return std::nullopt;
+  const Result<int64_t> number = ParseInt64(*text);
+  if (!number.ok() || *number < 0) return Error{name + " must be a whole number, 0 or more"};
+  return static_cast<uint64_t>(*number);
+}
+
+http::Response ResponseFor(const Result<Json>& report) {
+  if (report.ok()) return http::JsonResponse(200, DumpJson(*report) + "\n");
+  const Error& error = report.error();
+  return ErrorResponse(error.code == ErrorCode::kNotFound ? 404 : 400, error.message);
+}
+
+// From ?generation=N, or from the body {"generation": N}.
+Result<uint64_t> RollbackTarget(const http::Request& request) {
+  const Result<std::optional<uint64_t>> in_query = NumberParameter(request, "generation");
+  if (!in_query.ok()) return in_query.error();
+  if (const std::optional<uint64_t>& generation = *in_query) return *generation;
+  const Result<Json> body = ParseJson(request.body.text());
+  if (body.ok() && JsonAt(*body, {"generation"}).is_number_unsigned()) {
+    return body->at("generation").get<uint64_t>();
+  }
+  return Error{R"(name the generation, as in {"generation": 7})"};
+}
+
+}  // namespace
+
+http::Response ErrorResponse(int status, std::string_view message) {
+  return http::JsonResponse(status, DumpJson({{"error", message}}) + "\n");
+}
+
+// Revisions start from the clock, so that a client's `after` from before a restart does not match.
+Api::Api(Loop& loop, Agent& agent)
+    : agent_(agent),
+      revision_(WallNow().time_since_epoch() / std::chrono::microseconds(1)),
+      renderer_(loop) {
+  agent.Observe({.on_change = [this] { OnChange(); }});
+}
+
+std::vector<Route> Api::Routes() {
+  using Exchange = const http::ExchangePtr&;
+  return {
+      {"GET", "/", [](Exchange e) { e->Reply(StatusPage()); }},
+      {"GET", "/v1/config", [this](Exchange e) { GetConfig(e); }},
+      {"GET", "/v1/status", [this](Exchange e) { GetStatus(e); }},
+      {"GET", "/v1/history", [this](Exchange e) { GetHistory(e); }},
+      {"GET", "/v1/explain", [this](Exchange e) { GetExplanation(e); }},
+      {"GET", "/v1/diff", [this](Exchange e) { GetDiff(e); }},
+      {"POST", "/v1/reload", [this](Exchange e) { agent_.Reload(ReplyWithOutcome(e)); }},
+      {"POST", "/v1/rollback", [this](Exchange e) { PostRollback(e); }},
+      {"POST", "/v1/resume", [this](Exchange e) { agent_.Resume(ReplyWithOutcome(e)); }},
+      {"POST", "/v1/release", [this](Exchange e) { agent_.engine().Release(ReplyWithOutcome(e)); }},
+  };
+}
+
+void Api::GetConfig(const http::ExchangePtr& exchange) {
+  AnswerAfter(
+      exchange, [this] { return snapshot()->generation; },
+      [this, exchange] {
+        const SnapshotPtr current = snapshot();
+        if (current->generation == 0) {
+          return exchange->Reply(ErrorResponse(503, "no configuration is in force yet"));
+        }
+        const bool with_origins = exchange->request().Query("from") == "true";
+        Render(exchange, [current, with_origins] { return ConfigReport(*current, with_origins); });
+      });
+}
+
+void Api::GetStatus(const http::ExchangePtr& exchange) {
+  AnswerAfter(
+      exchange, [this] { return revision_; },
+      [this, exchange] {
+        Json status = StatusReport(agent_);
+        status["revision"] = revision_;
+        exchange->Reply(ResponseFor(status));
+      });
+}
+
+void Api::GetHistory(const http::ExchangePtr& exchange) {
+  Render(exchange, [history = agent_.engine().history()] { return HistoryReport(history); });
+}
+
+void Api::GetExplanation(const http::ExchangePtr& exchange) {
+  const std::optional<std::string> key = exchange->request().Query("key");
+  if (!key) return exchange->Reply(ErrorResponse(400, "name the key, as in ?key=log.level"));
+  Render(exchange, [current = snapshot(), name = *key] { return ExplainReport(*current, name); });
+}
+
+void Api::GetDiff(const http::ExchangePtr& exchange) {
+  Render(exchange,
+         [exchange, current = snapshot(), history = agent_.engine().history()]() -> Result<Json> {
+           const auto from = NumberParameter(exchange->request(), "from");
+           if (!from.ok()) return from.error();
+           const auto to = NumberParameter(exchange->request(), "to");
+           if (!to.ok()) return to.error();
+           const uint64_t last = to->value_or(current->generation);
+           return DiffReport(history, *current, from->value_or(last > 1 ? last - 1 : last), last);
+         });
+}
+
+void Api::PostRollback(const http::ExchangePtr& exchange) {
+  const Result<uint64_t> generation = RollbackTarget(exchange->request());
+  if (!generation.ok()) return exchange->Reply(ResponseFor(generation.error()));
+  agent_.engine().Rollback(*generation, ReplyWithOutcome(exchange));
+}
+
+void Api::AnswerAfter(const http::ExchangePtr& exchange, std::function<uint64_t()> current,
+                      std::function<void()> answer) {
+  const Result<std::optional<uint64_t>> after = NumberParameter(exchange->request(), "after");
+  if (!after.ok()) return exchange->Reply(ResponseFor(after.error()));
+  if (*after != current()) return answer();
+  polls_[exchange.get()] = {[now = std::move(current), seen = *after] { return seen != now(); },
+                            std::move(answer)};
+  exchange->Hold([this, key = exchange.get()] { polls_.erase(key); });
+}
+
+void Api::OnChange() {
+  ++revision_;
+  for (auto& [exchange, poll] : std::exchange(polls_, {})) {
+    if (poll.due()) {
+      poll.answer();
+    } else {
+      polls_[exchange] = std::move(poll);
+    }
+  }
+}
+
+void Api::Render(const http::ExchangePtr& exchange, std::function<Result<Json>()> report) {
+  renderer_.Submit([make = std::move(report)] { return ResponseFor(make()); },
+                   [exchange](http::Response response) { exchange->Reply(std::move(response)); });
+}
+
+Engine::Done Api::ReplyWithOutcome(const http::ExchangePtr& exchange) const {
+  return [&agent = agent_, exchange](const ReloadOutcome& outcome) {
+    exchange->Reply(http::JsonResponse(outcome.errors.empty() ? 200 : 422,
+                                       DumpJson(OutcomeReport(agent, outcome)) + "\n"));
+  };
+}
+
+}  // namespace hotconf::admin

@@ -1,0 +1,233 @@
+#include "agent/host/admin/reports.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/core/json.h"
+#include "base/core/text.h"
+#include "config/value_type.h"
+
+namespace hotconf::admin {
+namespace {
+
+Json Shown(const ValuePtr& value, bool secret) {
+  if (!value) return nullptr;
+  return secret ? kRedacted : value->shown();
+}
+
+Json OriginJson(const Origin& origin) {
+  return {
+      {"source", origin.source}, {"object", origin.object.ToString()}, {"version", origin.version}};
+}
+
+Json PlaceJson(const EntryPtr& entry) {
+  if (!entry) return nullptr;
+  Json place = OriginJson(*entry->origin);
+  if (entry->line > 0) place["line"] = entry->line;
+  if (!entry->stored_key.empty()) place["storedKey"] = entry->stored_key;
+  return place;
+}
+
+Json HoldJson(const Hold& hold) {
+  return {{"key", hold.key},
+          {"running", Shown(hold.running, hold.secret())},
+          {"wanted", Shown(hold.wanted, hold.secret())},
+          {"since", FormatTime(hold.since)}};
+}
+
+std::string_view KindOfChange(const Change& change) {
+  if (!change.before) return "added";
+  return change.after ? "changed" : "removed";
+}
+
+Json AttemptJson(const Attempt& attempt) {
+  Json json = {{"time", FormatTime(attempt.time)},
+               {"trigger", attempt.trigger},
+               {"outcome", OutcomeName(attempt.outcome)},
+               {"generation", attempt.generation},
+               {"digest", attempt.digest},
+               {"objects", Json::array()},
+               {"changes", Json::array()},
+               {"held", attempt.held},
+               {"errors", ToJson(attempt.errors)}};
+  for (const Origin& origin : attempt.objects) json["objects"].push_back(OriginJson(origin));
+  for (const Change& change : attempt.changes) {
+    json["changes"].push_back({{"key", change.key}, {"change", KindOfChange(change)}});
+  }
+  return json;
+}
+
+// A value of one line is shown before and after, and a longer one as a unified diff.
+Json ChangeJson(const Change& change, uint64_t from, uint64_t to) {
+  Json json = {{"key", change.key}, {"change", KindOfChange(change)}};
+  const std::string_view before = change.before ? change.before->shown() : "";
+  const std::string_view after = change.after ? change.after->shown() : "";
+  const auto is_long = [](std::string_view text) { return text.find('\n') != std::string::npos; };
+  if (!change.secret() && (!IsUtf8(before) || !IsUtf8(after))) {
+    json["diff"] = fmt::format("Binary entry {} differs\n", Printable(change.key));
+  } else if (!change.secret() && (is_long(before) || is_long(after))) {
+    const auto name = [&change](uint64_t generation) {
+      return fmt::format("{} (generation {})", Printable(change.key), generation);
+    };
+    json["diff"] = UnifiedDiff(before, after, name(from), name(to));
+  } else {
+    json["before"] = Shown(change.before, change.secret());
+    json["after"] = Shown(change.after, change.secret());
+  }
+  return json;
+}
+
+Json RolloutJson(const rollout::RolloutStatus& rollout) {
+  return {{"state", rollout.state},
+          {"digest", rollout.digest},
+          {"wave", rollout.wave ? Json(*rollout.wave) : Json()},
+          {"due", rollout.due ? Json(FormatTime(*rollout.due)) : Json()},
+          {"halt", rollout.halt ? halt::ToJson(*rollout.halt) : Json()}};
+}
+
+Json SourceJson(const SourceStatus& source) {
+  Json json = {{"name", source.name},
+               {"kind", KindName(source.kind)},
+               {"state", source.state},
+               {"error", source.problem ? Json(source.problem->message) : Json()},
+               {"ageSeconds", Seconds(source.age)},
+               {"digest", source.digest.empty() ? Json() : Json(source.digest)},
+               {"notes", source.notes},
+               {"objects", Json::array()}};
+  if (source.rollout) json["rollout"] = RolloutJson(*source.rollout);
+  for (const ObjectStatus& object : source.objects) {
+    json["objects"].push_back({{"namespace", object.id.ns},
+                               {"name", object.id.name},
+                               {"version", object.version},
+                               {"state", object.state},
+                               {"versionInForce", object.version_in_force}});
+  }
+  return json;
+}
+
+}  // namespace
+
+Json ValuesJson(const Snapshot& snapshot) {
+  Json values = Json::object();
+  for (const ValuePtr& value : snapshot.values) values[value->key] = value->shown();
+  return values;
+}
+
+Json HoldsJson(const std::vector<Hold>& holds) {
+  Json list = Json::array();
+  for (const Hold& hold : holds) list.push_back(HoldJson(hold));
+  return list;
+}
+
+Json ConfigReport(const Snapshot& snapshot, bool with_origins) {
+  Json report = {{"generation", snapshot.generation},
+                 {"digest", snapshot.digest},
+                 {"values", ValuesJson(snapshot)}};
+  if (!with_origins) return report;
+  Json& from = report["from"] = Json::object();
+  for (const ValuePtr& value : snapshot.values) {
+    if (!value->entry) continue;
+    const Origin& origin = *value->entry->origin;
+    from[value->key] = origin.object.ns.empty() ? origin.source : origin.object.ToString();
+  }
+  return report;
+}
+
+Json HistoryReport(const History& history) {
+  Json attempts = Json::array();
+  for (const AttemptPtr& attempt : history.attempts()) attempts.push_back(AttemptJson(*attempt));
+  return {{"attempts", std::move(attempts)}};
+}
+
+Result<Json> ExplainReport(const Snapshot& snapshot, std::string_view key) {
+  const ValuePtr value = FindValue(snapshot.values, key);
+  const auto hold = std::ranges::find(snapshot.holds, key, &Hold::key);
+  const bool held = hold != snapshot.holds.end();
+  if (!value && !held) {
+    std::vector<std::string_view> keys;
+    for (const ValuePtr& other : snapshot.values) keys.emplace_back(other->key);
+    const std::string hint = keys.empty() ? "" : "; the nearest is " + Quote(Nearest(key, keys));
+    return Error{fmt::format("no key {} is in force{}", Quote(key), hint), ErrorCode::kNotFound};
+  }
+  const bool secret = (value && value->secret) || (held && hold->secret());
+  const KeyRule* rule = snapshot.rules->schema.Find(key);
+  Json json = {{"key", key},
+               {"generation", snapshot.generation},
+               {"value", Shown(value, false)},
+               {"type", TypeName((value ? value : hold->wanted)->type)},
+               {"secret", secret},
+               {"reloadable", rule == nullptr ? !held : rule->reloadable},
+               {"from", value ? PlaceJson(value->entry) : Json()},
+               {"overrides", Json::array()},
+               {"default", nullptr},
+               {"pendingRestart", nullptr}};
+  if (rule != nullptr && rule->fallback) json["default"] = secret ? kRedacted : *rule->fallback;
+  for (const EntryPtr& entry : value ? value->overridden : std::vector<EntryPtr>()) {
+    Json& overridden = json["overrides"].emplace_back(PlaceJson(entry));
+    overridden["value"] = secret || entry->secret ? kRedacted : *entry->bytes;
+  }
+  if (held) {
+    json["pendingRestart"] = HoldJson(*hold);
+    json["pendingRestart"]["from"] = hold->wanted ? PlaceJson(hold->wanted->entry) : Json();
+  }
+  return json;
+}
+
+Result<Json> DiffReport(const History& history, const Snapshot& current, uint64_t from,
+                        uint64_t to) {
+  const Result<std::vector<ValuePtr>> before = history.ValuesAt(from, current);
+  if (!before.ok()) return before.error();
+  const Result<std::vector<ValuePtr>> after = history.ValuesAt(to, current);
+  if (!after.ok()) return after.error();
+  Json changes = Json::array();
+  for (const Change& change : Changes(*before, *after)) {
+    changes.push_back(ChangeJson(change, from, to));
+  }
+  return Json{{"from", from}, {"to", to}, {"changes", std::move(changes)}};
+}
+
+Json StatusReport(const Agent& agent) {
+  const Engine& engine = agent.engine();
+  const SnapshotPtr snapshot = engine.store().Current();
+  const AgentHealth health = agent.health();
+  Json status = {{"generation", snapshot->generation},
+                 {"digest", snapshot->digest},
+                 {"ready", health.ready()},
+                 {"waitingFor", health.waiting_for},
+                 {"degraded", health.degraded()},
+                 {"problems", ToJson(health.problems)},
+                 {"lastError", nullptr},
+                 {"warnings", ToJson(engine.warnings())},
+                 {"notes", engine.Notes()},
+                 {"pendingRestart", HoldsJson(agent.PendingRestart(*snapshot))},
+                 {"pin", nullptr},
+                 {"savedGeneration", nullptr},
+                 {"sources", Json::array()},
+                 {"outputs", Json::array()}};
+  if (const std::optional<Rejection>& rejection = engine.last_rejection()) {
+    status["lastError"] = {{"time", FormatTime(rejection->time)},
+                           {"message", ToString(rejection->errors)},
+                           {"errors", ToJson(rejection->errors)}};
+  }
+  if (const std::optional<Pin>& pin = engine.pin()) {
+    status["pin"] = {{"generation", pin->generation}, {"since", FormatTime(pin->since)}};
+  }
+  if (const auto saved = engine.saved_generation()) status["savedGeneration"] = *saved;
+  for (const SourceStatus& source : engine.SourceStatuses()) {
+    status["sources"].push_back(SourceJson(source));
+  }
+  agent.roles().Describe(status);
+  return status;
+}
+
+Json OutcomeReport(const Agent& agent, const ReloadOutcome& outcome) {
+  return {{"ok", outcome.errors.empty()},
+          {"generation", outcome.snapshot->generation},
+          {"digest", outcome.snapshot->digest},
+          {"errors", ToJson(outcome.errors)},
+          {"warnings", ToJson(outcome.warnings)},
+          {"pendingRestart", HoldsJson(agent.PendingRestart(*outcome.snapshot))}};
+}
+
+}  // namespace hotconf::admin

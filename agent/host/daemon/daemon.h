@@ -1,0 +1,26 @@
+// An agent as a process: its loop, its signals, its service manager and its exit code.
+#pragma once
+
+#include <functional>
+
+#include "agent/host/admin/extras.h"
+#include "agent/host/runtime/agent_file.h"
+#include "base/core/log.h"
+
+namespace hotconf {
+
+struct DaemonOptions {
+  // Called at the start and, on a worker, at each reload. See LoadAgentFile().
+  std::function<AgentFile(Errors&)> load;
+  bool once = false;  // Ends as soon as the outputs are written.
+  Duration once_timeout{};
+  // With `once`, if set: the outputs make their calls too, and it ends when this is true, however
+  // they went.
+  std::function<bool(const Agent&)> calls_ended;
+  admin::Extras extras;
+};
+
+// Runs until SIGTERM or SIGINT, or until it turns out that it cannot start.
+ExitCode RunDaemon(Log& log, const DaemonOptions& options);
+
+}  // namespace hotconf

@@ -1,0 +1,1 @@
+hotconf_layer(USES agent/engine/settings agent/role base/http_server)

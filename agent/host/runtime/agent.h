@@ -1,0 +1,98 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/engine/reload/engine.h"
+#include "agent/host/runtime/agent_file.h"
+#include "agent/host/runtime/held_settings.h"
+#include "agent/host/runtime/role_set.h"
+
+namespace hotconf {
+
+struct AgentHealth {
+  std::vector<std::string> waiting_for;
+  Errors problems;
+  bool rejected = false;  // The last attempt was.
+
+  bool ready() const { return waiting_for.empty(); }
+  bool degraded() const { return rejected || !problems.empty(); }
+};
+
+// The engine and the roles of one agent file, and what a reload of that file does to them. Control
+// loop only. The loop must have stopped, or Stop() finished, before it is destroyed.
+class Agent {
+ public:
+  struct Options {
+    // Reads the agent file again, on a worker. See LoadAgentFile().
+    std::function<AgentFile(Errors&)> load;
+    bool once = false;  // See Host::once. No role that listens is started.
+    std::function<void(const Errors&)> on_fatal;
+  };
+
+  // Each is optional.
+  struct Observer {
+    std::function<void()> on_change;                // Of anything that the accessors report.
+    std::function<void(const AgentFile&)> on_file;  // A reload has put this file in force.
+  };
+
+  Agent(Loop& loop, Log& log, Options options);
+  Agent(const Agent&) = delete;
+  Agent& operator=(const Agent&) = delete;
+  ~Agent();
+
+  // Call once, before anything else. After an error, only destroy the agent.
+  [[nodiscard]] Errors Start(const AgentFile& file);
+  // Observers must stay valid for as long as the loop runs.
+  void Observe(Observer observer) { observers_.push_back(std::move(observer)); }
+  // Reads the agent file, the schema and every source again.
+  void Reload(Engine::Done done);
+  // Ends a rollback, and has the roles try again whatever they had given up on.
+  void Resume(Engine::Done done);
+  // Lets the roles finish what is in flight.
+  void Stop(const std::function<void()>& done);
+
+  Engine& engine() const { return *engine_; }
+  const RoleSet& roles() const { return roles_; }
+  AgentHealth health() const;
+  // The held entries of `snapshot`, then the held settings of the agent file.
+  std::vector<Hold> PendingRestart(const Snapshot& snapshot) const;
+
+ private:
+  Result<void> Connect(const AgentFile& file);
+  void Reconfigure(const std::shared_ptr<const AgentFile>& file, const Engine::Done& done);
+  void RefuseFile(const Errors& errors, const Engine::Done& done);
+  void Adopt(const AgentFile& file, const RolePlans& plans);
+  void Changed();
+
+  Loop& loop_;
+  Log& log_;
+  const Options options_;
+  std::vector<Observer> observers_;
+  Timer tell_observers_{loop_};
+  bool stopping_ = false;
+
+  std::string content_;        // Of the agent file in force.
+  uint64_t readings_ = 0;      // Of the agent file, by reloads. They may overlap.
+  bool file_refused_ = false;  // The latest reading was.
+  int reloads_under_way_ = 0;
+  FixedSettings fixed_;  // As they are running.
+  std::vector<Hold> held_settings_;
+
+  net::HttpClient http_;
+  std::unique_ptr<kube::Client> kube_;
+  std::string node_name_;  // From the same file as kube_.
+  // The section that kube_ was made from, until a file that needs it is in force.
+  std::optional<std::string> untried_kubernetes_;
+  std::unique_ptr<StateDir> state_;
+  std::unique_ptr<Engine> engine_;
+  Services services_;
+  std::unique_ptr<Host> host_;
+  RoleSet roles_;
+  Worker loader_;
+};
+
+}  // namespace hotconf

@@ -1,0 +1,152 @@
+#include "agent/host/runtime/agent_file.h"
+
+#include <algorithm>
+
+#include "base/core/files.h"
+
+namespace hotconf {
+namespace {
+
+// As a compiler, so that the warnings show wherever a verdict's do.
+Compiler ScheduleAdvice(const std::vector<SourceSpec>& sources, const RolePlans& plans) {
+  Duration proving_time{};
+  for (const auto& [section, plan] : plans)
+    proving_time = std::max(proving_time, plan->proving_time());
+  Errors advice;
+  for (const SourceSpec& source : sources) {
+    if (!source.rollout) continue;
+    for (const Error& warning : rollout::HastyWaves(*source.rollout, proving_time)) {
+      advice.push_back(warning.In(source.name()));
+    }
+  }
+  return {.name = "rollouts",
+          .compile =
+              [advice](const Snapshot&, const Limits&, Findings& found) {
+                found.warnings = advice;
+                return nullptr;
+              },
+          .quick = true};
+}
+
+AgentFile AgentFileOf(EngineSettings settings) {
+  AgentFile file{std::move(settings)};
+  file.admin = {.name = "admin", .security = http::Security::kPlain, .own_thread = false};
+  return file;
+}
+
+void ReadListeners(const Reader& root, const std::filesystem::path& base, AgentFile& file) {
+  if (const Reader admin = root["admin"]; admin.present()) {
+    admin.Only({"listen", "limits"});
+    const Reader listen = admin.Required("listen");
+    file.admin = http::ReadServerOptions(admin, base, file.admin);
+    file.admin_named = true;
+    // What is no address at all has just been reported.
+    if (http::Address::Parse(listen.Text(), base).ok()) {
+      const Result<http::Address> address = ParseAdminAddress(listen.Text(), base);
+      if (!address.ok()) listen.Fail(address.error().message);
+    }
+  }
+  if (const Reader metrics = root["metrics"]; metrics.present()) {
+    metrics.Only({"listen", "tls", "limits"});
+    metrics.Required("listen");
+    file.metrics = http::ReadServerOptions(
+        metrics, base,
+        {.name = "metrics", .security = http::Security::kOptionalTls, .own_thread = false});
+  }
+}
+
+void ReadRoles(const Reader& root, const std::filesystem::path& base,
+               const std::vector<Feature>& features, AgentFile& file) {
+  PlanContext context{.base = base,
+                      .limits = file.limits,
+                      .has_kubernetes = file.kubernetes.has_value(),
+                      .has_state_dir = !file.state_dir.empty()};
+  for (const SourceSpec& source : file.engine.sources) {
+    context.sources.push_back(
+        {source.name(), source.local() != nullptr ? source.local()->path : ""});
+  }
+  for (const Feature& feature : features) {
+    if (feature.section.empty() || root.node().Find(feature.section) == nullptr) continue;
+    const Reader section = root[feature.section];
+    if (section.present()) {
+      file.roles[feature.section] = feature.read(section, context);
+    } else {
+      section.Fail("is empty; fill it in, or remove it to turn this role off");
+    }
+  }
+}
+
+}  // namespace
+
+RulesPtr AgentFile::RulesFor(const RolePlans& plans) const {
+  auto rules = std::make_shared<Rules>(Rules{.schema = schema, .limits = limits});
+  for (const auto& [section, plan] : plans) {
+    for (Compiler& compiler : plan->compilers()) {
+      // Two roles may both want one entry compiled.
+      if (std::ranges::count(rules->compilers, compiler.name, &Compiler::name) == 0) {
+        rules->compilers.push_back(std::move(compiler));
+      }
+    }
+  }
+  rules->compilers.push_back(ScheduleAdvice(engine.sources, plans));
+  return rules;
+}
+
+AgentFile LoadAgentFile(const std::filesystem::path& path, const std::vector<Feature>& features,
+                        Errors& errors) {
+  const Result<std::string> text = ReadFile(path, Limits{}.entry_bytes);
+  const Result<Node> document = text.ok() ? ParseDocument(*text) : text.error();
+  if (!document.ok()) {
+    errors.push_back(document.error().In(path.native()));
+    return {};
+  }
+  Errors found;
+  AgentFile file =
+      ReadAgentFile(*document, std::filesystem::absolute(path).parent_path(), features, found);
+  std::ranges::stable_sort(found, {}, [](const Error& e) { return std::tie(e.source, e.line); });
+  for (const Error& error : found) errors.push_back(error.In(path.native()));
+  return file;
+}
+
+AgentFile ReadAgentFile(const Node& document, const std::filesystem::path& base,
+                        const std::vector<Feature>& features, Errors& errors) {
+  const Reader root(document, errors);
+  if (!document.is_map()) {
+    root.Fail("an agent file is a mapping, with at least `sources`");
+    return {};
+  }
+  std::vector<std::string_view> keys = {"version",    "schema",  "stateDir", "persistSecrets",
+                                        "release",    "sources", "limits",   "admin",
+                                        "kubernetes", "metrics", "rollouts"};
+  for (const Feature& feature : features) {
+    if (!feature.section.empty()) keys.emplace_back(feature.section);
+  }
+  root.Only(keys);
+
+  AgentFile file = AgentFileOf(
+      ReadEngineSettings(root, ReadSources(root.Required("sources"), base), base, errors));
+  file.content = ToJsonText(document);
+  if (file.kubernetes) {
+    const Reader section = root["kubernetes"];
+    file.kubernetes_text = section.present() ? ToJsonText(section.node()) : "{}";
+  }
+  ReadListeners(root, base, file);
+  ReadRoles(root, base, features, file);
+  return file;
+}
+
+AgentFile AgentFileWith(std::vector<SourceSpec> sources) {
+  return AgentFileOf({.engine = {.sources = std::move(sources)}});
+}
+
+Result<http::Address> ParseAdminAddress(std::string_view text, const std::filesystem::path& base) {
+  Result<http::Address> address = http::Address::Parse(text, base);
+  if (address.ok() && !address->is_unix() && !address->is_loopback()) {
+    return Error{
+        "must be unix:PATH or a loopback HOST:PORT, since the admin API has no "
+        "authentication; use `metrics` for probes and scrapes"};
+  }
+  return address;
+}
+
+}  // namespace hotconf

@@ -1,1 +1,0 @@
-hotconf_layer(notify USES config kube net process)

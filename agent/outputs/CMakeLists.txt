@@ -1,1 +1,0 @@
-hotconf_feature(outputs USES folder notify reload render role)

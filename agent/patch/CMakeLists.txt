@@ -1,1 +1,0 @@
-hotconf_layer(patch USES config)

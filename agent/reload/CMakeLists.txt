@@ -1,1 +1,0 @@
-hotconf_layer(reload USES config file kube rollout selectors source state url)

@@ -1,0 +1,22 @@
+#include "agent/roles/action/action.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+namespace hotconf::notify {
+
+std::string Action::Label() const {
+  if (const auto* http = std::get_if<HttpAction>(&what)) {
+    return http->request.method + " " + net::DisplayUrl(http->request.url);
+  }
+  if (const auto* signal = std::get_if<SignalAction>(&what)) {
+    return fmt::format("SIG{} to {}", sigabbrev_np(signal->number),
+                       signal->process.empty() ? signal->pid_file.native() : signal->process);
+  }
+  if (const auto* exec = std::get_if<ExecAction>(&what)) return exec->arguments.front();
+  const auto& rollout = std::get<RolloutAction>(what);
+  return fmt::format("rollout of {} {}", rollout.kind, rollout.name);
+}
+
+}  // namespace hotconf::notify

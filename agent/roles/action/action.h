@@ -1,0 +1,84 @@
+// The ways in which hotconf reaches another program. All come from the agent file, never from an
+// entry.
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/core/files.h"
+#include "base/core/time.h"
+#include "base/http_client/message.h"
+
+namespace hotconf::notify {
+
+// Given in the agent file, or else in a file that is read for each call.
+struct Credential {
+  std::string text;
+  std::filesystem::path file;
+
+  bool empty() const { return text.empty() && file.empty(); }
+};
+
+struct HttpAction {
+  net::Request request;
+  Credential user;
+  Credential password;
+  std::filesystem::path bearer_token_file;
+  std::map<std::string, std::filesystem::path> header_files;
+  std::vector<int> statuses;  // None: any 2xx.
+  std::string contains;       // Text that the body must have.
+};
+
+struct SignalAction {
+  int number = 0;
+  std::filesystem::path pid_file;
+  // Without a pid file, picks the processes. With one, guards against a stale number.
+  std::string process;
+  // A younger process that has no handler yet is left to finish starting: the signal would kill it.
+  Duration grace = std::chrono::seconds(3);
+};
+
+struct ExecAction {
+  std::vector<std::string> arguments;  // "{dir}" stands for the folder with the files.
+  std::filesystem::path directory;
+  bool may_start_daemon = false;
+};
+
+struct RolloutAction {
+  std::string kind;  // Deployment, DaemonSet or StatefulSet.
+  std::string ns;    // Empty: the agent's.
+  std::string name;
+  std::string annotation;  // Of the pod template.
+};
+
+struct Action {
+  std::variant<HttpAction, SignalAction, ExecAction, RolloutAction> what;
+  Duration timeout = std::chrono::seconds(30);
+  // Whether a failure shows what the program said, with secrets masked, and how much of it.
+  bool show_output = true;
+  size_t output_bytes = 4 * kKiB;
+
+  // Such as "POST http://127.0.0.1:9090/-/reload". Has no credential, query or argument.
+  std::string Label() const;
+};
+
+struct Outcome {
+  enum class Kind {
+    kAccepted,
+    kRefused,      // The program answered, and not as expected.
+    kUnanswered,   // A command timed out.
+    kUnreachable,  // No connection, answer, process or program.
+  };
+
+  Kind kind = Kind::kAccepted;
+  std::string message;  // Why not. One line, with no secret.
+  int status = 0;       // Of an HTTP answer.
+
+  bool ok() const { return kind == Kind::kAccepted; }
+};
+
+}  // namespace hotconf::notify

@@ -1,0 +1,59 @@
+#include "agent/roles/action/rollout.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/core/json.h"
+#include "base/core/text.h"
+
+namespace hotconf::notify {
+
+Rollout::Rollout(kube::Client& client, const RolloutAction& action, std::string digest,
+                 Duration timeout, Done done)
+    : client_(client),
+      path_(fmt::format("/apis/apps/v1/namespaces/{}/{}s/{}",
+                        UrlEncode(action.ns.empty() ? client.default_namespace() : action.ns),
+                        ToLower(action.kind), UrlEncode(action.name))),
+      annotation_(action.annotation),
+      digest_(std::move(digest)),
+      timeout_(timeout),
+      done_(std::move(done)) {
+  Read();
+}
+
+void Rollout::Read() {
+  call_ = client_.Send({.path = path_, .timeout = timeout_},
+                       [this](const Result<kube::ApiResponse>& answer) {
+                         answer.ok() && answer->ok() ? Patch(answer->body) : Finish(answer);
+                       });
+}
+
+void Rollout::Patch(const std::string& workload) {
+  const Result<Json> read = ParseJson(workload);
+  if (!read.ok()) return Finish(read.error());
+  if (JsonText(*read, {"spec", "template", "metadata", "annotations", annotation_}) == digest_) {
+    return std::exchange(done_, nullptr)({});
+  }
+  Json patch;
+  patch["metadata"]["resourceVersion"] = JsonText(*read, {"metadata", "resourceVersion"});
+  patch["spec"]["template"]["metadata"]["annotations"][annotation_] = digest_;
+  call_ = client_.Send({.method = "PATCH",
+                        .path = path_ + "?fieldManager=hotconf",
+                        .body = DumpJson(patch),
+                        .content_type = "application/merge-patch+json",
+                        .timeout = timeout_},
+                       [this](const Result<kube::ApiResponse>& answer) {
+                         // Most likely another agent was first, which one more read will show.
+                         const bool conflict = answer.ok() && answer->status == 409;
+                         conflict && !std::exchange(conflicted_, true) ? Read() : Finish(answer);
+                       });
+}
+
+void Rollout::Finish(const Result<kube::ApiResponse>& answer) {
+  const Done done = std::exchange(done_, nullptr);
+  if (!answer.ok()) return done(answer.error());
+  done(answer->ok() ? Result<void>() : kube::RefusalError(*answer));
+}
+
+}  // namespace hotconf::notify

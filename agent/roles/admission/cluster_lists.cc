@@ -1,0 +1,143 @@
+#include "agent/roles/admission/cluster_lists.h"
+
+#include <fmt/format.h>
+
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "base/document/document.h"
+#include "base/document/reader.h"
+#include "base/kube/syntax.h"
+
+namespace hotconf::admission {
+namespace {
+
+constexpr std::string_view kEntry = "tolerations.yaml";
+constexpr std::string_view kPathRoot = "podtolerationrestriction";
+constexpr std::string_view kApiVersion = "podtolerationrestriction.admission.k8s.io/v1alpha1";
+
+// As written, so that a wrong word is reported once and not again through what depends on it.
+std::string ReadChoice(const Reader& field, std::initializer_list<std::string_view> choices) {
+  const std::string text = field.Text();
+  return text.empty() ? text : field.OneOf(choices, text);
+}
+
+Toleration ReadToleration(const Reader& item) {
+  Toleration toleration{
+      .key = item["key"].Text(),
+      .op = ReadChoice(item["operator"], {"Equal", "Exists"}),
+      .value = item["value"].Text(),
+      .effect = ReadChoice(item["effect"], {"NoSchedule", "PreferNoSchedule", "NoExecute"}),
+  };
+  const bool exists = toleration.op == "Exists";
+  if (!toleration.key.empty()) {
+    ReadChecked(item["key"], CheckLabelKey);
+  } else if (!exists) {
+    item["operator"].Fail("must be Exists when the key is empty, which matches every taint");
+  }
+  if (!exists) {
+    ReadChecked(item["value"], CheckLabelValue);
+  } else if (!toleration.value.empty()) {
+    item["value"].Fail("must be empty when the operator is Exists");
+  }
+  if (const Reader seconds = item["tolerationSeconds"]; seconds.present()) {
+    toleration.seconds = seconds.Int();
+    if (toleration.effect != "NoExecute") seconds.Fail("needs the effect NoExecute");
+  }
+  return toleration;
+}
+
+Tolerations ReadTolerations(const Reader& list) {
+  Tolerations tolerations;
+  for (const Reader& item : list.Items()) tolerations.push_back(ReadToleration(item));
+  return tolerations;
+}
+
+// Kubernetes ignores these in silence, though a misspelt `whitelist` allows everything.
+Errors UnknownFields(const Node& document) {
+  Errors unknown;
+  const Reader root(document, unknown, std::string(kPathRoot));
+  root.Only({"apiVersion", "kind", "metadata", "default", "whitelist"});
+  for (const std::string_view list : {"default", "whitelist"}) {
+    for (const Reader& item : root[list].Items()) {
+      item.Only({"key", "operator", "value", "effect", "tolerationSeconds"});
+    }
+  }
+  for (Error& field : unknown) field.message = "ignored: " + field.message;
+  return unknown;
+}
+
+void WarnOfUncoveredDefaults(const Reader& list, const ClusterLists& lists) {
+  if (lists.whitelist.empty()) return;
+  for (const Reader& item : list.Items()) {
+    if (AnyCovers(lists.whitelist, ReadToleration(item))) continue;
+    item.Fail(
+        "the whitelist does not cover this default, so pods that get it are refused; add it to the "
+        "whitelist");
+  }
+}
+
+void WarnOfUncoveredAdditions(const Reader& list, const Tolerations& whitelist) {
+  if (whitelist.empty()) return;
+  const auto check = [&](const Toleration& added, std::string_view origin) {
+    if (AnyCovers(whitelist, added)) return;
+    std::string json;
+    AppendJson(json, added);
+    list.Fail(fmt::format("does not cover {}, which {}, so those pods are refused; add it", json,
+                          origin));
+  };
+  check(MemoryPressure(), "hotconf gives to pods that ask for CPU or memory");
+  constexpr int64_t kApiServerDefaultSeconds = 300;
+  for (const char* key : {"node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"}) {
+    check({.key = key, .op = "Exists", .effect = "NoExecute", .seconds = kApiServerDefaultSeconds},
+          "the API server gives to pods by default");
+  }
+}
+
+}  // namespace
+
+ClusterLists ParseClusterLists(std::string_view text, const Limits& limits, Findings& findings) {
+  ClusterLists lists;
+  const Result<Node> document = ParseDocument(text, limits);
+  if (!document.ok()) {
+    findings.errors.push_back(document.error());
+    return lists;
+  }
+  Errors errors;
+  const Reader root(*document, errors, std::string(kPathRoot));
+  if (!root.present()) root.Fail("is empty; give it an apiVersion and a kind, or remove the entry");
+  root.Required("apiVersion").OneOf({kApiVersion});
+  root.Required("kind").OneOf({"Configuration"});
+  lists.defaults = ReadTolerations(root["default"]);
+  lists.whitelist = ReadTolerations(root["whitelist"]);
+
+  if (errors.empty()) {
+    findings.warnings = UnknownFields(*document);
+    const Reader advised(*document, findings.warnings, std::string(kPathRoot));
+    WarnOfUncoveredDefaults(advised["default"], lists);
+    WarnOfUncoveredAdditions(advised["whitelist"], lists.whitelist);
+  }
+  for (Error& error : errors) {
+    error.key = "invalid config: " + error.key;
+    findings.errors.push_back(std::move(error));
+  }
+  return lists;
+}
+
+Compiler ClusterListsCompiler() {
+  const auto compile = [](const Snapshot& draft, const Limits& limits, Findings& findings) {
+    const Value* const entry = draft.FindControl(kEntry);
+    if (entry == nullptr) return std::make_shared<const ClusterLists>();
+    Findings inside;
+    auto lists =
+        std::make_shared<const ClusterLists>(ParseClusterLists(entry->text(), limits, inside));
+    ReportInEntry(*entry, inside.errors, findings.errors);
+    ReportInEntry(*entry, inside.warnings, findings.warnings);
+    return lists;
+  };
+  return {.name = "admission", .keys = {std::string(kEntry)}, .compile = compile};
+}
+
+}  // namespace hotconf::admission

@@ -1,0 +1,56 @@
+#include "agent/roles/outputs/folder/file.h"
+
+#include <sys/stat.h>
+
+#include <charconv>
+#include <climits>
+
+#include "base/core/text.h"
+
+namespace hotconf::folder {
+
+std::optional<mode_t> ParseMode(std::string_view text) {
+  text = Trim(text);
+  if (text.starts_with("0o")) text.remove_prefix(2);
+  mode_t mode = 0;
+  const auto [end, status] = std::from_chars(text.begin(), text.end(), mode, 8);
+  if (status != std::errc() || end != text.end() || mode > ACCESSPERMS) return std::nullopt;
+  return mode;
+}
+
+Result<void> CheckName(std::string_view name) {
+  if (name.starts_with('/')) return Error{"it is absolute"};
+  if (!IsUtf8(name) || Printable(name) != name) return Error{"it is not printable text"};
+  if (name.size() >= PATH_MAX) return Error{"it is longer than a path can be"};
+  for (const std::string_view part : Split(name, '/')) {
+    if (part == "..") return Error{"it has a \"..\" part, which could lead outside the folder"};
+    if (part.empty() || part == ".") return Error{"it has an empty or \".\" part"};
+    if (part.size() > NAME_MAX) return Error{"a part of it is longer than a file's name can be"};
+  }
+  if (name.starts_with("..")) return Error{"names that start with \"..\" are hotconf's own"};
+  return {};
+}
+
+std::vector<std::string_view> FoldersOf(std::string_view name) {
+  std::vector<std::string_view> folders;
+  for (size_t at = name.find('/'); at != std::string_view::npos; at = name.find('/', at + 1)) {
+    folders.push_back(name.substr(0, at));
+  }
+  return folders;
+}
+
+Names FoldersOf(const Files& files) {
+  Names folders;
+  for (const File& file : files) {
+    for (const std::string_view folder : FoldersOf(file.name)) folders.emplace(folder);
+  }
+  return folders;
+}
+
+Names NamesOf(const Files& files) {
+  Names names;
+  for (const File& file : files) names.insert(names.end(), file.name);
+  return names;
+}
+
+}  // namespace hotconf::folder

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/core/result.h"
+#include "config/source_object.h"
+
+namespace hotconf::folder {
+
+struct File {
+  std::string name;  // Has passed CheckName().
+  Bytes bytes;
+  mode_t mode = 0644;
+};
+// Sorted by name. No name is repeated, or is a folder of another.
+using Files = std::vector<File>;
+using Names = std::set<std::string, std::less<>>;
+
+// Given to all that is made. An owner or group that is not set is left to the system.
+struct Access {
+  mode_t folder_mode = 0755;
+  std::optional<uid_t> owner;
+  std::optional<gid_t> group;
+};
+
+// Octal permissions, such as "644", "0644" or "0o644", without the set-ID and sticky bits.
+std::optional<mode_t> ParseMode(std::string_view text);
+
+// Fails unless `name` is a path that stays within a folder, and is not one of Folder's own.
+Result<void> CheckName(std::string_view name);
+
+// Of "a/b/c": "a" and "a/b".
+std::vector<std::string_view> FoldersOf(std::string_view name);
+Names FoldersOf(const Files& files);
+Names NamesOf(const Files& files);
+
+}  // namespace hotconf::folder

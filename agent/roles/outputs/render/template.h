@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "agent/roles/outputs/render/quoting.h"
+#include "base/core/result.h"
+#include "base/document/limits.h"
+#include "config/snapshot.h"
+
+namespace hotconf::render {
+
+// A Mustache template whose names are keys. Unlike plain Mustache it escapes no HTML, takes
+// `{{key | json}}`, `| yaml` and `| shell`, and fails on a missing name unless a section asks with
+// `{{#key?}}`. A value is never read as a template. Immutable; any thread.
+class Template {
+ public:
+  struct Piece {
+    enum class Kind { kText, kLineEnd, kComment, kVariable, kSection, kInvertedSection };
+
+    Kind kind = Kind::kText;
+    std::string text;  // Of a tag, the name.
+    int line = 0;
+    Quoting quoting = Quoting::kNone;
+    bool optional = false;
+    std::vector<Piece> children;
+  };
+
+  struct Filled {
+    std::string text;
+    bool secret = false;  // It depends on a secret value.
+  };
+
+  // Errors have a line.
+  static Result<Template> Parse(std::string_view text, const Limits& limits = {});
+
+  // `values` must be sorted by key. An error has the template's line, and quotes no value.
+  Result<Filled> Fill(const std::vector<ValuePtr>& values, const Limits& limits = {}) const;
+
+ private:
+  std::vector<Piece> pieces_;
+};
+
+}  // namespace hotconf::render

@@ -1,0 +1,2 @@
+hotconf_feature(outputs USES agent/engine/reload agent/role agent/roles/action
+                agent/roles/outputs/folder agent/roles/outputs/render)

@@ -1,0 +1,256 @@
+#include "agent/roles/outputs/role/settings.h"
+
+#include <fmt/format.h>
+#include <grp.h>
+#include <pwd.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/core/text.h"
+#include "base/document/scalars.h"
+
+namespace hotconf::outputs {
+namespace {
+
+namespace fs = std::filesystem;
+
+mode_t ReadMode(const Reader& from, mode_t fallback, mode_t needed = S_IRUSR) {
+  if (!from.present()) return fallback;
+  const std::string text = from.Text();
+  const std::string_view digits = Trim(text);
+  // Kubernetes manifests write 0644 as 420. From 600 up, a number can only be meant as octal.
+  const bool ambiguous = !from.node().quoted && digits < "6" && !digits.starts_with('0');
+  const std::optional<mode_t> mode = folder::ParseMode(digits);
+  if (!mode || ambiguous) {
+    from.Fail("must be octal permissions with a leading zero, such as 0640");
+  } else if ((*mode & needed) != needed) {
+    from.Fail(fmt::format("must include {:04o}, which hotconf needs to look after them", needed));
+  }
+  return mode.value_or(fallback);
+}
+
+// A number, or a name for `lookup`, which is getpwnam_r() or getgrnam_r().
+template <typename Account, typename Id>
+std::optional<Id> ReadAccount(const Reader& from, Id Account::*id,
+                              int (*lookup)(const char*, Account*, char*, size_t, Account**)) {
+  if (!from.present()) return std::nullopt;
+  const std::string name = from.Text();
+  if (ParseInt64(name).ok()) return static_cast<Id>(from.Int(0, 0, UINT32_MAX - 1));
+  Account account{};
+  Account* found = nullptr;
+  std::vector<char> strings(kMiB);
+  lookup(name.c_str(), &account, strings.data(), strings.size(), &found);
+  if (found != nullptr) return account.*id;
+  from.Fail(Quote(name) + " is not known on this machine; give its number");
+  return std::nullopt;
+}
+
+// With links resolved as far as it exists.
+fs::path RealPath(const fs::path& path) {
+  std::error_code error;
+  const fs::path real = fs::weakly_canonical(path, error);
+  return error ? path : real;
+}
+
+// The way from `outer` down to `inner`: "." if they are the same, and empty if there is none.
+fs::path WayDown(const fs::path& outer, const fs::path& inner) {
+  const fs::path way = RealPath(inner).lexically_relative(RealPath(outer));
+  return way.empty() || *way.begin() == ".." ? fs::path() : way;
+}
+
+folder::FolderOptions ReadFolder(const Reader& from, const PlanContext& context) {
+  const bool plain = from["layout"].OneOf({"linked", "plain"}) == "plain";
+  folder::FolderOptions options{
+      .path = from["directory"].Path(fs::absolute(context.base / ".")),
+      .layout = plain ? folder::Layout::kPlain : folder::Layout::kLinked,
+      .access = {.folder_mode = ReadMode(from["directoryMode"], 0755, S_IRWXU),
+                 .owner = ReadAccount(from["owner"], &passwd::pw_uid, getpwnam_r),
+                 .group = ReadAccount(from["group"], &group::gr_gid, getgrnam_r)},
+      .sync = from["sync"].Bool(true)};
+  for (const PlanContext::SourceSummary& source : context.sources) {
+    if (source.local.empty() || options.path.empty()) continue;
+    if (WayDown(source.local, options.path).empty() &&
+        WayDown(options.path, source.local).empty()) {
+      continue;
+    }
+    from["directory"].Fail(fmt::format(
+        "overlaps the source {}, and hotconf never writes into what it watches; choose another "
+        "folder, or leave `directory` out to only check and notify",
+        source.local.native()));
+  }
+  return options;
+}
+
+Selection ReadSelection(const Reader& from, const PlanContext& context) {
+  std::vector<std::string_view> known;
+  for (const PlanContext::SourceSummary& source : context.sources) known.push_back(source.name);
+  for (const Reader& source : from["sources"].Items()) {
+    if (std::ranges::count(known, source.Text()) > 0) continue;
+    source.Fail(fmt::format("no source has the name {}; the names are: {}", Quote(source.Text()),
+                            fmt::join(known, ", ")));
+  }
+  for (const Reader& list : {from["keys"], from["sources"]}) {
+    if (list.present() && list.Items().empty()) {
+      list.Fail("picks nothing; leave it out to pick all");
+    }
+  }
+  return {from["keys"].Texts(), from["sources"].Texts()};
+}
+
+render::Format ReadFormat(const Reader& from) {
+  using Kind = render::Format::Kind;
+  const std::string kind = from["format"].OneOf({"json", "yaml", "env"});
+  if (kind != "env") {
+    from.Only({"file", "mode", "format"});
+    return {.kind = kind == "json" ? Kind::kJson : Kind::kYaml};
+  }
+  from.Only({"file", "mode", "format", "prefix", "uppercase"});
+  render::Format format{Kind::kEnv, from["prefix"].Text(), from["uppercase"].Bool(true)};
+  const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  if (!std::ranges::all_of(format.prefix, allowed) || std::isdigit(format.prefix[0]) != 0) {
+    from["prefix"].Fail("must be letters, digits and _, and not start with a digit");
+  }
+  return format;
+}
+
+render::Template ReadTemplate(const Reader& from, const fs::path& path, const Limits& limits) {
+  const Result<std::string> text = ReadFile(path, limits.entry_bytes);
+  Result<render::Template> parsed =
+      text.ok() ? render::Template::Parse(*text, limits) : text.error();
+  if (parsed.ok()) return *std::move(parsed);
+  from.Fail(parsed.error().In(path.native()).ToString());
+  return {};
+}
+
+RenderedFile ReadRendered(const Reader& from, const PlanContext& context) {
+  RenderedFile file{.name = from.Required("file").Text()};
+  if (const Result<void> name = folder::CheckName(file.name);
+      !name.ok() && from["file"].present()) {
+    from["file"].Fail("cannot name a file in the folder: " + name.error().message);
+  }
+  if (from["mode"].present()) file.mode = ReadMode(from["mode"], 0);
+  if (from["format"].present() == from["template"].present()) {
+    from.Only({"file", "mode", "format", "prefix", "uppercase", "template"});
+    from.Fail("needs exactly one of: format, template");
+  } else if (from["format"].present()) {
+    file.recipe = ReadFormat(from);
+  } else {
+    from.Only({"file", "mode", "template"});
+    file.template_path = from["template"].Path(context.base);
+    file.recipe = ReadTemplate(from["template"], file.template_path, context.limits);
+  }
+  return file;
+}
+
+void ReadFiles(const Reader& from, const PlanContext& context, Settings& settings) {
+  if (!from["directory"].present()) {
+    for (const char* key : {"layout", "mode", "secretMode", "directoryMode", "owner", "group",
+                            "sync", "render", "copy", "expandEnv", "refuse"}) {
+      if (from[key].present()) from[key].Fail("needs the output to have a `directory`");
+    }
+    return;
+  }
+  settings.folder = ReadFolder(from, context);
+  settings.mode = ReadMode(from["mode"], settings.mode);
+  settings.secret_mode =
+      ReadMode(from["secretMode"], from["mode"].present() ? settings.mode : settings.secret_mode);
+  for (const Reader& item : from["render"].Items()) {
+    settings.rendered.push_back(ReadRendered(item, context));
+  }
+  settings.expand_env = from["expandEnv"].Bool();
+  settings.refusals = from["refuse"].TextMap();
+  settings.copy = from["copy"].Texts();
+  if (from["copy"].present() && settings.rendered.empty()) {
+    from["copy"].Fail("needs `render`; without that, `keys` picks the files");
+  }
+}
+
+void ReadCalls(const Reader& from, const PlanContext& context, Settings& settings) {
+  const notify::Surroundings around{context.base, settings.folder.has_value(),
+                                    context.has_kubernetes};
+  if (from["check"].present()) settings.check = notify::ReadCheck(from["check"], around);
+  if (from["restart"].present()) settings.restart = notify::ReadRestart(from["restart"], around);
+  if (from["verify"].present()) settings.verify = notify::ReadVerify(from["verify"], around);
+  notify::NotifyOptions& calls = settings.notify;
+  calls.targets = notify::ReadNotify(from["notify"], around);
+  calls.in_order = from["notifyInOrder"].Bool();
+  const Reader gather = from["gather"];
+  gather.Only({"quiet", "maxDelay"});
+  calls.quiet = gather["quiet"].Time(calls.quiet);
+  calls.max_delay = gather["maxDelay"].Time(std::max(calls.max_delay, calls.quiet));
+  if (!settings.folder && !settings.check && !settings.restart && !settings.verify &&
+      !from["notify"].present()) {
+    from.Fail("would do nothing; give it a `directory`, or something to check or notify");
+  }
+}
+
+Pace ReadPace(const Reader& from) {
+  const Pace usual;
+  from["repair"].Only({"after", "every"});
+  return {.linger = from["linger"].Time(usual.linger),
+          .repair_after = from["repair"]["after"].PositiveTime(usual.repair_after),
+          .repair_every = from["repair"]["every"].PositiveTime(usual.repair_every),
+          .write_retry = from["writeRetry"].PositiveTime(usual.write_retry),
+          .stop_timeout = from["stopTimeout"].Time(usual.stop_timeout)};
+}
+
+Settings ReadOne(const Reader& from, const PlanContext& context, size_t index) {
+  from.Only({"name",          "directory", "layout",  "keys",       "sources",
+             "render",        "copy",      "mode",    "secretMode", "directoryMode",
+             "owner",         "group",     "sync",    "check",      "notify",
+             "notifyInOrder", "gather",    "restart", "verify",     "writeRetry",
+             "stopTimeout",   "repair",    "linger",  "expandEnv",  "refuse"});
+  Settings settings{.as_written = ToJsonText(from.node()),
+                    .selection = ReadSelection(from, context),
+                    .pace = ReadPace(from)};
+  ReadFiles(from, context, settings);
+  ReadCalls(from, context, settings);
+  settings.name = from["name"].Text(settings.folder ? settings.folder->path.native()
+                                                    : fmt::format("outputs[{}]", index));
+  if (settings.name.empty()) from["name"].Fail("must not be empty");
+  return settings;
+}
+
+// Notes, in each of the two, whether the other's folder lies within its own.
+void Separate(Settings& earlier, Settings& later, const Reader& from) {
+  if (earlier.folder && later.folder) {
+    const fs::path down = WayDown(earlier.folder->path, later.folder->path);
+    const fs::path up = WayDown(later.folder->path, earlier.folder->path);
+    if (down == ".") return from["directory"].Fail("belongs to an earlier output");
+    if (!down.empty()) earlier.others_folders.insert(down);
+    if (!up.empty()) later.others_folders.insert(up);
+  }
+  if (earlier.name == later.name) from["name"].Fail("belongs to an earlier output");
+}
+
+}  // namespace
+
+bool Selection::AllowsKey(std::string_view key) const {
+  return keys.empty() || MatchesAnyGlob(keys, key);
+}
+
+bool Selection::AllowsSource(const Entry& entry) const {
+  return sources.empty() || std::ranges::count(sources, entry.origin->source) > 0;
+}
+
+bool Selection::Sees(const Value& value) const {
+  return AllowsKey(value.key) && (!value.entry || AllowsSource(*value.entry));
+}
+
+bool Selection::Picks(const Value& value) const {
+  return Sees(value) && (value.entry || (!keys.empty() && sources.empty()));
+}
+
+std::vector<SettingsPtr> ReadSettings(const Reader& section, const PlanContext& context) {
+  std::vector<std::shared_ptr<Settings>> all;
+  for (const Reader& item : section.Items()) {
+    auto settings = std::make_shared<Settings>(ReadOne(item, context, all.size()));
+    for (const auto& earlier : all) Separate(*earlier, *settings, item);
+    all.push_back(std::move(settings));
+  }
+  return {all.begin(), all.end()};
+}
+
+}  // namespace hotconf::outputs

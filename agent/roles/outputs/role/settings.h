@@ -1,0 +1,77 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "agent/role/role.h"
+#include "agent/roles/action/notifier.h"
+#include "agent/roles/action/read.h"
+#include "agent/roles/outputs/folder/folder.h"
+#include "agent/roles/outputs/render/formats.h"
+#include "agent/roles/outputs/render/template.h"
+#include "base/document/reader.h"
+#include "config/snapshot.h"
+
+namespace hotconf::outputs {
+
+struct Selection {
+  std::vector<std::string> keys;     // Globs. None: all.
+  std::vector<std::string> sources;  // None: all.
+
+  bool AllowsKey(std::string_view key) const;
+  bool AllowsSource(const Entry& entry) const;
+  // Whether a template may use the value, and a restart is for it. True of schema defaults too.
+  bool Sees(const Value& value) const;
+  // Whether it is one of the output's entries. A default is only if `keys` alone asks for it.
+  bool Picks(const Value& value) const;
+};
+
+struct RenderedFile {
+  std::string name;
+  std::variant<render::Format, render::Template> recipe;
+  std::filesystem::path template_path;
+  std::optional<mode_t> mode;
+};
+
+struct Pace {
+  Duration linger = std::chrono::seconds(2);        // How long a replaced set stays for readers.
+  Duration repair_after = std::chrono::seconds(1);  // From a sign of change in the folder.
+  Duration repair_every = std::chrono::minutes(1);  // Without one.
+  Duration write_retry = std::chrono::seconds(5);   // The longest wait after a failure.
+  Duration stop_timeout = std::chrono::seconds(2);  // For calls in flight at shutdown.
+};
+
+// One item of `outputs`.
+struct Settings {
+  std::string name;
+  std::string as_written;  // Equal if nothing but templates' text can differ.
+  Selection selection;
+  std::optional<folder::FolderOptions> folder;
+  mode_t mode = 0644;
+  mode_t secret_mode = 0600;
+  std::vector<RenderedFile> rendered;
+  std::vector<std::string> copy;  // With `rendered`: globs of entries to write beside them.
+  folder::Names others_folders;   // Other outputs' folders within this one.
+  bool expand_env = false;        // Fills in each $(NAME) of a copied entry.
+  std::map<std::string, std::string> refusals;  // By glob: why such an entry is invalid.
+  std::optional<notify::CheckOptions> check;
+  notify::NotifyOptions notify;
+  std::optional<notify::Target> restart;
+  std::optional<notify::VerifyOptions> verify;
+  Pace pace;
+
+  // Empty if it has none.
+  std::filesystem::path directory() const { return folder ? folder->path : ""; }
+};
+using SettingsPtr = std::shared_ptr<const Settings>;
+
+// Reads templates, and looks up users and groups.
+std::vector<SettingsPtr> ReadSettings(const Reader& section, const PlanContext& context);
+
+}  // namespace hotconf::outputs

@@ -1,0 +1,99 @@
+#include "agent/roles/scheduling/policies.h"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "base/document/document.h"
+
+namespace hotconf::scheduling {
+namespace {
+
+// Gathers the policies of one text.
+class PolicyCollector {
+ public:
+  void Add(const Reader& document) {
+    if (!document.present()) document.Fail("must be a NodePolicy or a TASPolicy");
+    const std::string kind =
+        document.Required("kind").OneOf({"NodePolicy", "TASPolicy", "List", "TASPolicyList"});
+    if (kind == "NodePolicy") {
+      document.Required("apiVersion").OneOf({"hotconf/v1"});
+      Register(document, policies_.node.emplace_back(NodePolicy::Read(document)));
+    } else if (kind == "TASPolicy") {
+      document.Required("apiVersion").OneOf({"telemetry.intel.com/v1alpha1"});
+      Register(document, policies_.telemetry.emplace_back(TelemetryPolicy::Read(document)));
+    } else if (!kind.empty()) {
+      document.Only({"apiVersion", "kind", "metadata", "items"});
+      for (const Reader& item : document["items"].Items()) Add(item);
+    }
+  }
+
+  Policies Take() { return std::move(policies_); }
+
+ private:
+  void Register(const Reader& document, const Policy& policy) {
+    if (policy.name.empty() || titles_.insert(policy.Title()).second) return;
+    document["metadata"]["name"].Fail(policy.Title() + " is defined twice; rename or remove one");
+  }
+
+  Policies policies_;
+  std::set<std::string> titles_;
+};
+
+std::shared_ptr<const Compiled> CompileEntry(const Snapshot& draft, const Limits& limits,
+                                             Findings& findings) {
+  const Value* entry = draft.FindControl(kPoliciesKey);
+  if (entry == nullptr) return std::make_shared<const Policies>();
+  Findings inside;
+  auto policies = std::make_shared<const Policies>(CompilePolicies(entry->text(), limits, inside));
+  ReportInEntry(*entry, inside.errors, findings.errors);
+  ReportInEntry(*entry, inside.warnings, findings.warnings);
+  return policies;
+}
+
+}  // namespace
+
+const Policies& Policies::Of(const Snapshot& snapshot) {
+  static const Policies kNone;
+  const auto* policies = snapshot.Get<Policies>();
+  return policies != nullptr ? *policies : kNone;
+}
+
+Policies CompilePolicies(std::string_view text, const Limits& limits, Findings& findings) {
+  const Result<std::vector<Node>> documents = ParseDocuments(text, limits);
+  if (!documents.ok()) {
+    findings.errors.push_back(documents.error());
+    return {};
+  }
+  PolicyCollector collector;
+  for (const Node& document : *documents) collector.Add(Reader(document, findings.errors));
+  Policies policies = collector.Take();
+
+  std::vector<const TelemetryPolicy*> telemetry;
+  telemetry.reserve(policies.telemetry.size());
+  for (const TelemetryPolicy& policy : policies.telemetry) telemetry.push_back(&policy);
+  for (Error& clash : LabelClashes(telemetry)) findings.warnings.push_back(std::move(clash));
+  return policies;
+}
+
+Compiler PoliciesCompiler() {
+  return {.name = "extender", .keys = {std::string(kPoliciesKey)}, .compile = CompileEntry};
+}
+
+Errors LabelClashes(std::span<const TelemetryPolicy* const> policies) {
+  Errors clashes;
+  std::map<std::string_view, const TelemetryPolicy*> first_by_name;
+  for (const TelemetryPolicy* policy : policies) {
+    if (!policy->writes_labels()) continue;
+    const TelemetryPolicy* first = first_by_name.emplace(policy->name, policy).first->second;
+    if (first->ns == policy->ns) continue;
+    clashes.push_back({fmt::format("{} and {} write the same node labels; rename one",
+                                   first->Title(), policy->Title())});
+  }
+  return clashes;
+}
+
+}  // namespace hotconf::scheduling

@@ -1,0 +1,2 @@
+hotconf_feature(staticpods USES agent/halt agent/role agent/roles/static_pods/manifests
+                watchers/file)

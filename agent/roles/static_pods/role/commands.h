@@ -1,0 +1,11 @@
+#pragma once
+
+#include "agent/role/command.h"
+
+namespace hotconf::staticpods {
+
+Command RenderCommand();
+Command ClearTurnCommand();
+Command ClearHaltsCommand();
+
+}  // namespace hotconf::staticpods

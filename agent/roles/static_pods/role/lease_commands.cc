@@ -1,0 +1,113 @@
+// The commands that change the Lease, from anywhere that has a kubeconfig.
+#include <fmt/core.h>
+
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "agent/halt/halt.h"
+#include "agent/roles/static_pods/role/commands.h"
+#include "agent/roles/static_pods/role/options.h"
+#include "base/core/text.h"
+#include "base/kube/lease.h"
+
+namespace hotconf::staticpods {
+namespace {
+
+std::vector<Flag> LeaseFlagsAnd(Flag own) {
+  return {std::move(own),
+          {"--kubeconfig", "FILE", "default: in-cluster, else $KUBECONFIG, else ~/.kube/config"},
+          {"--context", "NAME", "the kubeconfig's context"},
+          {"-n,--namespace", "NAME", "the namespace of the Lease"},
+          {"--lease", "NAME", fmt::format("the name of the Lease (default: {})", kDefaultLease)}};
+}
+
+// Returns the Lease as it was before `mutate`.
+Result<kube::Lease> EditLease(const Arguments& arguments, const kube::LeaseClient::Mutate& mutate) {
+  Loop loop;
+  Log log;
+  net::HttpClient http(loop);
+  const Result<std::unique_ptr<kube::Client>> client =
+      kube::Client::Open(loop, http, log,
+                         {.kubeconfig = arguments.Text("--kubeconfig"),
+                          .context = arguments.Text("--context"),
+                          .ns = arguments.Text("--namespace")});
+  if (!client.ok()) return client.error();
+  const std::string ns = (*client)->default_namespace();
+  const std::string name = arguments.Text("--lease", kDefaultLease);
+  kube::LeaseClient leases(**client, ns, name);
+  Result<kube::Lease> before = kube::Lease();
+  leases.Update(
+      [&](kube::Lease& lease) {
+        before = lease;
+        return mutate(lease);
+      },
+      [&](const Result<kube::Lease>& stored) {
+        if (!stored.ok()) before = stored.error();
+        loop.Stop();
+      });
+  loop.Run();
+  if (!before.ok() || before->exists()) return before;
+  return Error{fmt::format("there is no Lease {}/{}; check --namespace and --lease", ns, name)};
+}
+
+ExitCode ClearTurn(const Arguments& arguments) {
+  const auto may_clear = [&](const kube::Lease& lease) {
+    return arguments.Text("--holder", lease.holder) == lease.holder;
+  };
+  const Result<kube::Lease> before = EditLease(arguments, [&](kube::Lease& lease) {
+    if (lease.holder.empty() || !may_clear(lease)) return false;
+    lease.holder.clear();
+    lease.acquire_time.reset();
+    return true;
+  });
+  if (!before.ok()) return Fail(before.error());
+  if (before->holder.empty()) {
+    fmt::print("no node holds the turn\n");
+  } else if (may_clear(*before)) {
+    fmt::print("cleared the turn of {}\n", Printable(before->holder));
+  } else {
+    return Fail(Error{fmt::format("{} holds the turn, so it was left alone", before->holder)});
+  }
+  return ExitCode::kOk;
+}
+
+ExitCode ClearHalts(const Arguments& arguments) {
+  const std::string component = arguments.Text("--component");
+  bool cleared = false;
+  const Result<kube::Lease> before = EditLease(arguments, [&](kube::Lease& lease) {
+    cleared = component.empty() ? halt::ClearHalts(lease) : halt::ClearHalts(lease, component);
+    return cleared;
+  });
+  if (!before.ok()) return Fail(before.error());
+  fmt::print("{}\n",
+             cleared ? "cleared; what had failed will be tried again" : "nothing is halted");
+  return ExitCode::kOk;
+}
+
+}  // namespace
+
+Command ClearTurnCommand() {
+  return {.name = "static-pods clear-turn",
+          .summary = "Take the turn from a node that will not give it up",
+          .details =
+              "The next node then restarts its component, so first make sure that the "
+              "cluster can spare it.\n\n"
+              "  hotconf static-pods clear-turn -n kube-system --holder cp-2\n\n"
+              "Exits 0 if the turn is free, and otherwise 1.",
+          .flags = LeaseFlagsAnd({"--holder", "NODE", "clear it only if this node holds it"}),
+          .run = ClearTurn};
+}
+
+Command ClearHaltsCommand() {
+  return {.name = "static-pods clear-halts",
+          .summary = "Let the nodes try again a change that failed",
+          .details =
+              "For a failure that was not the change's fault. An edit needs no clearing.\n\n"
+              "  hotconf static-pods clear-halts -n kube-system\n\n"
+              "Exits 1 if the Lease cannot be changed.",
+          .flags = LeaseFlagsAnd({"--component", "NAME", "only the halts of this component"}),
+          .run = ClearHalts};
+}
+
+}  // namespace hotconf::staticpods

@@ -1,0 +1,74 @@
+#include "agent/roles/static_pods/role/options.h"
+
+#include <algorithm>
+
+#include "base/kube/syntax.h"
+
+namespace hotconf::staticpods {
+namespace {
+
+std::string CheckedName(const Reader& reader, Result<void> (*check)(std::string_view),
+                        std::string_view fallback = "") {
+  std::string name = reader.Text(fallback);
+  const Result<void> valid = check(name);
+  if (reader.present() && !valid.ok()) reader.Fail(valid.error().message);
+  return name;
+}
+
+std::vector<std::string> ReadComponents(const Reader& list) {
+  std::vector<std::string> components;
+  for (const Reader& item : list.Items()) {
+    const std::string name = CheckedName(item, CheckDnsLabel);
+    if (name.empty()) item.Fail("must be a name");
+    if (std::ranges::find(components, name) != components.end()) item.Fail("is listed twice");
+    components.push_back(name);
+  }
+  if (list.node().is_list() && components.empty()) list.Fail("must name at least one component");
+  return components;
+}
+
+Timing ReadTiming(const Reader& verify) {
+  verify.Only({"timeout", "for", "interval", "probeTimeout"});
+  const Timing usual;
+  return {.timeout = verify["timeout"].PositiveTime(usual.timeout),
+          .hold = verify["for"].Time(usual.hold),
+          .interval = verify["interval"].PositiveTime(usual.interval),
+          .probe_timeout = verify["probeTimeout"].PositiveTime(usual.probe_timeout)};
+}
+
+std::filesystem::path AbsolutePath(const Reader& reader, const PlanContext& context) {
+  const std::filesystem::path path = reader.Path(context.base);
+  return path.empty() ? path : std::filesystem::absolute(path).lexically_normal();
+}
+
+}  // namespace
+
+Options ReadOptions(const Reader& section, const PlanContext& context) {
+  section.Only({"directory", "components", "filesDirectory", "patchDirectory", "lease", "verify",
+                "retryInterval", "maxFileBytes", "haltsKept"});
+  section["lease"].Only({"name", "namespace"});
+  const Options usual;
+  Options options{
+      .directory = AbsolutePath(section.Required("directory"), context),
+      .components = ReadComponents(section.Required("components")),
+      .files_directory = AbsolutePath(section["filesDirectory"], context),
+      .patch_directory = AbsolutePath(section["patchDirectory"], context),
+      .lease_name = CheckedName(section["lease"]["name"], CheckDnsSubdomain, kDefaultLease),
+      .lease_namespace = CheckedName(section["lease"]["namespace"], CheckDnsLabel),
+      .verify = ReadTiming(section["verify"]),
+      .retry_interval = section["retryInterval"].PositiveTime(usual.retry_interval),
+      .max_file_bytes = section["maxFileBytes"].Size(usual.max_file_bytes),
+      .halts_kept = section["haltsKept"].Size(usual.halts_kept),
+      .limits = context.limits};
+  if (!section.present()) section.Fail("needs directory and components");
+  if (!context.has_state_dir) section.Fail("needs stateDir, where the way back is kept");
+  if (section["lease"].present() && !context.has_kubernetes) {
+    section["lease"].Fail("needs an API server; add a kubernetes section");
+  }
+  if (!options.directory.empty() && options.patch_directory == options.directory) {
+    section["patchDirectory"].Fail("must not be the folder that the kubelet reads");
+  }
+  return options;
+}
+
+}  // namespace hotconf::staticpods

@@ -1,1 +1,0 @@
-hotconf_layer(rollout USES config halt kube selectors state)

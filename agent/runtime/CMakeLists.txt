@@ -1,1 +1,0 @@
-hotconf_layer(runtime USES http reload role settings)

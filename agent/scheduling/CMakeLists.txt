@@ -1,1 +1,0 @@
-hotconf_layer(scheduling USES config kube role selectors telemetry)

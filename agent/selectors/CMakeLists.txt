@@ -1,1 +1,0 @@
-hotconf_layer(selectors USES config)

@@ -1,1 +1,0 @@
-hotconf_layer(settings USES reload)

@@ -1,1 +1,0 @@
-hotconf_layer(state USES config loop)

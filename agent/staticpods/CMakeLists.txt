@@ -1,1 +1,0 @@
-hotconf_feature(staticpods USES role manifests halt file)

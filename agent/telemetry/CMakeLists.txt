@@ -1,1 +1,0 @@
-hotconf_layer(telemetry USES config kube loop net)

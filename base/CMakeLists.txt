@@ -1,3 +1,0 @@
-# One sink needs little of spdlog, whose shared library would keep half a megabyte resident.
-hotconf_layer(base LIBRARIES OpenSSL::Crypto spdlog::spdlog_header_only simdjson::simdjson)
-target_link_libraries(hotconf_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)

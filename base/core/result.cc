@@ -1,0 +1,33 @@
+#include "base/core/result.h"
+
+#include <cerrno>
+#include <system_error>
+
+namespace hotconf {
+
+Error Error::FromErrno(std::string_view action, int number) {
+  return {std::string(action) + ": " + std::generic_category().message(number),
+          number == ENOENT ? ErrorCode::kNotFound : ErrorCode::kUnavailable};
+}
+
+Error Error::In(std::string_view where) const {
+  Error located = *this;
+  if (located.source.empty()) located.source = where;
+  return located;
+}
+
+std::string Error::ToString() const {
+  std::string text = source;
+  if (line > 0) text += (source.empty() ? "line " : ":") + std::to_string(line);
+  if (!text.empty()) text += ": ";
+  if (!key.empty()) text += key + ": ";
+  return text + message;
+}
+
+std::string ToString(const Errors& errors) {
+  std::string text;
+  for (const Error& error : errors) text += (text.empty() ? "" : "; ") + error.ToString();
+  return text;
+}
+
+}  // namespace hotconf

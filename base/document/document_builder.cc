@@ -1,0 +1,141 @@
+#include "base/document/document_builder.h"
+
+#include <fmt/core.h>
+
+#include <unordered_map>
+
+#include "base/core/text.h"
+
+namespace hotconf {
+
+void DocumentBuilder::Leaf(Node node, Anchor anchor) {
+  Count(node.line);
+  if (!failed()) Attach(std::move(node), anchor);
+}
+
+void DocumentBuilder::Open(Node::Kind kind, int line, Anchor anchor) {
+  Count(line);
+  if (open_.size() >= limits_.depth) Fail(OverLimit("nests deeper", "depth", limits_.depth), line);
+  if (!failed()) open_.push_back({.node = {.kind = kind, .line = line}, .anchor = anchor});
+}
+
+void DocumentBuilder::Close() {
+  if (failed()) return;
+  OpenNode closed = std::move(open_.back());
+  open_.pop_back();
+  if (closed.node.is_map()) FinishMap(closed);
+  if (!failed()) Attach(std::move(closed.node), closed.anchor);
+}
+
+void DocumentBuilder::Alias(Anchor anchor, int line) {
+  const auto target = anchors_.find(anchor);
+  if (target == anchors_.end()) {
+    Fail({"an alias stands inside its own anchor, so it would never end"}, line);
+    return;
+  }
+  CountCopy(target->second, open_.size(), line);
+  if (failed()) return;
+  Node copy = target->second;
+  copy.line = line;
+  Attach(std::move(copy), 0);
+}
+
+void DocumentBuilder::Fail(Error error, int line) {
+  if (failed()) return;
+  error.line = line;
+  error_ = std::move(error);
+}
+
+bool DocumentBuilder::expects_key() const {
+  return !open_.empty() && open_.back().node.is_map() && !open_.back().key;
+}
+
+Result<std::vector<Node>> DocumentBuilder::Finish() && {
+  if (error_) return *std::move(error_);
+  return std::move(documents_);
+}
+
+void DocumentBuilder::Count(int line) {
+  if (++nodes_ > limits_.nodes) Fail(OverLimit("has more values", "nodes", limits_.nodes), line);
+}
+
+void DocumentBuilder::CountCopy(const Node& node, size_t depth, int line) {
+  copied_bytes_ += node.name.size() + node.text.size();
+  if (++copied_nodes_ > limits_.alias_nodes) {
+    Fail(OverLimit("its aliases expand to more values", "aliasNodes", limits_.alias_nodes), line);
+  } else if (copied_bytes_ > limits_.entry_bytes) {
+    Fail(OverLimit("its aliases expand to more bytes", "entryBytes", limits_.entry_bytes), line);
+  } else if (depth > limits_.depth) {
+    Fail(OverLimit("nests deeper", "depth", limits_.depth), line);
+  }
+  for (const Node& child : node.children) {
+    if (failed()) return;
+    CountCopy(child, depth + 1, line);
+  }
+}
+
+void DocumentBuilder::Attach(Node node, Anchor anchor) {
+  if (anchor != 0) {
+    CountCopy(node, 0, node.line);
+    if (failed()) return;
+    anchors_[anchor] = node;
+  }
+  if (open_.empty()) {
+    anchors_.clear();
+    if (++document_count_ > limits_.documents) {
+      Fail(OverLimit("has more documents", "documents", limits_.documents), node.line);
+    }
+    if (!node.is_null()) documents_.push_back(std::move(node));
+    return;
+  }
+  OpenNode& parent = open_.back();
+  if (parent.node.is_list()) {
+    parent.node.children.push_back(std::move(node));
+  } else if (parent.key) {
+    Node key = *std::exchange(parent.key, std::nullopt);
+    if (key.text == "<<" && !key.quoted) {
+      Merge(parent, std::move(node), key.line);
+      return;
+    }
+    node.name = std::move(key.text);
+    node.line = key.line;
+    parent.node.children.push_back(std::move(node));
+  } else if (node.is_scalar()) {
+    parent.key = std::move(node);
+  } else {
+    Fail({"a key must be text, not null, a list or a mapping; put it, or a value that starts with "
+          "{{, in quotes"},
+         node.line);
+  }
+}
+
+void DocumentBuilder::Merge(OpenNode& map, Node from, int line) {
+  if (from.is_list()) {
+    for (Node& item : from.children) Merge(map, std::move(item), line);
+  } else if (from.is_map()) {
+    for (Node& member : from.children) map.merged.push_back(std::move(member));
+  } else {
+    Fail({"the merge key << needs a mapping or a list of mappings"}, line);
+  }
+}
+
+void DocumentBuilder::FinishMap(OpenNode& map) {
+  std::vector<Node>& members = map.node.children;
+  members.reserve(members.size() + map.merged.size());  // So that the views below stay valid.
+  std::unordered_map<std::string_view, int> lines;
+  for (const Node& member : members) {
+    if (const auto [first, added] = lines.emplace(member.name, member.line); !added) {
+      Fail({fmt::format("the key {} is given twice, on lines {} and {}; keep one",
+                        Quote(member.name), first->second, member.line)},
+           member.line);
+      return;
+    }
+  }
+  for (Node& member : map.merged) {
+    if (lines.contains(member.name)) continue;
+    members.push_back(std::move(member));
+    lines.emplace(members.back().name, 0);
+  }
+}
+
+}  // namespace hotconf

@@ -1,0 +1,76 @@
+#include "base/http_client/url.h"
+
+#include <arpa/inet.h>
+#include <curl/curl.h>
+
+#include <memory>
+
+#include "base/core/text.h"
+#include "base/http_client/message.h"
+
+namespace hotconf::net {
+namespace {
+
+using ParsedUrl = std::unique_ptr<CURLU, decltype(&curl_url_cleanup)>;
+
+// Null if malformed.
+ParsedUrl ParseUrl(std::string_view url) {
+  ParsedUrl parsed(curl_url(), curl_url_cleanup);
+  if (url.find('\0') != std::string_view::npos ||
+      curl_url_set(parsed.get(), CURLUPART_URL, std::string(url).c_str(), 0) != CURLUE_OK) {
+    parsed.reset();
+  }
+  return parsed;
+}
+
+std::string UrlPart(const ParsedUrl& url, CURLUPart part, unsigned flags = 0) {
+  char* text = nullptr;
+  if (curl_url_get(url.get(), part, &text, flags) != CURLUE_OK) return "";
+  const std::unique_ptr<char, decltype(&curl_free)> owned(text, curl_free);
+  return text;
+}
+
+}  // namespace
+
+bool Endpoint::is_loopback() const {
+  in_addr address{};
+  if (inet_pton(AF_INET, host.c_str(), &address) == 1) {
+    return ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+  }
+  return host == "[::1]" || EqualsIgnoringCase(host, "localhost");
+}
+
+std::optional<Endpoint> ParseEndpoint(std::string_view url) {
+  const ParsedUrl parsed = ParseUrl(url);
+  if (!parsed) return std::nullopt;
+  return Endpoint{.scheme = UrlPart(parsed, CURLUPART_SCHEME),
+                  .host = UrlPart(parsed, CURLUPART_HOST),
+                  .port = UrlPart(parsed, CURLUPART_PORT, CURLU_DEFAULT_PORT)};
+}
+
+std::optional<std::string> WithHost(std::string_view url, std::string_view host) {
+  const ParsedUrl parsed = ParseUrl(url);
+  if (!parsed ||
+      curl_url_set(parsed.get(), CURLUPART_HOST, std::string(host).c_str(), 0) != CURLUE_OK) {
+    return std::nullopt;
+  }
+  return UrlPart(parsed, CURLUPART_URL);
+}
+
+std::string DisplayUrl(std::string_view url) {
+  const ParsedUrl parsed = ParseUrl(url);
+  if (!parsed) return "<malformed URL>";  // There is no telling which part is the password.
+  for (const CURLUPart part :
+       {CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_QUERY, CURLUPART_FRAGMENT}) {
+    curl_url_set(parsed.get(), part, nullptr, 0);
+  }
+  return UrlPart(parsed, CURLUPART_URL);
+}
+
+Result<void> CheckUrl(std::string_view url) {
+  const std::optional<Endpoint> endpoint = ParseEndpoint(url);
+  if (endpoint && (endpoint->scheme == "http" || endpoint->scheme == "https")) return {};
+  return Error{"must be a URL that starts with http:// or https:// and has no spaces"};
+}
+
+}  // namespace hotconf::net

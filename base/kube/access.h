@@ -1,0 +1,61 @@
+// Where the API server is and how to sign in, from a service account or from kubeconfigs.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/core/result.h"
+#include "base/http_client/message.h"
+#include "base/kube/options.h"
+
+namespace hotconf::kube {
+
+// What a request carries to reach the server and be recognised.
+struct Identity {
+  std::string server;  // Without a final slash. May have a path, as behind Rancher.
+  std::string proxy;
+  net::TlsOptions tls;
+  std::string token;
+  std::optional<net::BasicAuth> basic_auth;
+  net::Headers impersonation;
+};
+
+// A program that prints an ExecCredential.
+struct ExecPlugin {
+  std::string api_version;
+  std::vector<std::string> arguments;
+  std::map<std::string, std::string> environment;
+  std::string install_hint;
+  bool wants_cluster = false;
+  std::string cluster_config;  // JSON: the cluster's extension for plugins, if it has one.
+};
+
+struct Access {
+  Identity identity;
+  std::filesystem::path token_file;  // Wins over the identity's token.
+  std::optional<ExecPlugin> exec;
+  std::string context;  // Empty for a service account.
+  std::string ns;       // The context's.
+};
+
+// What the process was started with. An unset variable is empty.
+struct Surroundings {
+  static Surroundings OfThisProcess();
+
+  std::string service_host;  // $KUBERNETES_SERVICE_HOST
+  std::string service_port;  // $KUBERNETES_SERVICE_PORT
+  std::string kubeconfigs;   // $KUBECONFIG
+  std::string ns;            // $NAMESPACE
+  std::filesystem::path home;
+  std::filesystem::path service_account = "/var/run/secrets/kubernetes.io/serviceaccount";
+};
+
+// These read small local files.
+Result<Access> FindAccess(const ClientOptions& options, const Surroundings& surroundings);
+std::string DefaultNamespace(const ClientOptions& options, const Surroundings& surroundings,
+                             const Access& access);
+
+}  // namespace hotconf::kube

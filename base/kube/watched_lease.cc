@@ -1,0 +1,61 @@
+#include "base/kube/watched_lease.h"
+
+#include <utility>
+
+namespace hotconf::halt {
+
+WatchedLease::WatchedLease(kube::Client& client, const std::string& ns, const std::string& name,
+                           std::function<void()> on_change)
+    : ns_(ns),
+      name_(name),
+      on_change_(std::move(on_change)),
+      backoff_(client.options().retry_delay, client.options().max_retry_delay),
+      retry_(client.loop()),
+      writer_(client, ns, name),
+      cache_(client, {.path = kube::LeasesPath(ns), .field_selector = "metadata.name=" + name},
+             kube::DecodeLease, [this] {
+               on_change_();
+               Write();
+             }) {}
+
+Result<kube::Lease> WatchedLease::current() const {
+  const kube::SyncState& state = cache_.state();
+  if (state.fault) return Error{state.fault->message, ErrorCode::kUnavailable};
+  if (!state.synced) return Error{"the Lease has not been read yet", ErrorCode::kNotFound};
+  const auto view = cache_.view();
+  const kube::Lease* lease = view->Find(ns_, name_);
+  return lease != nullptr ? *lease : kube::Lease();
+}
+
+void WatchedLease::Ensure(kube::LeaseClient::Mutate mutate) {
+  mutate_ = std::move(mutate);
+  Write();
+}
+
+void WatchedLease::Write() {
+  if (writing_ || retry_.active() || !mutate_) return;
+  Result<kube::Lease> lease = current();
+  if (!lease.ok()) return;
+  if (!mutate_(*lease)) return write_fault_.reset();
+  writing_ = true;
+  writer_.Update([this](kube::Lease& stored) { return mutate_(stored); },
+                 [this](const Result<kube::Lease>& stored) { OnWritten(stored); });
+}
+
+void WatchedLease::OnWritten(const Result<kube::Lease>& stored) {
+  write_fault_.reset();
+  if (stored.ok()) {
+    backoff_.Reset();
+  } else {
+    write_fault_ = stored.error();
+    retry_.Start(backoff_.Next(), [this] { Write(); });
+  }
+  // The watch may be behind the write, and even a write that failed may have landed.
+  cache_.Refresh([this] {
+    writing_ = false;
+    on_change_();
+    Write();
+  });
+}
+
+}  // namespace hotconf::halt

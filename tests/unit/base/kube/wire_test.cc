@@ -1,0 +1,66 @@
+#include "base/kube/wire.h"
+
+#include <gmock/gmock.h>
+
+#include <string>
+
+#include "tests/unit/support/files.h"
+#include "watchers/kube/object_source.h"
+
+namespace hotconf::kube {
+namespace {
+
+TEST(LineBuffer, GivesWholeLinesWhereverTheStreamIsCut) {
+  const std::string stream = "one\n\ntwo\nrest";
+  for (size_t cut = 0; cut <= stream.size(); ++cut) {
+    LineBuffer buffer;
+    buffer.Append(stream.substr(0, cut));
+    const std::string first = buffer.TakeLines();
+    buffer.Append(stream.substr(cut));
+    EXPECT_TRUE(first.empty() || first.ends_with('\n'));
+    EXPECT_EQ(first + buffer.TakeLines(), "one\n\ntwo\n");
+    EXPECT_EQ(buffer.size(), 4);
+  }
+}
+
+TEST(DecodePage, ReadsCapturedLists) {
+  const auto read = [](const std::string& name) {
+    return *DecodePage(test::ReadProjectFile("tests/vectors/wire/" + name),
+                       [](JsonView) { return std::make_shared<int>(); });
+  };
+  EXPECT_EQ(read("configmap-list.json").continue_token, "");
+  const Page page = read("configmap-list-page.json");
+  EXPECT_NE(page.continue_token, "");
+  EXPECT_NE(page.items.at(0).key.ns, "");
+}
+
+TEST(JsonView, ReadsWhatIsMissingOrMistypedAsEmpty) {
+  JsonParser parser;
+  const JsonView json =
+      *parser.Parse(R"({"\u0061": {"b": "\u003c"}, "n": 3, "z": null, "l": [true]})");
+  EXPECT_EQ(json["a"]["b"].Text(), "<");
+  EXPECT_EQ(json["a"].ToJsonText(), R"({"b":"<"})");
+  EXPECT_EQ(json["n"].Int(), 3);
+  EXPECT_TRUE(json["l"].Items().at(0).Bool());
+  EXPECT_FALSE(json["z"].present() || json["n"]["x"]["y"].present());
+  EXPECT_EQ(json["n"].Text(), "");
+  EXPECT_EQ(json["a"].Int(7), 7);
+  EXPECT_TRUE(json["l"].TextMap().empty() && json["a"].Items().empty());
+}
+
+TEST(DecodeSourceObject, KeepsBytesAsStoredAndDropsKubectlsCopy) {
+  const std::string json = R"({"metadata": {"name": "app", "namespace": "ns", "annotations":
+      {"a": "b", "kubectl.kubernetes.io/last-applied-configuration": "canary"}},
+      "data": {"k": "AGE="}, "binaryData": {"b.gz": "AGE=", "bad": "canary!"}})";
+  const SourceObject map = *DecodeSourceObject(ObjectKind::kConfigMap, json);
+  EXPECT_THAT(map.annotations, testing::ElementsAre(testing::Pair("a", "b")));
+  ASSERT_EQ(map.entries.size(), 2);
+  EXPECT_TRUE(*map.entries[0].bytes == "AGE=" && !map.entries[0].binary);
+  EXPECT_TRUE(*map.entries[1].bytes == std::string("\0a", 2) && map.entries[1].binary);
+  EXPECT_THAT(ToString(map.errors), testing::StartsWith("configMap ns/app: bad: is not base64"));
+  EXPECT_EQ(*DecodeSourceObject(ObjectKind::kSecret, json)->entries.at(0).bytes,
+            std::string("\0a", 2));
+}
+
+}  // namespace
+}  // namespace hotconf::kube

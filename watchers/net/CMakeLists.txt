@@ -1,1 +1,0 @@
-hotconf_layer(net USES loop LIBRARIES CURL::libcurl)

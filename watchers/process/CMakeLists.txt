@@ -1,1 +1,0 @@
-hotconf_layer(process USES base loop)
