@@ -8,6 +8,9 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <charconv>
+
+#include "base/core/text.h"
 
 namespace hotconf {
 namespace {
@@ -95,6 +98,15 @@ std::vector<std::filesystem::path> ListFolder(const std::filesystem::path& folde
   }
   std::ranges::sort(paths);
   return paths;
+}
+
+std::optional<mode_t> ParseMode(std::string_view text) {
+  text = Trim(text);
+  if (text.starts_with("0o")) text.remove_prefix(2);
+  mode_t mode = 0;
+  const auto [end, status] = std::from_chars(text.begin(), text.end(), mode, 8);
+  if (status != std::errc() || end != text.end() || mode > ACCESSPERMS) return std::nullopt;
+  return mode;
 }
 
 }  // namespace hotconf

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -49,5 +50,8 @@ Result<void> MakeFolder(const std::filesystem::path& path, mode_t mode);
 Result<void> SyncFolder(const std::filesystem::path& path);
 // Sorted. None if the folder cannot be read.
 std::vector<std::filesystem::path> ListFolder(const std::filesystem::path& folder);
+
+// Octal permissions, such as "644", "0644" or "0o644", without the set-ID and sticky bits.
+std::optional<mode_t> ParseMode(std::string_view text);
 
 }  // namespace hotconf

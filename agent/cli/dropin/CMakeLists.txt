@@ -1,1 +1,1 @@
-hotconf_layer(USES agent/host/daemon agent/roles/outputs/folder)
+hotconf_layer(USES agent/host/daemon)

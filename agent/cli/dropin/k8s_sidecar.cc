@@ -6,7 +6,7 @@
 
 #include "agent/cli/dropin/sidecar_calls.h"
 #include "agent/cli/dropin/tool.h"
-#include "agent/roles/outputs/folder/file.h"
+#include "base/core/files.h"
 #include "base/core/text.h"
 #include "base/document/scalars.h"
 #include "base/http_server/address.h"
@@ -125,7 +125,7 @@ Json ObjectSources(const Options& options) {
 mode_t FileMode(const Options& options) {
   const mode_t usual = DEFFILEMODE & ~options.invocation().umask;
   if (!options.Has("DEFAULT_FILE_MODE")) return usual;
-  const std::optional<mode_t> mode = folder::ParseMode(options.Text("DEFAULT_FILE_MODE"));
+  const std::optional<mode_t> mode = ParseMode(options.Text("DEFAULT_FILE_MODE"));
   if (mode && (*mode & S_IRUSR) != 0) return *mode;
   options.Fail("DEFAULT_FILE_MODE", "must be octal permissions that let the owner read, as 440");
   return usual;

@@ -102,10 +102,9 @@ void Announcer::Holds(const Snapshot& snapshot) {
     origin = cause->entry->origin.get();
     keys.push_back(hold.key);
   }
-  if (!events_) return;
   for (const auto& [id, held] : by_object) {
-    events_->Warn(*held.first, "RestartRequired",
-                  "held back until a restart: " + Join(held.second, ", "));
+    RecordEvent(*held.first, "RestartRequired",
+                "held back until a restart: " + Join(held.second, ", "));
   }
 }
 
@@ -120,6 +119,14 @@ void Announcer::InForce(const Snapshot& snapshot, size_t changed_keys) {
     logger.Info("scheduler configuration, pretty print",
                 {LogField::Raw("configs", DumpJson(typed))});
   }
+}
+
+void Announcer::RecordEvent(const Origin& origin, std::string_view reason, std::string_view note) {
+  if (!events_ || origin.uid.empty()) return;  // Only an API server's objects have one.
+  const ObjectId& id = origin.object;
+  events_->Warn({id.kind == ObjectKind::kSecret ? "Secret" : "ConfigMap", id.ns, id.name,
+                 origin.uid, origin.version},
+                reason, note);
 }
 
 void Announcer::Faults(const Rules& rules, const Errors& errors,
@@ -144,9 +151,8 @@ void Announcer::Faults(const Rules& rules, const Errors& errors,
     error.source.clear();
     if (layer != nullptr) by_layer[layer].push_back(std::move(error));
   }
-  if (!events_) return;
   for (const auto& [layer, faults] : by_layer) {
-    events_->Warn(*layer->origin, "ConfigRejected", ToString(faults));
+    RecordEvent(*layer->origin, "ConfigRejected", ToString(faults));
   }
 }
 

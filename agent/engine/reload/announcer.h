@@ -5,7 +5,7 @@
 
 #include "agent/engine/reload/supply.h"
 #include "base/core/log.h"
-#include "watchers/kube/events.h"
+#include "base/kube/events.h"
 
 namespace hotconf {
 
@@ -32,6 +32,7 @@ class Announcer {
   void InForce(const Snapshot& snapshot, size_t changed_keys);
 
  private:
+  void RecordEvent(const Origin& origin, std::string_view reason, std::string_view note);
   void Faults(const Rules& rules, const Errors& errors, const std::vector<Supply>& supplies);
 
   Log& log_;

@@ -1,22 +1,10 @@
 #include "agent/roles/outputs/folder/file.h"
 
-#include <sys/stat.h>
-
-#include <charconv>
 #include <climits>
 
 #include "base/core/text.h"
 
 namespace hotconf::folder {
-
-std::optional<mode_t> ParseMode(std::string_view text) {
-  text = Trim(text);
-  if (text.starts_with("0o")) text.remove_prefix(2);
-  mode_t mode = 0;
-  const auto [end, status] = std::from_chars(text.begin(), text.end(), mode, 8);
-  if (status != std::errc() || end != text.end() || mode > ACCESSPERMS) return std::nullopt;
-  return mode;
-}
 
 Result<void> CheckName(std::string_view name) {
   if (name.starts_with('/')) return Error{"it is absolute"};

@@ -29,9 +29,6 @@ struct Access {
   std::optional<gid_t> group;
 };
 
-// Octal permissions, such as "644", "0644" or "0o644", without the set-ID and sticky bits.
-std::optional<mode_t> ParseMode(std::string_view text);
-
 // Fails unless `name` is a path that stays within a folder, and is not one of Folder's own.
 Result<void> CheckName(std::string_view name);
 

@@ -22,7 +22,7 @@ mode_t ReadMode(const Reader& from, mode_t fallback, mode_t needed = S_IRUSR) {
   const std::string_view digits = Trim(text);
   // Kubernetes manifests write 0644 as 420. From 600 up, a number can only be meant as octal.
   const bool ambiguous = !from.node().quoted && digits < "6" && !digits.starts_with('0');
-  const std::optional<mode_t> mode = folder::ParseMode(digits);
+  const std::optional<mode_t> mode = ParseMode(digits);
   if (!mode || ambiguous) {
     from.Fail("must be octal permissions with a leading zero, such as 0640");
   } else if ((*mode & needed) != needed) {

@@ -5,7 +5,6 @@
 #include <string>
 
 #include "tests/unit/support/files.h"
-#include "watchers/kube/object_source.h"
 
 namespace hotconf::kube {
 namespace {
@@ -46,20 +45,6 @@ TEST(JsonView, ReadsWhatIsMissingOrMistypedAsEmpty) {
   EXPECT_EQ(json["n"].Text(), "");
   EXPECT_EQ(json["a"].Int(7), 7);
   EXPECT_TRUE(json["l"].TextMap().empty() && json["a"].Items().empty());
-}
-
-TEST(DecodeSourceObject, KeepsBytesAsStoredAndDropsKubectlsCopy) {
-  const std::string json = R"({"metadata": {"name": "app", "namespace": "ns", "annotations":
-      {"a": "b", "kubectl.kubernetes.io/last-applied-configuration": "canary"}},
-      "data": {"k": "AGE="}, "binaryData": {"b.gz": "AGE=", "bad": "canary!"}})";
-  const SourceObject map = *DecodeSourceObject(ObjectKind::kConfigMap, json);
-  EXPECT_THAT(map.annotations, testing::ElementsAre(testing::Pair("a", "b")));
-  ASSERT_EQ(map.entries.size(), 2);
-  EXPECT_TRUE(*map.entries[0].bytes == "AGE=" && !map.entries[0].binary);
-  EXPECT_TRUE(*map.entries[1].bytes == std::string("\0a", 2) && map.entries[1].binary);
-  EXPECT_THAT(ToString(map.errors), testing::StartsWith("configMap ns/app: bad: is not base64"));
-  EXPECT_EQ(*DecodeSourceObject(ObjectKind::kSecret, json)->entries.at(0).bytes,
-            std::string("\0a", 2));
 }
 
 }  // namespace

@@ -5,8 +5,8 @@
 #include "api_fixture.h"
 #include "base/core/json.h"
 #include "base/core/text.h"
+#include "base/kube/events.h"
 #include "base/kube/lease.h"
-#include "watchers/kube/events.h"
 
 namespace hotconf::kube {
 namespace {
@@ -37,8 +37,7 @@ TEST_F(WritersTest, AnEventFitsKubernetesLimitsWhateverItIsGiven) {
   std::string note = "\xFF";
   while (note.size() < 2000) note += "é";
   const std::string name = std::string(199, 'a') + "." + std::string(53, 'b');
-  recorder.Warn({.object = {ObjectKind::kFile, "", "ignored"}}, "Rejected", note);
-  recorder.Warn({.object = {ObjectKind::kConfigMap, "ns", name}, .uid = "u"}, "Rejected", note);
+  recorder.Warn({"ConfigMap", "ns", name, "u"}, "Rejected", note);
   const Json event = *ParseJson(server.Next().body);
   EXPECT_THAT(JsonText(event, {"metadata", "name"}), testing::MatchesRegex("a+\\.[0-9a-f]{16}"));
   EXPECT_LE(JsonText(event, {"note"}).size(), 1024);
@@ -48,8 +47,7 @@ TEST_F(WritersTest, AnEventFitsKubernetesLimitsWhateverItIsGiven) {
 TEST_F(WritersTest, AnEventCountsAVersionOnceAcrossAFleet) {
   EventRecorder recorder(client(), log);
   const auto warn = [&](const char* version) {
-    recorder.Warn({.object = {ObjectKind::kConfigMap, "ns", "a"}, .uid = "u", .version = version},
-                  "Rejected", "bad");
+    recorder.Warn({"ConfigMap", "ns", "a", "u", version}, "Rejected", "bad");
     const test::ScriptedRequest create = server.Next();
     EXPECT_EQ(create.method, "POST");
     create.Reply(409);

@@ -1,4 +1,4 @@
-#include "watchers/kube/events.h"
+#include "base/kube/events.h"
 
 #include <unistd.h>
 
@@ -28,15 +28,16 @@ std::string CutNote(std::string_view note) {
   return std::string(Utf8Prefix(text, kMaxNoteBytes - 3)) + "...";
 }
 
-std::string EventName(const Origin& object, std::string_view reason, std::string_view note) {
-  std::string stem = object.object.name.substr(0, 200);
+std::string EventName(const ObjectReference& object, std::string_view reason,
+                      std::string_view note) {
+  std::string stem = object.name.substr(0, 200);
   stem.erase(stem.find_last_not_of(".-") + 1);
   const std::string digest = Digest().Add(object.uid).Add(reason).Add(note).Finish();
   return stem + "." + digest.substr(digest.size() - 16);
 }
 
-std::string EventsPath(const Origin& object) {
-  return "/apis/events.k8s.io/v1/namespaces/" + UrlEncode(object.object.ns) + "/events";
+std::string EventsPath(const ObjectReference& object) {
+  return "/apis/events.k8s.io/v1/namespaces/" + UrlEncode(object.ns) + "/events";
 }
 
 std::string InstanceName() {
@@ -53,9 +54,8 @@ EventRecorder::EventRecorder(Client& client, Log& log)
       instance_(InstanceName()),
       timer_(client.loop()) {}
 
-void EventRecorder::Warn(const Origin& object, std::string_view reason, std::string_view note) {
-  const ObjectKind kind = object.object.kind;
-  if ((kind != ObjectKind::kConfigMap && kind != ObjectKind::kSecret) || object.uid.empty()) return;
+void EventRecorder::Warn(const ObjectReference& object, std::string_view reason,
+                         std::string_view note) {
   Warning warning{.object = object, .reason = std::string(reason), .note = CutNote(note)};
   warning.name = EventName(object, reason, warning.note);
   const bool queued = std::ranges::any_of(queue_, [&](const Warning& other) {
@@ -71,7 +71,6 @@ void EventRecorder::Warn(const Origin& object, std::string_view reason, std::str
 
 void EventRecorder::Create() {
   const Warning& warning = queue_.front();
-  const ObjectId& id = warning.object.object;
   const Json event = {
       {"apiVersion", "events.k8s.io/v1"},
       {"kind", "Event"},
@@ -79,9 +78,9 @@ void EventRecorder::Create() {
        {{"name", warning.name}, {"annotations", {{kCountedVersions, warning.object.version}}}}},
       {"regarding",
        {{"apiVersion", "v1"},
-        {"kind", id.kind == ObjectKind::kSecret ? "Secret" : "ConfigMap"},
-        {"namespace", id.ns},
-        {"name", id.name},
+        {"kind", warning.object.kind},
+        {"namespace", warning.object.ns},
+        {"name", warning.object.name},
         {"uid", warning.object.uid},
         {"resourceVersion", warning.object.version}}},
       {"type", "Warning"},
@@ -143,7 +142,7 @@ void EventRecorder::Finish(const Result<ApiResponse>& answer) {
   const int status = answer.ok() ? answer->status : 0;
   if (!(answer.ok() && answer->ok()) && logged_.insert(status).second) {
     logger_.Warn("cannot record an Event; nothing else is affected",
-                 {{"object", queue_.front().object.object.ToString()},
+                 {{"object", queue_.front().object.ns + "/" + queue_.front().object.name},
                   {"error", (answer.ok() ? RefusalError(*answer) : answer.error()).message}});
   }
   queue_.pop_front();

@@ -8,9 +8,17 @@
 #include "base/core/log.h"
 #include "base/kube/client.h"
 #include "base/loop/timer.h"
-#include "config/snapshot.h"
 
 namespace hotconf::kube {
+
+// An object of the core API group, at one version.
+struct ObjectReference {
+  std::string kind;
+  std::string ns;
+  std::string name;
+  std::string uid;
+  std::string version;
+};
 
 // Writes the Events that `kubectl describe` shows. An Event's name is a hash of what it says, so a
 // fleet that says the same thing shares one, and a repeat adds to its count. Best effort: a failure
@@ -19,15 +27,15 @@ class EventRecorder {
  public:
   EventRecorder(Client& client, Log& log);
 
-  // Does nothing unless `object` is a ConfigMap or Secret from the API server. `reason` is one
+  // `reason` is one
   // CamelCase word. `note` must hold no secret, and should not name the object's version or this
   // agent, or no two would be alike; it is cut to the length that Kubernetes allows.
-  void Warn(const Origin& object, std::string_view reason, std::string_view note);
+  void Warn(const ObjectReference& object, std::string_view reason, std::string_view note);
 
  private:
   struct Warning {
     std::string name;  // Of the Event.
-    Origin object;
+    ObjectReference object;
     std::string reason;
     std::string note;
   };
