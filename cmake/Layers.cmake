@@ -1,5 +1,8 @@
 # A layer is one leaf folder and one static library. It can include only its own headers and those
-# of the layers that it names, so a wrong dependency is a compile error.
+# of the layers that it names, so a wrong dependency is a compile error. LayerOrder.cmake says which
+# it may name.
+
+include(${CMAKE_CURRENT_LIST_DIR}/LayerOrder.cmake)
 
 function(hotconf_compile_options target)
   set_target_properties(${target} PROPERTIES CXX_STANDARD 20 CXX_EXTENSIONS OFF)
@@ -30,6 +33,7 @@ endfunction()
 function(hotconf_layer)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "USES;LIBRARIES")
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  hotconf_check_order(${folder} ${arg_USES})
   hotconf_targets(target ${folder})
   hotconf_targets(uses ${arg_USES})
   file(GLOB sources CONFIGURE_DEPENDS *.cc)
