@@ -2,9 +2,9 @@
 
 #include <utility>
 
-namespace hotconf::halt {
+namespace hotconf::kube {
 
-WatchedLease::WatchedLease(kube::Client& client, const std::string& ns, const std::string& name,
+WatchedLease::WatchedLease(Client& client, const std::string& ns, const std::string& name,
                            std::function<void()> on_change)
     : ns_(ns),
       name_(name),
@@ -12,37 +12,37 @@ WatchedLease::WatchedLease(kube::Client& client, const std::string& ns, const st
       backoff_(client.options().retry_delay, client.options().max_retry_delay),
       retry_(client.loop()),
       writer_(client, ns, name),
-      cache_(client, {.path = kube::LeasesPath(ns), .field_selector = "metadata.name=" + name},
-             kube::DecodeLease, [this] {
+      cache_(client, {.path = LeasesPath(ns), .field_selector = "metadata.name=" + name},
+             DecodeLease, [this] {
                on_change_();
                Write();
              }) {}
 
-Result<kube::Lease> WatchedLease::current() const {
-  const kube::SyncState& state = cache_.state();
+Result<Lease> WatchedLease::current() const {
+  const SyncState& state = cache_.state();
   if (state.fault) return Error{state.fault->message, ErrorCode::kUnavailable};
   if (!state.synced) return Error{"the Lease has not been read yet", ErrorCode::kNotFound};
   const auto view = cache_.view();
-  const kube::Lease* lease = view->Find(ns_, name_);
-  return lease != nullptr ? *lease : kube::Lease();
+  const Lease* lease = view->Find(ns_, name_);
+  return lease != nullptr ? *lease : Lease();
 }
 
-void WatchedLease::Ensure(kube::LeaseClient::Mutate mutate) {
+void WatchedLease::Ensure(LeaseClient::Mutate mutate) {
   mutate_ = std::move(mutate);
   Write();
 }
 
 void WatchedLease::Write() {
   if (writing_ || retry_.active() || !mutate_) return;
-  Result<kube::Lease> lease = current();
+  Result<Lease> lease = current();
   if (!lease.ok()) return;
   if (!mutate_(*lease)) return write_fault_.reset();
   writing_ = true;
-  writer_.Update([this](kube::Lease& stored) { return mutate_(stored); },
-                 [this](const Result<kube::Lease>& stored) { OnWritten(stored); });
+  writer_.Update([this](Lease& stored) { return mutate_(stored); },
+                 [this](const Result<Lease>& stored) { OnWritten(stored); });
 }
 
-void WatchedLease::OnWritten(const Result<kube::Lease>& stored) {
+void WatchedLease::OnWritten(const Result<Lease>& stored) {
   write_fault_.reset();
   if (stored.ok()) {
     backoff_.Reset();
@@ -58,4 +58,4 @@ void WatchedLease::OnWritten(const Result<kube::Lease>& stored) {
   });
 }
 
-}  // namespace hotconf::halt
+}  // namespace hotconf::kube

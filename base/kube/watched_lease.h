@@ -10,7 +10,7 @@
 #include "base/kube/lease.h"
 #include "base/loop/timer.h"
 
-namespace hotconf::halt {
+namespace hotconf::kube {
 
 // One Lease, known from one watch and written only when it is not as it should be. Needs list and
 // watch on that name; writing needs get, create and update. Loop thread only.
@@ -18,34 +18,34 @@ class WatchedLease {
  public:
   // `on_change` is called when current() or write_fault() may have changed; never from inside a
   // call to this. The client must outlive it.
-  WatchedLease(kube::Client& client, const std::string& ns, const std::string& name,
+  WatchedLease(Client& client, const std::string& ns, const std::string& name,
                std::function<void()> on_change);
 
   // Fails while the Lease is not known: before the first list, and while the watch is broken. One
   // that does not exist is empty. The code is kNotFound if nothing has gone wrong yet.
-  Result<kube::Lease> current() const;
+  Result<Lease> current() const;
 
   // Writes what `mutate` makes of the Lease, if it would change current(), and goes on trying
   // until that is done or this is called again. `mutate` must be pure.
-  void Ensure(kube::LeaseClient::Mutate mutate);
+  void Ensure(LeaseClient::Mutate mutate);
   // Until this is false, current() may not show the last write.
   bool writing() const { return writing_; }
   const std::optional<Error>& write_fault() const { return write_fault_; }
 
  private:
   void Write();
-  void OnWritten(const Result<kube::Lease>& stored);
+  void OnWritten(const Result<Lease>& stored);
 
   std::string ns_;
   std::string name_;
   std::function<void()> on_change_;
-  kube::LeaseClient::Mutate mutate_;
+  LeaseClient::Mutate mutate_;
   bool writing_ = false;
   std::optional<Error> write_fault_;
   Backoff backoff_;
   Timer retry_;
-  kube::LeaseClient writer_;
-  kube::Cache<kube::Lease> cache_;
+  LeaseClient writer_;
+  Cache<Lease> cache_;
 };
 
-}  // namespace hotconf::halt
+}  // namespace hotconf::kube

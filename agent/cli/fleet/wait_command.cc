@@ -171,7 +171,7 @@ class PodWait {
   const bool show_progress_;
   std::optional<ExitCode> code_;
   std::string reason_;
-  halt::WatchedLease lease_;
+  kube::WatchedLease lease_;
   Survey survey_;
 };
 

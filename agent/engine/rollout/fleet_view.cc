@@ -67,9 +67,9 @@ std::optional<Error> FleetView::WriteProblem() const {
   return lease_->write_fault().value().In("Lease " + options_.lease);
 }
 
-halt::WatchedLease& FleetView::lease() {
+kube::WatchedLease& FleetView::lease() {
   if (!lease_) {
-    lease_ = std::make_unique<halt::WatchedLease>(client_, client_.default_namespace(),
+    lease_ = std::make_unique<kube::WatchedLease>(client_, client_.default_namespace(),
                                                   options_.lease, [this] { OnLeaseChange(); });
   }
   return *lease_;

@@ -60,7 +60,7 @@ class FleetView {
   std::optional<Error> WriteProblem() const;
 
  private:
-  halt::WatchedLease& lease();
+  kube::WatchedLease& lease();
   void OnNodeChange();
   void OnLeaseChange();
   void Notify();
@@ -73,7 +73,7 @@ class FleetView {
   bool lease_lost_ = false;
   WallTime trusted_from_;
   std::unique_ptr<kube::Cache<Labels>> node_;
-  std::unique_ptr<halt::WatchedLease> lease_;
+  std::unique_ptr<kube::WatchedLease> lease_;
 };
 
 }  // namespace hotconf::rollout

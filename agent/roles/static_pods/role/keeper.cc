@@ -50,7 +50,7 @@ Keeper::Keeper(const Host& host, const Options& options, std::string node, Optio
   if (!options.patch_directory.empty()) patch_watch_ = watch(options.patch_directory, true);
   if (host.kube != nullptr) {
     const std::string& ns = options.lease_namespace;
-    lease_ = std::make_unique<halt::WatchedLease>(*host.kube,
+    lease_ = std::make_unique<kube::WatchedLease>(*host.kube,
                                                   ns.empty() ? host.kube->default_namespace() : ns,
                                                   options.lease_name, [this] { Decide(); });
   } else {

@@ -85,7 +85,7 @@ class Keeper final : public Role {
   Worker worker_;
   std::unique_ptr<Source> manifest_watch_;
   std::unique_ptr<Source> patch_watch_;
-  std::unique_ptr<halt::WatchedLease> lease_;  // Null without an API server.
+  std::unique_ptr<kube::WatchedLease> lease_;  // Null without an API server.
   std::unique_ptr<HealthWatch> health_watch_;
   std::pair<std::string, uint64_t> watched_;  // Its component and serial.
   Timer retry_;
