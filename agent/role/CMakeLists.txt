@@ -1,1 +1,1 @@
-hotconf_layer(USES base/loop config)
+hotconf_layer(USES base/kube config)

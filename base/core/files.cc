@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -87,6 +88,12 @@ Result<void> SyncFolder(const std::filesystem::path& path) {
   const UniqueFd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (folder.valid() && fsync(folder.get()) == 0) return {};
   return Error::FromErrno("cannot sync", errno).In(path.native());
+}
+
+Result<bool> TryLockFolder(int fd) {
+  if (flock(fd, LOCK_EX | LOCK_NB) == 0) return true;
+  if (errno == EWOULDBLOCK) return false;
+  return Error::FromErrno("cannot lock", errno);
 }
 
 std::vector<std::filesystem::path> ListFolder(const std::filesystem::path& folder) {

@@ -48,6 +48,8 @@ Result<void> ReplaceFile(const std::filesystem::path& path, std::string_view byt
 // Makes `path` with `mode`, and any missing parents. An existing folder is left as it is.
 Result<void> MakeFolder(const std::filesystem::path& path, mode_t mode);
 Result<void> SyncFolder(const std::filesystem::path& path);
+// Locks the open folder until `fd` is closed, without waiting. False if another holds the lock.
+Result<bool> TryLockFolder(int fd);
 // Sorted. None if the folder cannot be read.
 std::vector<std::filesystem::path> ListFolder(const std::filesystem::path& folder);
 

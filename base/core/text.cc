@@ -120,6 +120,19 @@ std::string Printable(std::string_view text) {
   return printable;
 }
 
+std::string WithBackslashes(std::string_view text, std::string_view special) {
+  std::string escaped;
+  for (const char c : text) {
+    if (special.find(c) != std::string_view::npos) escaped += '\\';
+    escaped += c;
+  }
+  return escaped;
+}
+
+std::string ShellQuoted(std::string_view text) {
+  return '"' + WithBackslashes(text, "\\\"$`") + '"';
+}
+
 std::string_view Nearest(std::string_view word, std::span<const std::string_view> candidates) {
   constexpr size_t kMaxCompared = 256;
   word = word.substr(0, kMaxCompared);

@@ -24,6 +24,10 @@ std::string_view Utf8Prefix(std::string_view text, size_t max_bytes);
 std::string Quote(std::string_view text);
 // `text` with control characters escaped, so that it stays on one line and steers no terminal.
 std::string Printable(std::string_view text);
+// `text` with a backslash before each of the `special` characters.
+std::string WithBackslashes(std::string_view text, std::string_view special);
+// `text` in double quotes, as both a POSIX shell and systemd's EnvironmentFile= read them.
+std::string ShellQuoted(std::string_view text);
 
 // The candidate that takes the fewest edits to reach from `word`. `candidates` must not be empty.
 std::string_view Nearest(std::string_view word, std::span<const std::string_view> candidates);

@@ -2,20 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <system_error>
 
 #include "base/core/files.h"
+#include "base/core/host.h"
 #include "base/core/text.h"
 #include "base/kube/kubeconfig.h"
 
 namespace hotconf::kube {
 namespace {
-
-std::string Variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets one.
-  return value == nullptr ? "" : value;
-}
 
 bool FileExists(const std::filesystem::path& path) {
   std::error_code error;
@@ -47,11 +42,11 @@ std::vector<std::filesystem::path> UsersKubeconfigs(const Surroundings& surround
 }  // namespace
 
 Surroundings Surroundings::OfThisProcess() {
-  return {.service_host = Variable("KUBERNETES_SERVICE_HOST"),
-          .service_port = Variable("KUBERNETES_SERVICE_PORT"),
-          .kubeconfigs = Variable("KUBECONFIG"),
-          .ns = Variable("NAMESPACE"),
-          .home = Variable("HOME")};
+  return {.service_host = EnvironmentVariable("KUBERNETES_SERVICE_HOST"),
+          .service_port = EnvironmentVariable("KUBERNETES_SERVICE_PORT"),
+          .kubeconfigs = EnvironmentVariable("KUBECONFIG"),
+          .ns = EnvironmentVariable("NAMESPACE"),
+          .home = EnvironmentVariable("HOME")};
 }
 
 Result<Access> FindAccess(const ClientOptions& options, const Surroundings& surroundings) {

@@ -1,14 +1,11 @@
 #include "base/kube/events.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <utility>
 #include <vector>
 
 #include "base/core/hash.h"
+#include "base/core/host.h"
 #include "base/core/json.h"
 #include "base/core/text.h"
 
@@ -40,18 +37,12 @@ std::string EventsPath(const ObjectReference& object) {
   return "/apis/events.k8s.io/v1/namespaces/" + UrlEncode(object.ns) + "/events";
 }
 
-std::string InstanceName() {
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  gethostname(host.data(), host.size() - 1);
-  return std::string(host.data()) + "_" + RandomHex(4);
-}
-
 }  // namespace
 
 EventRecorder::EventRecorder(Client& client, Log& log)
     : client_(client),
       logger_(log.Get("kubernetes")),
-      instance_(InstanceName()),
+      instance_(NewInstanceName()),
       timer_(client.loop()) {}
 
 void EventRecorder::Warn(const ObjectReference& object, std::string_view reason,

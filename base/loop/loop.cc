@@ -1,6 +1,8 @@
 #include "base/loop/loop.h"
 
+#include <cassert>
 #include <system_error>
+#include <utility>
 
 #include "base/loop/handle.h"
 
@@ -16,6 +18,7 @@ Loop::Loop() : owned_(std::make_unique<uv_loop_t>()), loop_(owned_.get()) {
 Loop::Loop(uv_loop_t* borrowed) : loop_(borrowed) { OpenInbox(); }
 
 Loop::~Loop() {
+  AssertOnThread();
   // A dropped task may own handles, or post another as it goes.
   while (!posted_.empty()) std::exchange(posted_, {}).clear();
   wake_.reset();
@@ -29,7 +32,19 @@ void Loop::OpenInbox() {
   wake_->data = this;
 }
 
-void Loop::Run() { uv_run(loop_, UV_RUN_DEFAULT); }
+void Loop::Run() {
+  AssertOnThread();
+  // Relaxed, so that the check orders nothing and hides no race from TSan.
+  runner_.store(std::this_thread::get_id(), std::memory_order_relaxed);
+  uv_run(loop_, UV_RUN_DEFAULT);
+  runner_.store({}, std::memory_order_relaxed);
+}
+
+void Loop::AssertOnThread() const {
+  [[maybe_unused]] const std::thread::id runner = runner_.load(std::memory_order_relaxed);
+  assert((runner == std::thread::id() || runner == std::this_thread::get_id()) &&
+         "loop thread only");
+}
 
 void Loop::Stop() {
   Post([this] { uv_stop(loop_); });

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 struct uv_loop_s;
@@ -42,6 +44,10 @@ class Loop {
   // Any thread. Tasks run in order, never inside Post(). Those left at destruction are dropped.
   void Post(Task task);
 
+  // Aborts, unless built with NDEBUG, if another thread is inside Run(). Outside Run() any thread
+  // passes, since a loop may be set up on one thread and run on another.
+  void AssertOnThread() const;
+
  private:
   void OpenInbox();
   void RunPosted();
@@ -49,6 +55,7 @@ class Loop {
   std::unique_ptr<uv_loop_s> owned_;
   uv_loop_s* loop_;
   UvHandle<uv_async_s> wake_;
+  std::atomic<std::thread::id> runner_{std::thread::id()};  // Who is inside Run().
   std::mutex mutex_;
   std::vector<Task> posted_;  // Guarded by mutex_.
 };

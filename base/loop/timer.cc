@@ -8,9 +8,12 @@
 
 namespace hotconf {
 
-Timer::Timer(Loop& loop) : handle_(*OpenHandle(uv_timer_init, loop.uv())) { handle_->data = this; }
+Timer::Timer(Loop& loop) : loop_(loop), handle_(*OpenHandle(uv_timer_init, loop.uv())) {
+  loop_.AssertOnThread();
+  handle_->data = this;
+}
 
-Timer::~Timer() = default;
+Timer::~Timer() { loop_.AssertOnThread(); }
 
 void Timer::Start(Duration delay, std::function<void()> callback) {
   Set(delay, /*repeat=*/false, std::move(callback));
@@ -20,13 +23,18 @@ void Timer::Repeat(Duration interval, std::function<void()> callback) {
   Set(interval, /*repeat=*/true, std::move(callback));
 }
 
-void Timer::Stop() { uv_timer_stop(handle_.get()); }
+void Timer::Stop() {
+  loop_.AssertOnThread();
+  uv_timer_stop(handle_.get());
+}
 
 bool Timer::active() const {
+  loop_.AssertOnThread();
   return uv_is_active(reinterpret_cast<const uv_handle_t*>(handle_.get())) != 0;
 }
 
 void Timer::Set(Duration delay, bool repeat, std::function<void()> callback) {
+  loop_.AssertOnThread();
   callback_ = std::move(callback);
   const uint64_t milliseconds =
       std::chrono::ceil<std::chrono::milliseconds>(std::max(delay, Duration::zero())).count();

@@ -26,6 +26,7 @@ class Timer {
  private:
   void Set(Duration delay, bool repeat, std::function<void()> callback);
 
+  const Loop& loop_;
   UvHandle<uv_timer_s> handle_;
   std::function<void()> callback_;
 };

@@ -5,6 +5,7 @@
 namespace hotconf {
 
 Worker::~Worker() {
+  loop_.AssertOnThread();
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
@@ -14,6 +15,7 @@ Worker::~Worker() {
 }
 
 void Worker::Enqueue(std::function<void()> job) {
+  loop_.AssertOnThread();
   {
     const std::lock_guard lock(mutex_);
     jobs_.push_back(std::move(job));

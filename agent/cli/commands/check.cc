@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "agent/cli/commands/commands.h"
-#include "agent/cli/commands/gather.h"
 #include "agent/cli/commands/setup_flags.h"
 #include "agent/cli/commands/show.h"
+#include "agent/cli/gather/gather.h"
 #include "agent/host/admin/reports.h"
 #include "base/core/json.h"
 #include "base/core/text.h"

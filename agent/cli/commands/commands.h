@@ -16,8 +16,6 @@ std::vector<Command> InspectCommands();
 // reload, rollback, resume and release.
 std::vector<Command> SteerCommands();
 Command WaitCommand();
-// rollout status, halt and promote.
-std::vector<Command> RolloutCommands(const std::vector<Feature>& features);
 Command VersionCommand();
 
 }  // namespace hotconf

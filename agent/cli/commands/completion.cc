@@ -33,19 +33,6 @@ bool TakesPath(const Flag& flag) {
   return kind == "FILE" || kind == "PATH" || kind == "DIR" || kind == "SCHEMA";
 }
 
-std::string WithBackslashes(std::string_view text, std::string_view special) {
-  std::string escaped;
-  for (const char c : text) {
-    if (special.find(c) != std::string_view::npos) escaped += '\\';
-    escaped += c;
-  }
-  return escaped;
-}
-
-std::string ShellQuoted(std::string_view text) {
-  return '"' + WithBackslashes(text, "\\\"$`") + '"';
-}
-
 std::string FishQuoted(std::string_view text) { return "'" + WithBackslashes(text, "\\'") + "'"; }
 
 constexpr std::string_view kBashScript = R"sh(# Written by `hotconf completion bash`.

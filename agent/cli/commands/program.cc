@@ -15,6 +15,7 @@
 #include "agent/cli/commands/commands.h"
 #include "agent/cli/commands/manual.h"
 #include "agent/cli/dropin/dropin.h"
+#include "agent/cli/fleet/rollout_commands.h"
 #include "agent/host/version/build_info.h"
 #include "base/core/text.h"
 
@@ -41,7 +42,7 @@ std::vector<Command> AllCommands(const std::vector<Feature>& features) {
   add(InspectCommands());
   add(SteerCommands());
   add({WaitCommand()});
-  add(RolloutCommands(features));
+  add(fleet::RolloutCommands(features));
   for (const Feature& feature : features) add(feature.commands);
   add(dropin::Commands(features));
   add({VersionCommand()});

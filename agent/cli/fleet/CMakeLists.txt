@@ -1,1 +1,1 @@
-hotconf_layer(USES agent/engine/rollout agent/role)
+hotconf_layer(USES agent/cli/gather)

@@ -35,14 +35,15 @@ Survey::Pod Survey::Pod::Decode(kube::JsonView pod) {
   return decoded;
 }
 
-Survey::Survey(Session& session, SurveyOptions options, std::function<void()> on_round)
-    : session_(session),
+Survey::Survey(kube::BlockingConnection& cluster, SurveyOptions options,
+               std::function<void()> on_round)
+    : cluster_(cluster),
       options_(std::move(options)),
       on_round_(std::move(on_round)),
-      next_round_(session.loop()),
-      pods_(session.client(),
+      next_round_(cluster.loop()),
+      pods_(*cluster.client(),
             {.path = fmt::format("/api/v1/namespaces/{}/pods",
-                                 UrlEncode(session.client().default_namespace())),
+                                 UrlEncode(cluster.client()->default_namespace())),
              .label_selector = options_.selector},
             Pod::Decode, [this] {
               if (!std::exchange(started_, true)) StartRound();
@@ -70,7 +71,7 @@ void Survey::AskMore() {
     const std::string url =
         fmt::format("http://{}:{}/metrics", ipv6 ? "[" + pod.address + "]" : pod.address,
                     options_.port ? *options_.port : pod.port);
-    asking_[pod.uid] = session_.http().Send(
+    asking_[pod.uid] = cluster_.http().Send(
         {.url = url, .timeout = std::chrono::seconds(5)},
         [this, uid = pod.uid](const Result<net::Response>& answer) {
           members_[uid].report = ReportFrom(answer, options_.goal);

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "agent/cli/fleet/pod_report.h"
-#include "agent/cli/fleet/session.h"
+#include "base/kube/blocking_connection.h"
 #include "base/kube/cache.h"
 #include "base/loop/timer.h"
 
@@ -32,7 +32,7 @@ class Survey {
   };
 
   // `on_round` is called when every pod that was behind has been asked again.
-  Survey(Session& session, SurveyOptions options, std::function<void()> on_round);
+  Survey(kube::BlockingConnection& cluster, SurveyOptions options, std::function<void()> on_round);
 
   // The pods that are neither finished nor being deleted, by uid, as of the last round.
   const std::map<std::string, Member>& members() const { return members_; }
@@ -53,7 +53,7 @@ class Survey {
   void StartRound();
   void AskMore();
 
-  Session& session_;
+  kube::BlockingConnection& cluster_;
   const SurveyOptions options_;
   const std::function<void()> on_round_;
   std::map<std::string, Member> members_;

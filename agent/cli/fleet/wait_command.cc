@@ -6,6 +6,8 @@
 #include <cstdio>
 
 #include "agent/cli/fleet/survey.h"
+#include "agent/engine/rollout/fleet_view.h"
+#include "agent/role/lease_flags.h"
 #include "base/core/json.h"
 #include "base/core/text.h"
 #include "base/document/scalars.h"
@@ -63,24 +65,25 @@ Result<SurveyOptions> ReadSurveyOptions(const Arguments& arguments) {
 
 class PodWait {
  public:
-  PodWait(Session& session, const SurveyOptions& options, Quorum quorum, bool show_progress)
-      : session_(session),
+  PodWait(kube::BlockingConnection& cluster, const std::string& lease, const SurveyOptions& options,
+          Quorum quorum, bool show_progress)
+      : cluster_(cluster),
         goal_(options.goal),
         quorum_(quorum),
         show_progress_(show_progress),
-        lease_(session.client(), session.client().default_namespace(), session.lease(),
+        lease_(*cluster.client(), cluster.client()->default_namespace(), lease,
                [this] { Assess(); }),
-        survey_(session, options, [this] { Assess(); }) {}
+        survey_(cluster, options, [this] { Assess(); }) {}
 
   // Blocks.
   ExitCode Run(Duration timeout) {
-    Timer deadline(session_.loop());
+    Timer deadline(cluster_.loop());
     deadline.Start(timeout, [this, timeout] {
       const std::optional<Error>& fault = survey_.pod_list().fault;
       End(ExitCode::kFailed, fmt::format("timed out after {}: {}", FormatDuration(timeout),
                                          fault ? fault->message : Progress()));
     });
-    session_.loop().Run();
+    cluster_.loop().Run();
     return code_.value();
   }
 
@@ -162,10 +165,10 @@ class PodWait {
     if (code_) return;
     code_ = code;
     reason_ = std::move(reason);
-    session_.loop().Stop();
+    cluster_.loop().Stop();
   }
 
-  Session& session_;
+  kube::BlockingConnection& cluster_;
   const ContentGoal goal_;
   const Quorum quorum_;
   const bool show_progress_;
@@ -178,14 +181,13 @@ class PodWait {
 }  // namespace
 
 std::vector<Flag> PodWaitFlags() {
-  std::vector<Flag> flags = {
-      {"--pods", "SELECTOR", "Wait for a fleet: the pods with these labels"},
-      {"--min", "SHARE", "How many of them must have it: 99%, or a number (default 100%)"},
-      {"--port", "PORT", "Of their metrics listeners (default: the one named metrics, else 9533)"},
-      {"--parallel", "N", "How many to ask at a time (default 32)"},
-      {"--interval", "DURATION", "Between rounds of asking (default 1s)"}};
-  for (Flag& flag : Session::Flags()) flags.push_back(std::move(flag));
-  return flags;
+  return WithLeaseFlags(
+      {{"--pods", "SELECTOR", "Wait for a fleet: the pods with these labels"},
+       {"--min", "SHARE", "How many of them must have it: 99%, or a number (default 100%)"},
+       {"--port", "PORT", "Of their metrics listeners (default: the one named metrics, else 9533)"},
+       {"--parallel", "N", "How many to ask at a time (default 32)"},
+       {"--interval", "DURATION", "Between rounds of asking (default 1s)"}},
+      rollout::kDefaultLease);
 }
 
 ExitCode WaitForPods(const Arguments& arguments) {
@@ -195,10 +197,12 @@ ExitCode WaitForPods(const Arguments& arguments) {
   if (!quorum.ok()) return Fail(quorum.error(), ExitCode::kUsage);
   const Result<Duration> timeout = arguments.Time("--timeout", std::chrono::hours(1));
   if (!timeout.ok()) return Fail(timeout.error(), ExitCode::kUsage);
-  const Result<std::unique_ptr<Session>> session = Session::Open(arguments);
-  if (!session.ok()) return Fail(session.error());
+  kube::BlockingConnection cluster;
+  if (const auto opened = cluster.Open(ClusterOptions(arguments)); !opened.ok())
+    return Fail(opened.error());
 
-  PodWait wait(**session, *options, *quorum, !arguments.json());
+  PodWait wait(cluster, arguments.Text("--lease", rollout::kDefaultLease), *options, *quorum,
+               !arguments.json());
   const ExitCode code = wait.Run(*timeout);
   wait.Show(arguments.json());
   return code;

@@ -1,7 +1,6 @@
 #include "agent/engine/state/state_dir.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -26,8 +25,9 @@ Result<UniqueFd> MakeAndLock(const std::filesystem::path& path) {
   if (!lock.valid() || fstat(lock.get(), &folder) != 0) {
     return Error::FromErrno("cannot open stateDir", errno).In(path.native());
   }
-  if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) return Error::FromErrno("cannot lock", errno).In(path.native());
+  const Result<bool> locked = TryLockFolder(lock.get());
+  if (!locked.ok()) return locked.error().In(path.native());
+  if (!*locked) {
     return Error{"is in use by another hotconf; give each agent a stateDir of its own"}.In(
         path.native());
   }

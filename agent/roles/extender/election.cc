@@ -1,31 +1,17 @@
 #include "agent/roles/extender/election.h"
 
-#include <unistd.h>
-
-#include <array>
-#include <climits>
 #include <utility>
 
-#include "base/core/hash.h"
+#include "base/core/host.h"
 
 namespace hotconf::extender {
-namespace {
-
-// In a pod, the host's name is the pod's.
-std::string NewIdentity() {
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  gethostname(host.data(), host.size() - 1);
-  return std::string(host.data()) + "_" + RandomHex(4);
-}
-
-}  // namespace
 
 Election::Election(kube::Client& client, Logger logger, const std::string& lease,
                    std::chrono::seconds duration, std::function<void()> on_round)
     : logger_(logger),
       duration_(duration),
       on_round_(std::move(on_round)),
-      identity_(NewIdentity()),
+      identity_(NewInstanceName()),
       timer_(client.loop()),
       lease_(client, client.default_namespace(), lease) {
   Compete();

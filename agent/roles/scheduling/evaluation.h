@@ -73,8 +73,6 @@ class Evaluation {
   const std::vector<const NodePolicy*>& node_policies() const { return node_policies_; }
   // Null if the pod names none, or one that does not exist. It may be disabled().
   const TelemetryPolicy* telemetry_policy() const { return telemetry_policy_; }
-  // Why the TASPolicy that the pod names cannot be used. Empty if it can, or if it names none.
-  const std::string& telemetry_fault() const { return telemetry_fault_; }
   // The pod's TASPolicy may be a custom resource, and those have not been listed yet.
   bool waits_for_resources() const { return waits_for_resources_; }
   // Whether a node that is not `known` is refused: so when an enforced NodePolicy selects the pod.
@@ -102,7 +100,7 @@ class Evaluation {
   WallTime now_;
   std::vector<const NodePolicy*> node_policies_;
   const TelemetryPolicy* telemetry_policy_ = nullptr;
-  std::string telemetry_fault_;
+  std::string telemetry_fault_;  // Why the TASPolicy that the pod names cannot be used, if so.
   StrategyCheck dont_schedule_;
   bool waits_for_resources_ = false;
   bool needs_labels_ = false;

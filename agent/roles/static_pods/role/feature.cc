@@ -1,24 +1,15 @@
 #include "agent/roles/static_pods/role/feature.h"
 
-#include <unistd.h>
-
-#include <array>
-#include <climits>
 #include <system_error>
 #include <utility>
 
 #include "agent/roles/static_pods/role/commands.h"
 #include "agent/roles/static_pods/role/keeper.h"
+#include "base/core/host.h"
 #include "base/core/text.h"
 
 namespace hotconf::staticpods {
 namespace {
-
-// The kubelet's default for the name of its Node.
-std::string HostName() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  return gethostname(name.data(), name.size() - 1) == 0 ? ToLower(name.data()) : "";
-}
 
 class StaticPodsPlan final : public RolePlan {
  public:
@@ -40,7 +31,8 @@ class StaticPodsPlan final : public RolePlan {
     if (std::filesystem::equivalent(host.state_dir, options_.directory, unused)) {
       return Error{"stateDir must not be the folder that the kubelet reads"};
     }
-    const std::string node = host.node_name.empty() ? HostName() : host.node_name;
+    // The kubelet's default for the name of its Node.
+    const std::string node = host.node_name.empty() ? ToLower(HostName()) : host.node_name;
     if (node.empty()) {
       return Error{"staticPods needs a name for this node; set kubernetes.nodeName"};
     }

@@ -1,54 +1,31 @@
 // The commands that change the Lease, from anywhere that has a kubeconfig.
 #include <fmt/core.h>
 
-#include <memory>
-#include <optional>
-#include <utility>
-
 #include "agent/halt/halt.h"
+#include "agent/role/lease_flags.h"
 #include "agent/roles/static_pods/role/commands.h"
 #include "agent/roles/static_pods/role/options.h"
 #include "base/core/text.h"
-#include "base/kube/lease.h"
+#include "base/kube/blocking_connection.h"
 
 namespace hotconf::staticpods {
 namespace {
 
-std::vector<Flag> LeaseFlagsAnd(Flag own) {
-  return {std::move(own),
-          {"--kubeconfig", "FILE", "default: in-cluster, else $KUBECONFIG, else ~/.kube/config"},
-          {"--context", "NAME", "the kubeconfig's context"},
-          {"-n,--namespace", "NAME", "the namespace of the Lease"},
-          {"--lease", "NAME", fmt::format("the name of the Lease (default: {})", kDefaultLease)}};
-}
-
 // Returns the Lease as it was before `mutate`.
 Result<kube::Lease> EditLease(const Arguments& arguments, const kube::LeaseClient::Mutate& mutate) {
-  Loop loop;
-  Log log;
-  net::HttpClient http(loop);
-  const Result<std::unique_ptr<kube::Client>> client =
-      kube::Client::Open(loop, http, log,
-                         {.kubeconfig = arguments.Text("--kubeconfig"),
-                          .context = arguments.Text("--context"),
-                          .ns = arguments.Text("--namespace")});
-  if (!client.ok()) return client.error();
-  const std::string ns = (*client)->default_namespace();
+  kube::BlockingConnection cluster;
+  if (const auto opened = cluster.Open(ClusterOptions(arguments)); !opened.ok())
+    return opened.error();
   const std::string name = arguments.Text("--lease", kDefaultLease);
-  kube::LeaseClient leases(**client, ns, name);
-  Result<kube::Lease> before = kube::Lease();
-  leases.Update(
-      [&](kube::Lease& lease) {
-        before = lease;
-        return mutate(lease);
-      },
-      [&](const Result<kube::Lease>& stored) {
-        if (!stored.ok()) before = stored.error();
-        loop.Stop();
-      });
-  loop.Run();
-  if (!before.ok() || before->exists()) return before;
-  return Error{fmt::format("there is no Lease {}/{}; check --namespace and --lease", ns, name)};
+  kube::Lease before;
+  const Result<kube::Lease> stored = cluster.UpdateLease(name, [&](kube::Lease& lease) {
+    before = lease;
+    return mutate(lease);
+  });
+  if (!stored.ok()) return stored.error();
+  if (before.exists()) return before;
+  return Error{fmt::format("there is no Lease {}/{}; check --namespace and --lease",
+                           cluster.client()->default_namespace(), name)};
 }
 
 ExitCode ClearTurn(const Arguments& arguments) {
@@ -95,7 +72,8 @@ Command ClearTurnCommand() {
               "cluster can spare it.\n\n"
               "  hotconf static-pods clear-turn -n kube-system --holder cp-2\n\n"
               "Exits 0 if the turn is free, and otherwise 1.",
-          .flags = LeaseFlagsAnd({"--holder", "NODE", "clear it only if this node holds it"}),
+          .flags = WithLeaseFlags({{"--holder", "NODE", "Clear it only if this node holds it"}},
+                                  kDefaultLease),
           .run = ClearTurn};
 }
 
@@ -106,7 +84,8 @@ Command ClearHaltsCommand() {
               "For a failure that was not the change's fault. An edit needs no clearing.\n\n"
               "  hotconf static-pods clear-halts -n kube-system\n\n"
               "Exits 1 if the Lease cannot be changed.",
-          .flags = LeaseFlagsAnd({"--component", "NAME", "only the halts of this component"}),
+          .flags = WithLeaseFlags({{"--component", "NAME", "Only the halts of this component"}},
+                                  kDefaultLease),
           .run = ClearHalts};
 }
 

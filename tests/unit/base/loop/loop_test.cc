@@ -79,5 +79,28 @@ TEST(Worker, OnceDestroyedHasFinishedItsJobsButDeliversNothing) {
   EXPECT_EQ(delivered, 1);
 }
 
+#ifndef NDEBUG
+TEST(LoopDeathTest, AbortsWhenAnotherThreadUsesWhatBelongsToARunningLoop) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  Loop loop;
+  auto timer = std::make_unique<Timer>(loop);
+  auto worker = std::make_unique<Worker>(loop);
+  const auto from_another_thread = [&loop](const std::function<void()>& use) {
+    loop.Post([&use] { std::thread(use).join(); });
+    loop.Stop();
+    loop.Run();
+  };
+  const std::function<void()> misuses[] = {
+      [&] { timer->Start(Duration(1), [] {}); },
+      [&] { timer->Stop(); },
+      [&] { timer.reset(); },
+      [&] { worker->Submit([] { return 0; }, [](int /*result*/) {}); },
+      [&] { worker.reset(); },
+      [&] { loop.Run(); },
+  };
+  for (const auto& misuse : misuses) EXPECT_DEATH(from_another_thread(misuse), "loop thread only");
+}
+#endif
+
 }  // namespace
 }  // namespace hotconf

@@ -1,13 +1,14 @@
-#include "agent/cli/commands/gather.h"
+#include "agent/cli/gather/gather.h"
 
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 
-#include "agent/cli/commands/storable.h"
+#include "agent/cli/gather/storable.h"
 #include "base/core/files.h"
+#include "base/core/host.h"
+#include "base/kube/blocking_connection.h"
 #include "config/flatten.h"
 
 namespace hotconf {
@@ -41,8 +42,7 @@ std::vector<Manifest> LoadManifests(const std::vector<std::string>& paths, const
 
 std::string OfflineNamespace(const AgentFile& file) {
   if (file.kubernetes && !file.kubernetes->ns.empty()) return file.kubernetes->ns;
-  const char* from_environment = std::getenv("NAMESPACE");
-  return from_environment != nullptr ? from_environment : "";
+  return EnvironmentVariable("NAMESPACE");
 }
 
 // A namespace that one side leaves open is decided at installation, so it matches any.
@@ -74,18 +74,15 @@ SourceState StateAmong(const std::vector<Manifest>& manifests, const SourceSpec&
 
 // The first look of a source that needs a loop.
 SourceState LookOnce(const SourceSpec& spec, const AgentFile& file) {
-  Log log;
-  Loop loop;
-  net::HttpClient http(loop);
-  std::unique_ptr<kube::Client> kube;
+  kube::BlockingConnection connection;
   if (spec.in_cluster() != nullptr) {
-    auto client = kube::Client::Open(loop, http, log, file.kubernetes.value());
-    if (!client.ok()) {
-      return {.fault = Error{client.error().ToString() + "; or, with no cluster, give --objects"}};
+    if (const Result<void> opened = connection.Open(file.kubernetes.value()); !opened.ok()) {
+      return {.fault = Error{opened.error().ToString() + "; or, with no cluster, give --objects"}};
     }
-    kube = *std::move(client);
   }
-  const auto source = OpenSource(spec, {loop, http, kube.get()}, file.limits, [] {});
+  Loop& loop = connection.loop();
+  const auto source =
+      OpenSource(spec, {loop, connection.http(), connection.client()}, file.limits, [] {});
   source->Refresh([&loop] { loop.Stop(); });
   loop.Run();
   return source->state();

@@ -1,4 +1,4 @@
-// Reads an agent's sources once, for `check`. Everything here blocks.
+// Reads an agent's sources once, for `check` and `rollout`. Everything here blocks.
 #pragma once
 
 #include <string>

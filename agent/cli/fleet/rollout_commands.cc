@@ -1,15 +1,16 @@
-// The commands that read and write a fleet's rollout Lease.
+#include "agent/cli/fleet/rollout_commands.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "agent/cli/commands/commands.h"
-#include "agent/cli/commands/gather.h"
-#include "agent/cli/fleet/session.h"
+#include "agent/cli/gather/gather.h"
 #include "agent/engine/rollout/promotion.h"
+#include "agent/role/lease_flags.h"
 #include "base/core/json.h"
+#include "base/kube/blocking_connection.h"
 
-namespace hotconf {
+namespace hotconf::fleet {
 namespace {
 
 constexpr const char* kContentNote =
@@ -51,23 +52,22 @@ ExitCode EditRollout(const Arguments& arguments, const std::vector<Feature>& fea
     file = LoadAgentFile(arguments.Text("--config"), features, errors);
     if (!errors.empty()) return Fail(errors);
   }
-  const kube::ClientOptions cluster =
-      fleet::Session::WithFlags(arguments, file.kubernetes.value_or(kube::ClientOptions()));
-  file.kubernetes = cluster;
+  file.kubernetes = ClusterOptions(arguments, file.kubernetes.value_or(kube::ClientOptions()));
   if (digest->empty()) digest = CurrentRolloutDigest(file, source);
   if (!digest.ok()) return Fail(digest.error());
 
-  const auto session = fleet::Session::Open(arguments, cluster, file.engine.fleet.lease);
-  if (!session.ok()) return Fail(session.error());
+  kube::BlockingConnection cluster;
+  if (const auto opened = cluster.Open(*file.kubernetes); !opened.ok()) return Fail(opened.error());
+  const std::string name = arguments.Text("--lease", file.engine.fleet.lease);
   bool existed = false;
-  const Result<kube::Lease> stored = (*session)->UpdateLease([&](kube::Lease& lease) {
+  const Result<kube::Lease> stored = cluster.UpdateLease(name, [&](kube::Lease& lease) {
     existed = lease.exists();
     return edit(lease, {source, *digest, file.engine.fleet.halts_kept});
   });
   // Nothing can be added to a damaged record.
   const Result<halt::Halts> halts = stored.ok() ? halt::ReadHalts(*stored) : stored.error();
   if (!halts.ok()) return Fail(halts.error());
-  const std::string lease = (*session)->client().default_namespace() + "/" + (*session)->lease();
+  const std::string lease = cluster.client()->default_namespace() + "/" + name;
   if (!existed) {
     PrintWarnings({{"the Lease " + lease +
                     " is new; unless this is the fleet's first halt or "
@@ -101,9 +101,11 @@ ExitCode PromoteRollout(const Arguments& arguments, const std::vector<Feature>& 
 }
 
 ExitCode ShowRollouts(const Arguments& arguments) {
-  const auto session = fleet::Session::Open(arguments);
-  if (!session.ok()) return Fail(session.error());
-  const Result<kube::Lease> lease = (*session)->UpdateLease([](kube::Lease&) { return false; });
+  kube::BlockingConnection cluster;
+  if (const auto opened = cluster.Open(ClusterOptions(arguments)); !opened.ok())
+    return Fail(opened.error());
+  const std::string name = arguments.Text("--lease", rollout::kDefaultLease);
+  const Result<kube::Lease> lease = cluster.UpdateLease(name, [](kube::Lease&) { return false; });
   const Result<halt::Halts> halts = lease.ok() ? halt::ReadHalts(*lease) : lease.error();
   if (!halts.ok()) return Fail(halts.error());
 
@@ -125,13 +127,13 @@ ExitCode ShowRollouts(const Arguments& arguments) {
     PrintTable(rows);
   } else {
     fmt::print("nothing is halted or promoted in the Lease {}/{}\n",
-               (*session)->client().default_namespace(), (*session)->lease());
+               cluster.client()->default_namespace(), name);
   }
   return ExitCode::kOk;
 }
 
-std::vector<Flag> WithSessionFlags(std::vector<Flag> flags) {
-  for (Flag& flag : fleet::Session::Flags()) flags.push_back(std::move(flag));
+std::vector<Flag> RolloutFlags(std::vector<Flag> flags) {
+  flags = WithLeaseFlags(std::move(flags), rollout::kDefaultLease);
   flags.push_back(OutputFlag());
   return flags;
 }
@@ -145,19 +147,18 @@ std::vector<Command> RolloutCommands(const std::vector<Feature>& features) {
   const Flag config = {"-c,--config", "FILE", "The fleet's agent file"};
   return {
       {"rollout status", "Show what is halted or promoted, and why",
-       "For how far each pod has come, see `hotconf wait --pods`.", WithSessionFlags({}),
-       ShowRollouts},
+       "For how far each pod has come, see `hotconf wait --pods`.", RolloutFlags({}), ShowRollouts},
       {"rollout halt", "Keep some content from every node that has not taken it",
        std::string(
            "Example:\n  hotconf rollout halt -c agent.yaml --source app --reason 'errors are up'") +
            kContentNote,
-       WithSessionFlags({source, digest, config, {"--reason", "TEXT", "Shown with the halt"}}),
+       RolloutFlags({source, digest, config, {"--reason", "TEXT", "Shown with the halt"}}),
        [&features](const Arguments& given) { return HaltRollout(given, features); }},
       {"rollout promote", "Lift a source's halts, and have every node take some content now",
        std::string("Example:\n  hotconf rollout promote -c agent.yaml --source app") + kContentNote,
-       WithSessionFlags({source, digest, config}),
+       RolloutFlags({source, digest, config}),
        [&features](const Arguments& given) { return PromoteRollout(given, features); }},
   };
 }
 
-}  // namespace hotconf
+}  // namespace hotconf::fleet

@@ -1,4 +1,4 @@
-#include "agent/cli/commands/storable.h"
+#include "agent/cli/gather/storable.h"
 
 #include <algorithm>
 #include <cctype>
