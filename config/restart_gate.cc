@@ -1,65 +1,33 @@
 #include "config/restart_gate.h"
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
-#include "base/core/text.h"
 #include "base/document/document.h"
-#include "base/document/scalars.h"
+#include "base/document/pointer.h"
 #include "config/diff.h"
 #include "config/own_keys.h"
 
 namespace hotconf {
 namespace {
 
-const Node* FollowPointerStep(const Node& from, std::string_view escaped) {
-  std::string step;
-  for (size_t i = 0; i < escaped.size(); ++i) {
-    const bool escape = escaped[i] == '~' && i + 1 < escaped.size();
-    step += !escape ? escaped[i] : (escaped[++i] == '1' ? '/' : '~');
-  }
-  if (!from.is_list()) return from.Find(step);
-  const Result<int32_t> index = ParseInt32(step);
-  return index.ok() && *index >= 0 && *index < std::ssize(from.children) ? &from.children[*index]
-                                                                         : nullptr;
-}
+// What is at the rule's pointers, by document and pointer. Layout, quotes and the order of members
+// do not count.
+using RestartOnlyParts = std::map<std::pair<size_t, std::string>, Json>;
 
-// Layout, quotes and the order of members do not count.
-bool SameData(const Node* a, const Node* b) {
-  if (a == nullptr || b == nullptr) return a == b;
-  if (a->kind != b->kind || a->text != b->text || a->children.size() != b->children.size()) {
-    return false;
-  }
-  for (size_t i = 0; i < a->children.size(); ++i) {
-    const Node& child = a->children[i];
-    const bool in_place = a->is_list() || child.name == b->children[i].name;
-    if (!SameData(&child, in_place ? &b->children[i] : b->Find(child.name))) return false;
-  }
-  return true;
-}
-
-std::vector<Node> DocumentsOf(const Value* value, const Limits& limits) {
-  if (value == nullptr) return {};
-  Result<std::vector<Node>> documents = ParseDocuments(value->text(), limits);
-  return documents.ok() ? *std::move(documents) : std::vector<Node>();
-}
-
-const Node* AtPointer(const std::vector<Node>& documents, size_t index, std::string_view pointer) {
-  const Node* at = index < documents.size() ? &documents[index] : nullptr;
-  for (const std::string_view step : Split(pointer.substr(1), '/')) {
-    if (at != nullptr) at = FollowPointerStep(*at, step);
-  }
-  return at;
-}
-
-bool DiffersAtAnyPointer(const KeyRule& rule, const Change& change, const Limits& limits) {
-  const std::vector<Node> before = DocumentsOf(change.before.get(), limits);
-  const std::vector<Node> after = DocumentsOf(change.after.get(), limits);
-  for (size_t i = 0; i < std::max(before.size(), after.size()); ++i) {
+RestartOnlyParts PartsOf(const ValuePtr& value, const KeyRule& rule, const Limits& limits) {
+  if (!value) return {};
+  const Result<std::vector<Node>> documents = ParseDocuments(value->text(), limits);
+  RestartOnlyParts parts;
+  for (size_t i = 0; documents.ok() && i < documents->size(); ++i) {
+    const Json document = ToJson((*documents)[i], Typing::kNone);
     for (const std::string& pointer : rule.restart_only) {
-      if (!SameData(AtPointer(before, i, pointer), AtPointer(after, i, pointer))) return true;
+      const std::optional<Json::json_pointer> path = ParsePointer(pointer);
+      if (const Json* part = path ? Resolve(document, *path) : nullptr) parts[{i, pointer}] = *part;
     }
   }
-  return false;
+  return parts;
 }
 
 // 1Ki and 1024 are written differently even in canonical form.
@@ -89,7 +57,8 @@ bool NeedsRestart(const KeyRule& rule, const Change& change, const Limits& limit
     return true;
   }
   return !rule.reloadable ||
-         (!rule.restart_only.empty() && DiffersAtAnyPointer(rule, change, limits));
+         (!rule.restart_only.empty() &&
+          PartsOf(change.before, rule, limits) != PartsOf(change.after, rule, limits));
 }
 
 }  // namespace

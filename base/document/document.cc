@@ -5,6 +5,7 @@
 #include "base/core/json.h"
 #include "base/core/text.h"
 #include "base/document/document_builder.h"
+#include "base/document/typing.h"
 
 namespace hotconf {
 namespace {
@@ -21,24 +22,18 @@ int FirstBinaryLine(std::string_view bytes) {
   }
 }
 
-bool IsNumberOrBoolean(const Node& scalar) {
-  const std::string& text = scalar.text;
-  if (scalar.quoted || text.empty()) return false;
-  if (text == "true" || text == "false") return true;
-  return text.find_first_not_of("0123456789+-.eE") == std::string::npos && Json::accept(text);
-}
-
-void AppendJson(const Node& node, std::string& out) {
+void AppendJson(const Node& node, Typing typing, std::string& out) {
   if (node.is_null()) {
     out += "null";
   } else if (node.is_scalar()) {
-    out += IsNumberOrBoolean(node) ? node.text : DumpJson(node.text);
+    const std::optional<std::string> literal = NumberOrBoolean(node, typing);
+    out += literal ? *literal : DumpJson(node.text);
   } else {
     out += node.is_map() ? '{' : '[';
     for (const Node& child : node.children) {
       if (&child != node.children.data()) out += ',';
       if (node.is_map()) out += DumpJson(child.name) + ':';
-      AppendJson(child, out);
+      AppendJson(child, typing, out);
     }
     out += node.is_map() ? '}' : ']';
   }
@@ -82,11 +77,11 @@ Result<Node> ParseDocument(std::string_view text, const Limits& limits) {
   return std::move(documents->front());
 }
 
-Json ToJson(const Node& node) { return Json::parse(ToJsonText(node)); }
+Json ToJson(const Node& node, Typing typing) { return Json::parse(ToJsonText(node, typing)); }
 
-std::string ToJsonText(const Node& node) {
+std::string ToJsonText(const Node& node, Typing typing) {
   std::string text;
-  AppendJson(node, text);
+  AppendJson(node, typing, text);
   return text;
 }
 

@@ -40,10 +40,17 @@ Result<std::vector<Node>> ParseDocuments(std::string_view text, const Limits& li
 // The same for a text that may hold only one. An empty text gives a null node.
 Result<Node> ParseDocument(std::string_view text, const Limits& limits = {});
 
-// Plain scalars that JSON would read as numbers or booleans become those; the rest are strings.
-Json ToJson(const Node& node);
-// The same as compact text, keeping the order of members and the digits of numbers.
-std::string ToJsonText(const Node& node);
+// Which scalars without quotes are numbers or booleans. The rest are strings.
+enum class Typing {
+  kNone,
+  kJson,    // Those that JSON would read so.
+  kYaml11,  // As kubectl, kubeadm and the kubelet read them: `no` is false and `0755` is 493.
+  kYaml12,  // As kustomize does: the same, but `yes`, `no`, `on` and `off` are strings.
+};
+
+Json ToJson(const Node& node, Typing typing = Typing::kJson);
+// The same as compact text, keeping the order of members and, under kJson, the digits of numbers.
+std::string ToJsonText(const Node& node, Typing typing = Typing::kJson);
 // For an object from the API server, so that one Reader serves both. Lines are 0.
 Node NodeFromJson(const Json& json);
 

@@ -2,116 +2,87 @@
 
 #include <fmt/core.h>
 #include <re2/re2.h>
-#include <yaml-cpp/emitter.h>
-
-#include <algorithm>
-#include <cerrno>
-#include <cmath>
-#include <cstdint>
-#include <cstdlib>
-#include <optional>
 
 #include "base/core/json.h"
 #include "base/core/text.h"
-#include "base/document/scalars.h"
+#include "base/document/typing.h"
 
-namespace hotconf::manifests {
+namespace hotconf {
 namespace {
 
-std::optional<bool> PlainBoolean(const std::string& text, YamlVersion version) {
-  static const RE2 kModern("(true|True|TRUE)|false|False|FALSE");
-  static const RE2 kOld("(y|Y|yes|Yes|YES|on|On|ON)|n|N|no|No|NO|off|Off|OFF");
-  std::string truth;
-  if (RE2::FullMatch(text, kModern, &truth) ||
-      (version == YamlVersion::k11 && RE2::FullMatch(text, kOld, &truth))) {
-    return !truth.empty();
-  }
-  return std::nullopt;
+constexpr size_t kLongestImplicitKey = 1024;
+
+// Requires one whole UTF-8 character, of three bytes at most.
+unsigned CodePoint(std::string_view character) {
+  if (character.size() == 1) return character.front();
+  unsigned point = character.front() & (character.size() == 2 ? 0x1f : 0x0f);
+  for (const char byte : character.substr(1)) point = point << 6 | (byte & 0x3f);
+  return point;
 }
 
-// Null if it is not one.
-Json PlainNumber(std::string text) {
-  static const RE2 kPrefixed("([-+]?)0(?:([bB])|[oO])([0-7]+)");
-  if (text.empty() || text.find_first_of("+-.0123456789") != 0) return nullptr;
-  std::erase(text, '_');
-  std::string sign;
-  std::string binary;
-  std::string digits;
-  int base = 0;  // Decimal, 0x or a leading zero.
-  if (RE2::FullMatch(text, kPrefixed, &sign, &binary, &digits)) {
-    base = binary.empty() ? 8 : 2;
-    digits.insert(0, sign);
-  } else {
-    digits = text;
-  }
-  char* end = nullptr;
-  errno = 0;
-  const int64_t whole = std::strtoll(digits.c_str(), &end, base);
-  if (errno == 0 && *end == '\0') return whole;
-  const Result<double> real = ParseFloat(text);
-  if (!real.ok()) return nullptr;
-  // On its way through JSON, 1.0 becomes 1.
-  const bool integral = std::abs(*real) < 0x1p63 && *real == std::floor(*real);
-  return integral ? Json(static_cast<int64_t>(*real)) : Json(*real);
-}
-
-Json PlainScalar(const std::string& text, YamlVersion version) {
-  if (const std::optional<bool> truth = PlainBoolean(text, version)) return *truth;
-  Json number = PlainNumber(text);
-  return number.is_null() ? Json(text) : number;
-}
-
-void EmitString(const std::string& text, YAML::Emitter& out) {
+bool NeedsQuotes(const std::string& text) {
   static const RE2 kHarmless(R"((?:--)?[A-Za-z/](?:[\w./=,:*+-]*[\w./=,*+-])?)");
-  if (!RE2::FullMatch(text, kHarmless) || PlainBoolean(text, YamlVersion::k11).has_value() ||
-      EqualsIgnoringCase(text, "null")) {
-    out << YAML::DoubleQuoted;
-  }
-  out << text;
+  return !RE2::FullMatch(text, kHarmless) || EqualsIgnoringCase(text, "null") ||
+         NumberOrBoolean({.kind = Node::Kind::kScalar, .text = text}, Typing::kYaml11);
 }
 
-void Emit(const Json& json, YAML::Emitter& out) {
-  if (json.is_string()) return EmitString(json.get_ref<const std::string&>(), out);
-  if (json.is_null()) {
-    out << YAML::Null;
-  } else if (json.is_primitive()) {
-    out << DumpJson(json);
-  } else {
-    if (json.empty()) out << YAML::Flow;
-    out << (json.is_object() ? YAML::BeginMap : YAML::BeginSeq);
-    for (const auto& item : json.items()) {
-      if (json.is_object()) EmitString(item.key(), out);
-      Emit(item.value(), out);
+std::string YamlText(const std::string& text, YamlQuotes quotes) {
+  return quotes == YamlQuotes::kAlways || NeedsQuotes(text) ? YamlString(text) : text;
+}
+
+bool IsBlock(const Json& json) { return json.is_structured() && !json.empty(); }
+
+// `line_break` ends with the indentation of every line but the first.
+void AppendYaml(const Json& json, YamlQuotes quotes, const std::string& line_break,
+                std::string& out) {
+  if (!IsBlock(json)) {
+    out += json.is_string() ? YamlText(json.get_ref<const std::string&>(), quotes)
+           : json.is_null() ? "~"
+                            : ScalarLiteral(json);
+    return;
+  }
+  const std::string inner_break = line_break + "  ";
+  for (auto child = json.begin(); child != json.end(); ++child) {
+    if (child != json.begin()) out += line_break;
+    if (json.is_array()) {
+      out += "- ";
+    } else if (const std::string key = YamlText(child.key(), quotes);
+               key.size() < kLongestImplicitKey) {
+      out += fmt::format("{}:{}", key, IsBlock(*child) ? inner_break : " ");
+    } else {
+      out += fmt::format("? {}{}: ", key, line_break);
     }
-    out << (json.is_object() ? YAML::EndMap : YAML::EndSeq);
+    AppendYaml(*child, quotes, inner_break, out);
   }
 }
 
 }  // namespace
 
-Json TypedJson(const Node& node, YamlVersion version) {
-  if (node.is_null()) return nullptr;
-  if (node.is_scalar()) return node.quoted ? Json(node.text) : PlainScalar(node.text, version);
-  Json json = node.is_map() ? Json::object() : Json::array();
-  for (const Node& child : node.children) {
-    (node.is_map() ? json[child.name] : json.emplace_back()) = TypedJson(child, version);
+std::string WriteYaml(const Json& json, YamlQuotes quotes) {
+  std::string yaml;
+  AppendYaml(json, quotes, "\n", yaml);
+  return yaml + "\n";
+}
+
+// A JSON string is a YAML one, but for the characters that YAML forbids or takes for line breaks.
+std::string YamlString(std::string_view text) {
+  static const RE2 kRunAndSpecial(
+      R"((?s)(.*?)([\x7f-\x9f\x{2028}\x{2029}\x{feff}\x{fffe}\x{ffff}]))");
+  const std::string json = DumpJson(text);
+  re2::StringPiece rest(json);
+  std::string yaml;
+  for (std::string run, special; RE2::Consume(&rest, kRunAndSpecial, &run, &special);) {
+    yaml += fmt::format("{}\\u{:04x}", run, CodePoint(special));
   }
-  return json;
+  return yaml.append(rest.data(), rest.size());
 }
 
-std::string StrictText(const Reader& reader) {
-  std::string text = reader.Text();
-  if (reader.node().is_scalar() && !TypedJson(reader.node()).is_string()) {
-    reader.Fail(fmt::format("must be a string, as for kubeadm; write {} in quotes", Quote(text)));
+std::string ScalarLiteral(const Json& scalar) {
+  std::string literal = DumpJson(scalar);
+  if (scalar.is_number_float() && literal.find('.') == std::string::npos) {
+    literal.insert(literal.find('e'), ".0");
   }
-  return text;
+  return literal;
 }
 
-std::string WriteYaml(const Json& json) {
-  YAML::Emitter out;
-  out.SetOutputCharset(YAML::EscapeNonAscii);
-  Emit(json, out);
-  return std::string(out.c_str()) + "\n";
-}
-
-}  // namespace hotconf::manifests
+}  // namespace hotconf

@@ -1,24 +1,22 @@
-// YAML as kubeadm and the kubelet read it, which is version 1.1: without quotes, `no` is false and
-// `0755` is 493. Pure.
+// Writes YAML that readers of versions 1.1 and 1.2 take alike. Text must be UTF-8. Pure.
+// Programs are reloaded when a byte of their files changes, so these forms must stay as they are.
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "base/core/json_fwd.h"
-#include "base/document/document.h"
-#include "base/document/reader.h"
 
-namespace hotconf::manifests {
+namespace hotconf {
 
-// kustomize reads version 1.2, in which `yes`, `no`, `on` and `off` are strings.
-enum class YamlVersion { k11, k12 };
+enum class YamlQuotes { kAlways, kWhereNeeded };
 
-Json TypedJson(const Node& node, YamlVersion version = YamlVersion::k11);
+// In block style, with sorted keys.
+std::string WriteYaml(const Json& json, YamlQuotes quotes = YamlQuotes::kWhereNeeded);
 
-// Like Reader::Text(), but refuses what kubeadm would take for a number or a boolean.
-std::string StrictText(const Reader& reader);
+// In double quotes, on one line.
+std::string YamlString(std::string_view text);
+// As DumpJson(), but with a point in every real number: to YAML 1.1, 1e+21 is a string.
+std::string ScalarLiteral(const Json& scalar);
 
-// Keys are sorted, and a string is quoted unless every reader takes it for one.
-std::string WriteYaml(const Json& json);
-
-}  // namespace hotconf::manifests
+}  // namespace hotconf

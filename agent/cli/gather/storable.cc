@@ -7,7 +7,7 @@
 #include "base/core/files.h"
 #include "base/core/json.h"
 #include "base/document/reader.h"
-#include "base/document/yaml.h"
+#include "base/document/typing.h"
 
 namespace hotconf {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 void RequireStrings(const Node* mapping, const std::string& path, Errors& errors) {
   if (mapping == nullptr || !mapping->is_map()) return;
   for (const Reader& member : Reader(*mapping, errors, path).Members()) {
-    if (member.node().is_scalar() && !manifests::TypedJson(member.node()).is_string()) {
+    if (NumberOrBoolean(member.node(), Typing::kYaml11)) {
       member.Fail("is a number or a boolean, which the API server refuses; put it in quotes");
     }
   }

@@ -9,38 +9,36 @@
 #include "agent/roles/outputs/render/quoting.h"
 #include "base/core/json.h"
 #include "base/core/text.h"
+#include "base/document/yaml.h"
 
 namespace hotconf::render {
 namespace {
 
-constexpr size_t kLongestImplicitYamlKey = 1024;
-
-Result<std::string> Literal(const Value& value, Quoting quoting) {
-  if (const auto* flag = std::get_if<bool>(&value.parsed)) return *flag ? "true" : "false";
-  if (const auto* whole = std::get_if<int64_t>(&value.parsed)) return std::to_string(*whole);
-  if (const auto* real = std::get_if<double>(&value.parsed)) {
-    std::string number = DumpJson(*real);
-    // To a YAML 1.1 reader, 1e+21 is a string.
-    if (number.find('.') == std::string::npos) number.insert(number.find('e'), ".0");
-    return number;
-  }
-  return Quoted(value.text(), quoting);
+Json TypedValue(const Value& value) {
+  if (const auto* flag = std::get_if<bool>(&value.parsed)) return *flag;
+  if (const auto* whole = std::get_if<int64_t>(&value.parsed)) return *whole;
+  if (const auto* real = std::get_if<double>(&value.parsed)) return *real;
+  return value.text();
 }
 
-std::vector<std::string> Pairs(std::span<const ValuePtr> values, Quoting quoting, Errors& errors) {
-  std::vector<std::string> pairs;
+Json Mapping(std::span<const ValuePtr> values, Errors& errors) {
+  Json mapping = Json::object();
   for (const ValuePtr& value : values) {
-    const Result<std::string> key = Quoted(value->key, quoting);
-    const Result<std::string> literal = key.ok() ? Literal(*value, quoting) : key;
-    if (!literal.ok()) {
-      errors.push_back(EntryError(*value, literal.error().message));
-    } else if (quoting == Quoting::kYaml && key->size() >= kLongestImplicitYamlKey) {
-      pairs.push_back(fmt::format("? {}\n: {}", *key, *literal));
+    if (IsUtf8(value->key) && IsUtf8(value->text())) {
+      mapping[value->key] = TypedValue(*value);
     } else {
-      pairs.push_back(fmt::format("{}: {}", *key, *literal));
+      errors.push_back(EntryError(*value, kNotUtf8));
     }
   }
-  return pairs;
+  return mapping;
+}
+
+std::string JsonFile(const Json& mapping) {
+  std::vector<std::string> pairs;
+  for (const auto& pair : mapping.items()) {
+    pairs.push_back(DumpJson(pair.key()) + ": " + ScalarLiteral(pair.value()));
+  }
+  return pairs.empty() ? "{}\n" : "{\n  " + Join(pairs, ",\n  ") + "\n}\n";
 }
 
 std::string VariableName(const std::string& key, const Format& format) {
@@ -75,11 +73,9 @@ std::string EnvFile(std::span<const ValuePtr> values, const Format& format, Erro
 
 std::string RenderAll(std::span<const ValuePtr> values, const Format& format, Errors& errors) {
   if (format.kind == Format::Kind::kEnv) return EnvFile(values, format, errors);
-  if (values.empty()) return "{}\n";
-  if (format.kind == Format::Kind::kYaml) {
-    return Join(Pairs(values, Quoting::kYaml, errors), "\n") + "\n";
-  }
-  return "{\n  " + Join(Pairs(values, Quoting::kJson, errors), ",\n  ") + "\n}\n";
+  const Json mapping = Mapping(values, errors);
+  return format.kind == Format::Kind::kYaml ? WriteYaml(mapping, YamlQuotes::kAlways)
+                                            : JsonFile(mapping);
 }
 
 Error EntryError(const Value& value, std::string message) {

@@ -18,8 +18,9 @@ struct Format {
   bool uppercase = true;
 };
 
-// One flat mapping. What the schema types as a number or boolean is written as one, and all else
-// as a string. Adds an error for each value that the format cannot hold.
+// One flat mapping of `values`, which are sorted by key. What the schema types as a number or
+// boolean is written as one, and all else as a string. Adds an error for each value that the format
+// cannot hold.
 std::string RenderAll(std::span<const ValuePtr> values, const Format& format, Errors& errors);
 
 // An error that names the source, key and line of `value`. `message` must not quote it.

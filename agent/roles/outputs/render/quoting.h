@@ -15,6 +15,9 @@ enum class Quoting {
   kEnv,    // In double quotes, as both a shell and systemd's EnvironmentFile= read them.
 };
 
+inline constexpr const char* kNotUtf8 =
+    "is not UTF-8 text, which is all that JSON and YAML can hold";
+
 // `text` in a form that its reader turns back into exactly `text`. Fails, without quoting it, if
 // there is no such form.
 Result<std::string> Quoted(std::string_view text, Quoting quoting);

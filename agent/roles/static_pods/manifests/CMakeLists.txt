@@ -1,3 +1,3 @@
 hotconf_layer(USES agent/roles/static_pods/patch base/kube config
-              LIBRARIES PkgConfig::yaml-cpp PkgConfig::re2)
+              LIBRARIES PkgConfig::re2)
 hotconf_embed(pod_fields.txt)

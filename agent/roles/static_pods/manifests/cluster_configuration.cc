@@ -11,7 +11,7 @@
 #include "agent/roles/static_pods/patch/conform.h"
 #include "base/core/text.h"
 #include "base/document/document.h"
-#include "base/document/yaml.h"
+#include "base/document/typing.h"
 
 namespace hotconf::manifests {
 namespace {
@@ -20,6 +20,15 @@ constexpr std::string_view kV1beta3 = "kubeadm.k8s.io/v1beta3";
 constexpr std::string_view kV1beta4 = "kubeadm.k8s.io/v1beta4";
 
 using Keys = std::vector<std::string_view>;
+
+// Like Reader::Text(), but refuses what kubeadm would take for a number or a boolean.
+std::string StrictText(const Reader& reader) {
+  std::string text = reader.Text();
+  if (NumberOrBoolean(reader.node(), Typing::kYaml11)) {
+    reader.Fail(fmt::format("must be a string, as for kubeadm; write {} in quotes", Quote(text)));
+  }
+  return text;
+}
 
 // Warns of the members of `section` that are not `applied`.
 void WarnOfOthers(const Reader& section, Keys applied, const Keys& need_kubeadm, Errors& warnings) {
@@ -52,7 +61,7 @@ Json ReadVariable(const Reader& item) {
   const patch::Field field =
       PodField().Below("spec").Below("containers").Item().Below("env").Item();
   item.Required("name");
-  patch::Conformed variable = patch::Conform(TypedJson(item.node()), field);
+  patch::Conformed variable = patch::Conform(ToJson(item.node(), Typing::kYaml11), field);
   for (const Error& error : variable.errors) item.Fail(error.ToString());
   Json& json = variable.value;
   // kubeadm fills in these defaults.
@@ -154,7 +163,7 @@ Overlays ReadClusterConfiguration(std::string_view text, const Limits& limits, F
 std::map<std::string, HostPath> ReadHostPaths(const Reader& list) {
   std::map<std::string, HostPath> paths;
   for (const Reader& item : list.Items()) {
-    const Json read_only = TypedJson(item["readOnly"].node());
+    const Json read_only = ToJson(item["readOnly"].node(), Typing::kYaml11);
     if (!read_only.is_null() && !read_only.is_boolean()) {
       item["readOnly"].Fail("must be true or false, without quotes");
     }

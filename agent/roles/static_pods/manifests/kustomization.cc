@@ -11,7 +11,6 @@
 #include "base/core/text.h"
 #include "base/document/document.h"
 #include "base/document/reader.h"
-#include "base/document/yaml.h"
 
 namespace hotconf::manifests {
 namespace {
@@ -142,11 +141,10 @@ class KustomizationReader {
     const Result<std::vector<Node>> documents = ParseDocuments(text, limits_);
     if (!documents.ok()) return place.Fail(documents.error().In(file).ToString());
     for (const Node& document : *documents) {
-      Patch patch{
-          .type = document.is_list() ? Patch::Type::kJson : Patch::Type::kStrategic,
-          .dialect = patch::Dialect::kKustomize,
-          .origin = file.empty() ? place.path() : file,
-          .body = TypedJson(document, document.is_list() ? YamlVersion::k11 : YamlVersion::k12)};
+      Patch patch{.type = document.is_list() ? Patch::Type::kJson : Patch::Type::kStrategic,
+                  .dialect = patch::Dialect::kKustomize,
+                  .origin = file.empty() ? place.path() : file,
+                  .body = ToJson(document, document.is_list() ? Typing::kYaml11 : Typing::kYaml12)};
       patch.target = target ? *target : OwnTarget(place, patch.body);
       TidyStrategic(patch.body);
       for (const Error& error : CheckPatch(patch, limits_)) place.Fail(error.In(file).ToString());

@@ -8,12 +8,12 @@
 #include <utility>
 
 #include "base/core/hash.h"
+#include "base/document/pointer.h"
 
 namespace hotconf::manifests {
 namespace {
 
 using patch::Operation;
-using patch::Resolve;
 
 // What makes an item the same item, although kubeadm or a later patch has changed its details.
 std::string Identity(const Json& item) {

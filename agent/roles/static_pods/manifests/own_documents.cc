@@ -8,9 +8,9 @@
 #include <utility>
 
 #include "agent/roles/static_pods/manifests/cluster_configuration.h"
+#include "base/document/document.h"
 #include "base/document/quantity.h"
 #include "base/document/reader.h"
-#include "base/document/yaml.h"
 #include "base/kube/syntax.h"
 
 namespace hotconf::manifests {
@@ -110,7 +110,7 @@ void ReadOwnPatch(const std::string& name, const Reader& spec, const Limits& lim
   if (!body.present()) return;
   Patch patch{.type = PatchTypeNamed(type).value_or(Patch::Type::kStrategic),
               .origin = "StaticPodPatch " + name,
-              .body = TypedJson(body.node())};
+              .body = ToJson(body.node(), Typing::kYaml11)};
   for (const Error& error : CheckPatch(patch, limits)) body.Fail(error.message);
   recipes[component].patches.push_back(std::move(patch));
 }

@@ -7,7 +7,6 @@
 #include "agent/roles/static_pods/manifests/kustomization.h"
 #include "base/core/text.h"
 #include "base/document/document.h"
-#include "base/document/yaml.h"
 
 namespace hotconf::manifests {
 namespace {
@@ -49,7 +48,7 @@ std::vector<Patch> ReadPatchFile(const std::filesystem::path& file, std::string_
     Patch patch{.type = *type,
                 .origin = file,
                 .target = {.components = {component}},
-                .body = TypedJson(document)};
+                .body = ToJson(document, Typing::kYaml11)};
     for (Error& error : CheckPatch(patch, limits)) {
       error.line = document.line;
       report(findings.errors, error);

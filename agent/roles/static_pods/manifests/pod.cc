@@ -12,7 +12,6 @@
 #include "base/core/json.h"
 #include "base/core/text.h"
 #include "base/document/document.h"
-#include "base/document/yaml.h"
 #include "base/kube/syntax.h"
 
 namespace hotconf::manifests {
@@ -115,7 +114,7 @@ const patch::Field& PodField() {
 Result<Json> ParsePod(std::string_view text, const Limits& limits) {
   const Result<Node> document = ParseDocument(text, limits);
   if (!document.ok()) return document.error();
-  Json pod = TypedJson(*document);
+  Json pod = ToJson(*document, Typing::kYaml11);
   if (const Errors faults = ShapeFaults(pod); !faults.empty()) return faults.front();
   return pod;
 }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/core/text.h"
+#include "base/document/pointer.h"
 #include "base/document/scalars.h"
 
 namespace hotconf::patch {
@@ -18,16 +19,9 @@ Result<Json::json_pointer> ReadPointer(const Json& operation, const char* name,
   if (std::cmp_greater(std::ranges::count(text, '/'), limits.depth)) {
     return OverLimit("a path goes deeper", "depth", limits.depth);
   }
-  const Error malformed{
-      fmt::format("\"{}\" must be a path such as /spec/priority, with ~1 for a "
-                  "slash inside a name",
-                  name)};
-  if (text.empty()) return malformed;
-  try {
-    return Json::json_pointer(text);
-  } catch (const Json::exception&) {
-    return malformed;
-  }
+  if (auto path = ParsePointer(text); path && !path->empty()) return *std::move(path);
+  return Error{fmt::format(
+      "\"{}\" must be a path such as /spec/priority, with ~1 for a slash inside a name", name)};
 }
 
 Result<Operation> ReadOperation(const Json& json, const Limits& limits) {
@@ -104,14 +98,6 @@ Result<std::vector<Operation>> ReadOperations(const Json& patch, const Limits& l
     operations.push_back(*std::move(operation));
   }
   return operations;
-}
-
-const Json* Resolve(const Json& document, const Json::json_pointer& path) {
-  try {
-    return &document.at(path);
-  } catch (const Json::exception&) {
-    return nullptr;
-  }
 }
 
 Result<void> Apply(const Operation& operation, Json& document, const Limits& limits) {

@@ -23,9 +23,6 @@ struct Operation {
 
 Result<std::vector<Operation>> ReadOperations(const Json& patch, const Limits& limits);
 
-// Null if there is nothing at `path`.
-const Json* Resolve(const Json& document, const Json::json_pointer& path);
-
 // On failure, `document` is not to be used. A copy or move may not take it past `limits`.
 Result<void> Apply(const Operation& operation, Json& document, const Limits& limits);
 

@@ -121,8 +121,8 @@ Pods RenderAll(const Arguments& arguments, Pods& bases, Findings& findings) {
 // Both sides are written afresh, so that layout makes no difference.
 void PrintDiff(const std::string& name, const Json& base, const Json& pod) {
   if (!base.is_null() && manifests::SameMeaning(base, pod)) return;
-  fmt::print("{}", UnifiedDiff(base.is_null() ? "" : manifests::WriteYaml(base),
-                               manifests::WriteYaml(pod), "base/" + name, "rendered/" + name));
+  fmt::print("{}", UnifiedDiff(base.is_null() ? "" : WriteYaml(base), WriteYaml(pod),
+                               "base/" + name, "rendered/" + name));
 }
 
 Result<void> WriteIfChanged(const std::filesystem::path& file, const Json& pod) {
@@ -130,7 +130,7 @@ Result<void> WriteIfChanged(const std::filesystem::path& file, const Json& pod) 
     const Result<Json> present = manifests::ParsePod(*text, Limits());
     if (present.ok() && manifests::SameMeaning(*present, pod)) return {};
   }
-  return WriteManifest(file, manifests::WriteYaml(pod));
+  return WriteManifest(file, WriteYaml(pod));
 }
 
 ExitCode RunRender(const Arguments& arguments) {

@@ -192,8 +192,7 @@ Slot::Draft Slot::MakeDraft(const Goal& goal) const {
       errors.push_back(std::move(objection));
     }
   }
-  draft.text =
-      base && manifests::SameMeaning(*base, pod) ? ledger_.base : manifests::WriteYaml(pod);
+  draft.text = base && manifests::SameMeaning(*base, pod) ? ledger_.base : WriteYaml(pod);
   if (draft.text->size() > manifests::kMaxManifestBytes) {
     errors.push_back({"the manifest would be larger than the kubelet reads", ErrorCode::kLimit});
   }

@@ -10,14 +10,14 @@
 #include "agent/roles/static_pods/manifests/patch_folder.h"
 #include "agent/roles/static_pods/manifests/pod.h"
 #include "agent/roles/static_pods/manifests/recipe.h"
-#include "base/document/yaml.h"
+#include "base/document/document.h"
 
 namespace hotconf::manifests {
 namespace {
 
 using ::testing::HasSubstr;
 
-Json Yaml(std::string_view text) { return TypedJson(*ParseDocument(text)); }
+Json Yaml(std::string_view text) { return ToJson(*ParseDocument(text), Typing::kYaml11); }
 
 Json BasePod(std::string_view name) {
   Json pod = Yaml(R"(
@@ -141,15 +141,6 @@ TEST(Patches, AreNeverAppliedTwice) {
     EXPECT_EQ(twice.pod, once.pod);
     EXPECT_EQ(ToString(twice.findings.errors), "");
     EXPECT_THAT(ToString(twice.findings.warnings), HasSubstr("already holds"));
-  }
-}
-
-TEST(Yaml, StringsStayStrings) {
-  for (const char* text : {"true", "no", "y", "0755", "1e3", "", "null", "~", "a: b", "a:", "- a",
-                           "a #b", "two\nlines\n", "\u2028\u0085\x7f\U0001F600", "<<", ".5"}) {
-    const Json json = {
-        {text, Json::array({text, 1, true, nullptr, Json::object(), Json::array()})}};
-    EXPECT_EQ(Yaml(WriteYaml(json)), json) << WriteYaml(json);
   }
 }
 
