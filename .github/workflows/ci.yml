@@ -15,7 +15,7 @@ concurrency:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    timeout-minutes: 120
     container:
       image: debian:12
       # Some tests make mounts of their own, and the sanitizers turn address randomisation off.
@@ -36,7 +36,8 @@ jobs:
             ~/.cache/hotconf
           key: build-${{ github.sha }}
           restore-keys: build-
-      - run: .ci/run
+      - name: Test, also under ASan and UBSan, then measure and lint
+        run: .ci/run
 
   image:
     runs-on: ubuntu-latest
