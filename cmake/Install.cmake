@@ -19,6 +19,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 install(TARGETS hotconf)
 install(FILES deploy/systemd/sysusers.conf RENAME hotconf.conf DESTINATION lib/sysusers.d)
 install(DIRECTORY docs/ TYPE DOC)
+install(FILES CHANGELOG.md TYPE DOC)
 install(DIRECTORY examples/quickstart DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
 install(FILES deploy/systemd/nginx.conf DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples/systemd)
 
