@@ -32,6 +32,11 @@ std::string_view RemedyForStatus(int status) {
 
 }  // namespace
 
+std::optional<Error> FailureOf(const Result<ApiResponse>& answer) {
+  if (!answer.ok()) return answer.error();
+  return answer->ok() ? std::nullopt : std::optional(RefusalError(*answer));
+}
+
 Error RefusalError(const ApiResponse& response) {
   // Only a Status is quoted. Another body may be a proxy's page, or repeat what was sent.
   JsonParser parser;

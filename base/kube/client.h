@@ -40,6 +40,8 @@ using ApiResponse = net::Response;
 // Why the API server refused, in its own words, with the remedy for a 401 or 403. The code is
 // kNotFound for 404; kUnavailable for 401, 403, 409, 410, 429 and 5xx; and otherwise kInvalid.
 Error RefusalError(const ApiResponse& response);
+// That, or why there was no answer. Nothing for a success.
+std::optional<Error> FailureOf(const Result<ApiResponse>& answer);
 
 // Authenticated, rate-limited requests to one API server. Loop thread only: another thread posts
 // to loop(). Callbacks never run inside a call to the client, and must not destroy it.

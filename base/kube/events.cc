@@ -131,10 +131,10 @@ void EventRecorder::Patch(std::string patch, Client::Done done) {
 void EventRecorder::Finish(const Result<ApiResponse>& answer) {
   // Once for each status: under a selector, one namespace may allow what the next forbids.
   const int status = answer.ok() ? answer->status : 0;
-  if (!(answer.ok() && answer->ok()) && logged_.insert(status).second) {
+  if (const auto failure = FailureOf(answer); failure && logged_.insert(status).second) {
     logger_.Warn("cannot record an Event; nothing else is affected",
                  {{"object", queue_.front().object.ns + "/" + queue_.front().object.name},
-                  {"error", (answer.ok() ? RefusalError(*answer) : answer.error()).message}});
+                  {"error", failure->message}});
   }
   queue_.pop_front();
   if (!queue_.empty()) Create();

@@ -41,11 +41,6 @@ int64_t JsonView::Int(int64_t fallback) const {
   return ReadAs(handle_, number) ? number : fallback;
 }
 
-bool JsonView::Bool(bool fallback) const {
-  bool value = false;
-  return ReadAs(handle_, value) ? value : fallback;
-}
-
 std::vector<JsonView> JsonView::Items() const {
   std::vector<JsonView> items;
   simdjson::dom::array array;

@@ -28,7 +28,6 @@ class JsonView {
 
   std::string_view Text() const;
   int64_t Int(int64_t fallback = 0) const;
-  bool Bool(bool fallback = false) const;
   std::vector<JsonView> Items() const;
   std::vector<std::pair<std::string_view, JsonView>> Members() const;
   std::map<std::string, std::string> TextMap() const;

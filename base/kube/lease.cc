@@ -12,8 +12,7 @@ namespace {
 constexpr int kMaxLeaseConflicts = 5;
 
 Result<Lease> LeaseInAnswer(const Result<ApiResponse>& answer) {
-  if (!answer.ok()) return answer.error();
-  if (!answer->ok()) return RefusalError(*answer);
+  if (const auto failure = FailureOf(answer)) return *failure;
   JsonParser parser;
   const Result<JsonView> object = parser.Parse(answer->body);
   if (!object.ok() || (*object)["kind"].Text() != "Lease") {
@@ -65,10 +64,6 @@ std::string LeasesPath(std::string_view ns) {
 
 LeaseClient::LeaseClient(Client& client, std::string ns, std::string name)
     : client_(client), ns_(std::move(ns)), name_(std::move(name)) {}
-
-void LeaseClient::Get(Done done) {
-  Update([](Lease&) { return false; }, std::move(done));
-}
 
 void LeaseClient::Update(Mutate mutate, Done done) { Read({std::move(mutate), std::move(done)}); }
 

@@ -44,10 +44,9 @@ class LeaseClient {
 
   LeaseClient(Client& client, std::string ns, std::string name);
 
-  // A Lease that does not exist is no error.
-  void Get(Done done);
   // Reads, mutates, then creates or updates; starts over, a few times, if another writer came
   // between. `done` gets what is stored: what was written, or what `mutate` declined to change.
+  // A Lease that does not exist is read as an empty one.
   void Update(Mutate mutate, Done done);
 
  private:

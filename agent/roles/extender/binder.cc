@@ -47,12 +47,11 @@ void Binder::Bind(BindRequest request, Duration timeout, Done done) {
 }
 
 void Binder::OnAnswer(const Attempt& attempt, const Result<kube::ApiResponse>& answer) {
-  if (!answer.ok()) return LookAtPod(attempt, answer.error());
-  if (answer->ok()) return Finish(attempt, {});
+  const std::optional<Error> failure = kube::FailureOf(answer);
+  if (!failure) return Finish(attempt, {});
   // Repeating a binding is a conflict, and a server error can follow a write that took effect.
-  const bool may_be_bound = answer->status == 409 || answer->status >= 500;
-  if (may_be_bound) return LookAtPod(attempt, kube::RefusalError(*answer));
-  Finish(attempt, kube::RefusalError(*answer));
+  const bool may_be_bound = !answer.ok() || answer->status == 409 || answer->status >= 500;
+  may_be_bound ? LookAtPod(attempt, *failure) : Finish(attempt, *failure);
 }
 
 void Binder::LookAtPod(const Attempt& attempt, const Error& doubt) {

@@ -84,13 +84,12 @@ void Labeler::PatchNext() {
 void Labeler::OnPatched(const NodePatch& patch, const Result<kube::ApiResponse>& answer) {
   patching_ = false;
   const std::string node(patch.node->name());
-  if (answer.ok() && answer->ok()) {
+  if (const auto error = kube::FailureOf(answer); !error) {
     ++patched_;
     logger_.Info("node labels changed", {{"node", node}, LogField::Raw("patch", patch.body)});
   } else if (!answer.ok() || answer->status != 404) {
-    const Error error = answer.ok() ? kube::RefusalError(*answer) : answer.error();
-    if (!problem_) logger_.Warn("cannot label node", {{"node", node}, {"error", error.message}});
-    problem_ = error.In("the labels of node " + node);
+    if (!problem_) logger_.Warn("cannot label node", {{"node", node}, {"error", error->message}});
+    problem_ = error->In("the labels of node " + node);
     sent_.erase(node);
     failed_node_ = node;
     paused_ = true;

@@ -130,10 +130,9 @@ void Waker::OnPatched(const BlockedPtr& blocked, const Result<kube::ApiResponse>
   const std::string id = blocked->pod.Id();
   const int status = answer.ok() ? answer->status : 0;
   const bool gone = status == 404 || status == 409 || status == 422;
-  if (!gone && !(answer.ok() && answer->ok())) {
-    const Error error = answer.ok() ? kube::RefusalError(*answer) : answer.error();
-    if (!problem_) logger_.Warn("cannot wake pod", {{"pod", id}, {"error", error.message}});
-    SetProblem(error.In("extender.wakePods"));
+  if (const auto error = kube::FailureOf(answer); error && !gone) {
+    if (!problem_) logger_.Warn("cannot wake pod", {{"pod", id}, {"error", error->message}});
+    SetProblem(error->In("extender.wakePods"));
     queue_.push_back(blocked);
     return pause_.Start(backoff_.Next(), [this] { WakeNext(); });
   }

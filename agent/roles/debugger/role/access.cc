@@ -34,8 +34,7 @@ http::Response Forbidden(const Right& right, std::string_view reason) {
 
 // A TokenReview's answer repeats the token, so no error may quote the body.
 Result<Json> StatusOfReview(const Result<kube::ApiResponse>& answer) {
-  if (!answer.ok()) return answer.error();
-  if (!answer->ok()) return kube::RefusalError(*answer);
+  if (const auto failure = kube::FailureOf(answer)) return *failure;
   const Result<Json> review = ParseJson(answer->body);
   if (!review.ok()) return review.error();
   return JsonAt(*review, {"status"});

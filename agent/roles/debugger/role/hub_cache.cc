@@ -126,13 +126,12 @@ void HubCache::Discover() {
 }
 
 void HubCache::OnDiscovery(const Result<kube::ApiResponse>& answer) {
-  if (answer.ok() && answer->ok()) {
+  if (const auto failure = kube::FailureOf(answer); !failure) {
     watches_ = std::make_unique<Watches>(client_, changed_);
   } else if (answer.ok() && answer->status == 404) {
     before_watches_ = {.missing = {std::string(kGroup)}};
   } else {
-    before_watches_.faults = {
-        (answer.ok() ? kube::RefusalError(*answer) : answer.error()).In(kGroup)};
+    before_watches_.faults = {failure->In(kGroup)};
   }
   if (!watches_) timer_.Start(backoff_.Next(), [this] { Discover(); });
   changed_();

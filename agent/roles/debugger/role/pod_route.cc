@@ -52,8 +52,7 @@ struct PodCase {
 };
 
 Result<scheduling::Pod> PodFromAnswer(const Result<kube::ApiResponse>& answer) {
-  if (!answer.ok()) return answer.error();
-  if (!answer->ok()) return kube::RefusalError(*answer);
+  if (const auto failure = kube::FailureOf(answer)) return *failure;
   const Result<Json> json = ParseJson(answer->body);
   if (!json.ok()) return json.error();
   Errors errors;

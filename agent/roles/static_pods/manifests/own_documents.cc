@@ -16,13 +16,6 @@
 namespace hotconf::manifests {
 namespace {
 
-std::string ReadDnsLabel(const Reader& reader) {
-  std::string text = reader.Text();
-  const Result<void> valid = CheckDnsLabel(text);
-  if (reader.present() && !valid.ok()) reader.Fail(valid.error().message);
-  return text;
-}
-
 Json ReadCommand(const Reader& spec) {
   Json command = spec.Required("command").Texts();
   if (spec["command"].present() && command.empty()) spec["command"].Fail("must not be empty");
@@ -104,7 +97,7 @@ void ReadOwnPod(const std::string& name, const Reader& spec, Recipes& recipes) {
 void ReadOwnPatch(const std::string& name, const Reader& spec, const Limits& limits,
                   Recipes& recipes) {
   spec.Only({"component", "type", "patch"});
-  const std::string component = ReadDnsLabel(spec.Required("component"));
+  const std::string component = ReadChecked(spec.Required("component"), CheckDnsLabel);
   const std::string type = spec["type"].OneOf({"strategic", "merge", "json"}, "strategic");
   const Reader body = spec.Required("patch");
   if (!body.present()) return;
@@ -133,7 +126,8 @@ void ReadOwnFiles(const std::string& name, const Reader& spec, size_t max_bytes,
     spec["files"].Fail(fmt::format(
         "hold more than the limit of {} bytes; raise staticPods.maxFileBytes", max_bytes));
   }
-  std::vector<FileSet>& sets = recipes[ReadDnsLabel(spec.Required("component"))].file_sets;
+  std::vector<FileSet>& sets =
+      recipes[ReadChecked(spec.Required("component"), CheckDnsLabel)].file_sets;
   if (std::ranges::find(sets, name, &FileSet::name) != sets.end()) {
     spec.Fail("another StaticPodFiles for this component has the same name");
   }
@@ -157,7 +151,7 @@ Recipes ReadOwnDocuments(std::string_view text, const Limits& limits, size_t max
     const std::string kind =
         root.Required("kind").OneOf({"StaticPod", "StaticPodPatch", "StaticPodFiles"});
     root["metadata"].Only({"name"});
-    const std::string name = ReadDnsLabel(root.Required("metadata").Required("name"));
+    const std::string name = ReadChecked(root.Required("metadata").Required("name"), CheckDnsLabel);
     const Reader spec = root.Required("spec");
     if (kind == "StaticPod") ReadOwnPod(name, spec, recipes);
     if (kind == "StaticPodPatch") ReadOwnPatch(name, spec, limits, recipes);

@@ -7,18 +7,10 @@
 namespace hotconf::staticpods {
 namespace {
 
-std::string CheckedName(const Reader& reader, Result<void> (*check)(std::string_view),
-                        std::string_view fallback = "") {
-  std::string name = reader.Text(fallback);
-  const Result<void> valid = check(name);
-  if (reader.present() && !valid.ok()) reader.Fail(valid.error().message);
-  return name;
-}
-
 std::vector<std::string> ReadComponents(const Reader& list) {
   std::vector<std::string> components;
   for (const Reader& item : list.Items()) {
-    const std::string name = CheckedName(item, CheckDnsLabel);
+    const std::string name = ReadChecked(item, CheckDnsLabel);
     if (name.empty()) item.Fail("must be a name");
     if (std::ranges::find(components, name) != components.end()) item.Fail("is listed twice");
     components.push_back(name);
@@ -53,8 +45,8 @@ Options ReadOptions(const Reader& section, const PlanContext& context) {
       .components = ReadComponents(section.Required("components")),
       .files_directory = AbsolutePath(section["filesDirectory"], context),
       .patch_directory = AbsolutePath(section["patchDirectory"], context),
-      .lease_name = CheckedName(section["lease"]["name"], CheckDnsSubdomain, kDefaultLease),
-      .lease_namespace = CheckedName(section["lease"]["namespace"], CheckDnsLabel),
+      .lease_name = ReadChecked(section["lease"]["name"], CheckDnsSubdomain, kDefaultLease),
+      .lease_namespace = ReadChecked(section["lease"]["namespace"], CheckDnsLabel),
       .verify = ReadTiming(section["verify"]),
       .retry_interval = section["retryInterval"].PositiveTime(usual.retry_interval),
       .max_file_bytes = section["maxFileBytes"].Size(usual.max_file_bytes),

@@ -40,7 +40,7 @@ TEST(JsonView, ReadsWhatIsMissingOrMistypedAsEmpty) {
   EXPECT_EQ(json["a"]["b"].Text(), "<");
   EXPECT_EQ(json["a"].ToJsonText(), R"({"b":"<"})");
   EXPECT_EQ(json["n"].Int(), 3);
-  EXPECT_TRUE(json["l"].Items().at(0).Bool());
+  EXPECT_EQ(json["l"].Items().at(0).ToJsonText(), "true");
   EXPECT_FALSE(json["z"].present() || json["n"]["x"]["y"].present());
   EXPECT_EQ(json["n"].Text(), "");
   EXPECT_EQ(json["a"].Int(7), 7);
