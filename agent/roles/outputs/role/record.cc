@@ -77,47 +77,29 @@ Result<Records> ParseRecords(std::string_view text) {
 RecordKeeper::RecordKeeper(Loop& loop, std::filesystem::path file, std::function<void()> changed)
     : file_(std::move(file)),
       changed_(std::move(changed)),
-      backoff_(std::chrono::milliseconds(100), std::chrono::seconds(5)),
-      retry_(loop),
-      worker_(loop) {
+      writer_(loop, Backoff(std::chrono::milliseconds(100), std::chrono::seconds(5)),
+              [this](const Result<void>& outcome) { OnOutcome(outcome); }) {
   if (file_.empty()) return;
   const Result<std::string> text = ReadFile(file_, std::numeric_limits<size_t>::max());
   Result<Records> read = text.ok() ? ParseRecords(*text) : text.error();
   if (read.ok()) {
-    saved_ = records_ = *std::move(read);
+    sent_ = records_ = *std::move(read);
   } else if (read.error().code != ErrorCode::kNotFound) {
     fault_ = read.error().In(file_.native());
   }
 }
 
 void RecordKeeper::Save(std::function<void()> then) {
-  const bool nothing_to_do = file_.empty() || retry_.active() || (!writing_ && saved_ == records_);
-  if (nothing_to_do) return then ? then() : void();
-  if (then) waiting_.push_back(std::move(then));
-  if (!writing_) Write();
+  if (!file_.empty() && sent_ != records_) {
+    sent_ = records_;
+    writer_.Write([file = file_, records = records_] { return WriteRecords(file, records); });
+  }
+  if (then) writer_.AfterWriting([go = std::move(then)](const Result<void>&) { go(); });
 }
 
-void RecordKeeper::Write() {
-  writing_ = true;
-  auto done = [this, written = records_,
-               waiters = std::exchange(waiting_, {})](const Result<void>& result) mutable {
-    writing_ = false;
-    saved_ = result.ok() ? std::optional(std::move(written)) : std::nullopt;
-    const auto before = std::exchange(fault_, std::nullopt);
-    if (result.ok()) {
-      backoff_.Reset();
-    } else {
-      fault_ = result.error();
-      retry_.Start(backoff_.Next(), [this] { Save(); });
-    }
-    if (result.ok() && saved_ != records_) Write();
-    // Unless that took them, those who came during this write have nothing more to wait for.
-    for (auto& late : std::exchange(waiting_, {})) waiters.push_back(std::move(late));
-    if (fault_ != before) changed_();
-    for (const auto& waiter : waiters) waiter();
-  };
-  worker_.Submit([file = file_, records = records_] { return WriteRecords(file, records); },
-                 std::move(done));
+void RecordKeeper::OnOutcome(const Result<void>& outcome) {
+  const auto fault = outcome.ok() ? std::nullopt : std::optional(outcome.error());
+  if (std::exchange(fault_, fault) != fault) changed_();
 }
 
 }  // namespace hotconf::outputs

@@ -11,8 +11,7 @@
 #include <vector>
 
 #include "base/core/result.h"
-#include "base/loop/timer.h"
-#include "base/loop/worker.h"
+#include "base/loop/background_writer.h"
 
 namespace hotconf::outputs {
 
@@ -57,18 +56,14 @@ class RecordKeeper {
   const std::optional<Error>& fault() const { return fault_; }
 
  private:
-  void Write();
+  void OnOutcome(const Result<void>& outcome);
 
   const std::filesystem::path file_;
   const std::function<void()> changed_;
   Records records_;
-  std::optional<Records> saved_;  // Nothing if what the file holds is unknown.
-  bool writing_ = false;
-  std::vector<std::function<void()>> waiting_;
+  std::optional<Records> sent_;  // What the file holds or is about to. Nothing if that is unknown.
   std::optional<Error> fault_;
-  Backoff backoff_;
-  Timer retry_;
-  Worker worker_;
+  BackgroundWriter writer_;
 };
 
 }  // namespace hotconf::outputs
