@@ -35,13 +35,14 @@ Session::~Session() {
   thread_.join();
 }
 
-void Session::Connect(const EngineSettings& settings) {
+void Session::Connect(EngineSettings settings) {
   if (!settings.state_dir.empty()) state_ = OrThrow(StateDir::Open(settings.state_dir));
   if (settings.kubernetes) {
-    kube_ = OrThrow(kube::Client::Open(*loop_, http_, log_, *settings.kubernetes));
+    settings.engine.cluster =
+        OrThrow(kube::Client::Open(*loop_, http_, log_, *settings.kubernetes));
   }
   engine_ = std::make_unique<Engine>(
-      Connections{*loop_, http_, kube_.get()}, log_, settings.engine,
+      *loop_, http_, log_, std::move(settings.engine),
       Engine::Options{.state = state_.get(),
                       .on_status = [this] { OnStatus(); },
                       .on_fatal = [this](const Errors& errors) { OnFatal(errors); }});
@@ -97,11 +98,12 @@ void Session::WakeWaiter() {
 }
 
 Errors Session::Faults() const {
-  Errors faults = engine_->Problems();
-  if (const std::optional<Rejection>& rejection = engine_->last_rejection()) {
+  const EngineStatus status = engine_->Status();
+  Errors faults = status.problems;
+  if (const std::optional<Rejection>& rejection = status.last_rejection) {
     faults.insert(faults.begin(), rejection->errors.begin(), rejection->errors.end());
   }
-  for (const std::string& awaited : engine_->WaitingFor()) {
+  for (const std::string& awaited : status.waiting_for) {
     faults.push_back({"waiting for " + awaited});
   }
   return faults;

@@ -32,7 +32,7 @@ class Session {
   void Reload();
 
  private:
-  void Connect(const EngineSettings& settings);
+  void Connect(EngineSettings settings);
   bool StartHasEnded() const;  // Requires mutex_.
 
   // Loop thread only.
@@ -53,7 +53,6 @@ class Session {
   Log log_;
   std::unique_ptr<Loop> loop_;
   net::HttpClient http_;
-  std::unique_ptr<kube::Client> kube_;
   std::unique_ptr<StateDir> state_;
   std::unique_ptr<Engine> engine_;
   std::thread thread_;  // Runs loop_, unless that is the caller's.

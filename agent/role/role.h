@@ -18,11 +18,13 @@
 #include "base/document/reader.h"
 #include "base/loop/loop.h"
 #include "config/compiler.h"
+#include "config/local_failure.h"
 #include "config/store.h"
 
 namespace hotconf {
 
-class Engine;  // agent/engine/reload/engine.h
+struct Preview;  // agent/engine/reload/preview.h
+struct Proposal;
 namespace kube {
 class Client;  // base/kube/client.h
 }
@@ -30,12 +32,22 @@ namespace net {
 class HttpClient;  // base/http_client/http_client.h
 }
 
+// All that a role may ask of the engine. No answer comes inside the call.
+struct EngineCalls {
+  // Puts the held values in force. Errors say why that was refused.
+  std::function<void(std::function<void(const Errors&)> done)> release;
+  // Halts, for the whole fleet, what sources with a `rollout` brought in between its generations.
+  std::function<void(const LocalFailure&)> report_failure;
+  // What would come of an edit. Has no effect.
+  std::function<void(const Proposal&, std::function<void(const Preview&)> done)> preview;
+};
+
 // What the agent lends to its roles. All of it outlives them.
 struct Host {
   Loop& loop;
   Log& log;
   const SnapshotStore& store;  // Any thread.
-  Engine& engine;
+  EngineCalls engine;
   Services& services;
   net::HttpClient& http;
   kube::Client* kube;  // Null if this agent contacts no API server.
@@ -95,6 +107,8 @@ class RolePlan {
   // Settings that cannot change in a running process, such as {"listen", "0.0.0.0:9001"}. A change
   // is held until a restart. So is adding or removing a role that has any.
   virtual std::map<std::string, std::string> fixed() const { return {}; }
+  // Whether the role serves requests, which `run --once` has no use for.
+  virtual bool listens() const { return false; }
   // The longest that the role can take to find that new content is bad on this machine.
   virtual Duration proving_time() const { return {}; }
   // `check --exec`: runs the role's local checks on `snapshot`, blocking. Changes nothing.

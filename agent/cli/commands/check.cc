@@ -27,7 +27,7 @@ Exits 0 if valid, 1 if not, and 3 if valid but a change from --against needs a r
 struct CheckResult {
   SnapshotPtr snapshot;  // Null with errors.
   Findings findings;
-  std::vector<Supply> supplies;
+  std::vector<SourceContent> contents;
 };
 
 RulesPtr RulesToCheckBy(const AgentFile& file, const Arguments& arguments,
@@ -61,8 +61,8 @@ CheckResult JudgeOnce(const AgentFile& file, const RulesPtr& rules,
                       const std::vector<std::string>& manifests, const Snapshot* running) {
   CheckResult result;
   Errors& errors = result.findings.errors;
-  result.supplies = Gather(file, rules, manifests, errors);
-  Verdict verdict = Judge(rules, result.supplies, running);
+  result.contents = Gather(file, rules, manifests, errors);
+  Verdict verdict = Judge(rules, result.contents, running);
   // An agent would go on without an isolated object, but a pipeline should stop at it.
   errors.insert(errors.end(), verdict.errors.begin(), verdict.errors.end());
   errors.insert(errors.end(), verdict.isolated.begin(), verdict.isolated.end());
@@ -147,10 +147,10 @@ ExitCode Check(const Arguments& arguments, const std::vector<Feature>& features)
                  {"pendingRestart", admin::HoldsJson(snapshot->holds)}};
   if (result.snapshot) {
     report["digest"] = snapshot->digest;
-    for (const Supply& supply : result.supplies) {
-      const std::string digest = ContentDigest(supply.last_good.value());
+    for (const SourceContent& content : result.contents) {
+      const std::string digest = ContentDigest(content.last_good.value());
       report["sources"].push_back(
-          {{"name", supply.spec->name()}, {"digest", digest.empty() ? Json() : Json(digest)}});
+          {{"name", content.spec->name()}, {"digest", digest.empty() ? Json() : Json(digest)}});
     }
   }
   return ShowVerdict(

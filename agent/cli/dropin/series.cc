@@ -96,7 +96,7 @@ admin::Extras::Measure ConfigmapReloadSeries(std::vector<std::string> webhooks) 
     for (const auto& [webhook, calls] : tally.groups()) MeasureWebhook(webhook, calls, metrics);
     metrics.Counter("configmap_reload_watcher_errors_total",
                     "Changes of a volume that could not be read.",
-                    static_cast<double>(agent.engine().counts().rejected), {});
+                    static_cast<double>(agent.engine().Status().counts.rejected), {});
   };
 }
 

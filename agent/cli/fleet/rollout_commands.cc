@@ -24,9 +24,9 @@ Result<std::string> CurrentRolloutDigest(AgentFile file, const std::string& name
     return Error{"the agent file has no source with a rollout that is named " + name};
   }
   Errors errors;
-  const std::vector<Supply> supplies = Gather(file, file.RulesFor({}), {}, errors);
+  const std::vector<SourceContent> contents = Gather(file, file.RulesFor({}), {}, errors);
   if (!errors.empty()) return errors.front();
-  return supplies.front().rollout_digest;
+  return contents.front().rollout_digest;
 }
 
 struct RolloutTarget {

@@ -90,10 +90,10 @@ SourceState LookOnce(const SourceSpec& spec, const AgentFile& file) {
 
 }  // namespace
 
-std::vector<Supply> Gather(const AgentFile& file, const RulesPtr& rules,
-                           const std::vector<std::string>& manifest_paths, Errors& errors) {
+std::vector<SourceContent> Gather(const AgentFile& file, const RulesPtr& rules,
+                                  const std::vector<std::string>& manifest_paths, Errors& errors) {
   const std::vector<Manifest> manifests = LoadManifests(manifest_paths, file.limits, errors);
-  std::vector<Supply> supplies;
+  std::vector<SourceContent> contents;
   for (const SourceSpec& spec : file.engine.sources) {
     SourceState state;
     if (spec.local() != nullptr) {
@@ -104,10 +104,10 @@ std::vector<Supply> Gather(const AgentFile& file, const RulesPtr& rules,
       state = LookOnce(spec, file);
     }
     if (const auto problem = ProblemOf(spec, state)) errors.push_back(*problem);
-    supplies.push_back({std::make_shared<const SourceSpec>(spec), std::move(state.objects)});
-    Parse(rules, supplies.back());
+    contents.push_back({std::make_shared<const SourceSpec>(spec), std::move(state.objects)});
+    Parse(rules, contents.back());
   }
-  return supplies;
+  return contents;
 }
 
 }  // namespace hotconf

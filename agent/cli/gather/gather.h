@@ -4,15 +4,15 @@
 #include <string>
 #include <vector>
 
-#include "agent/engine/reload/supply.h"
+#include "agent/engine/reload/source_content.h"
 #include "agent/host/runtime/agent_file.h"
 
 namespace hotconf {
 
-// Parsed supplies for the sources of `file`. With `manifest_paths`, configMap and secret sources
+// Parsed contents for the sources of `file`. With `manifest_paths`, configMap and secret sources
 // are taken from those files, and no API server is contacted. A source that cannot be read is an
 // error.
-std::vector<Supply> Gather(const AgentFile& file, const RulesPtr& rules,
-                           const std::vector<std::string>& manifest_paths, Errors& errors);
+std::vector<SourceContent> Gather(const AgentFile& file, const RulesPtr& rules,
+                                  const std::vector<std::string>& manifest_paths, Errors& errors);
 
 }  // namespace hotconf

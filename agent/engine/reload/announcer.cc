@@ -63,38 +63,45 @@ void Announcer::WriteEventsTo(kube::Client& client) {
   events_ = std::make_unique<kube::EventRecorder>(client, log_);
 }
 
-void Announcer::Rejected(const Rules& rules, const Errors& errors,
-                         const std::vector<Supply>& supplies) {
-  const Logger logger = log_.Get(rules.schema.logger);
-  Faults(rules, errors, supplies);
-  logger.Error("failed to load configmap", {{"errors", errors.size()}});
+void Announcer::Passed(Trigger trigger, const VerdictOutput& result, const Journal::News& news) {
+  const Verdict& verdict = result.verdict;
+  if (news.reloaded) logger().Info("reloading configuration", {{"trigger", TriggerName(trigger)}});
+  if (news.warnings) Warnings(verdict.warnings);
+  if (news.set_aside) {
+    Faults(verdict.isolated, result.contents);
+    logger().Warn("invalid objects keep their last good content, or are left out",
+                  {{"errors", verdict.isolated.size()}});
+  }
+  if (news.holds) Holds(*verdict.snapshot);
 }
 
-void Announcer::SetAside(const Rules& rules, const Errors& errors,
-                         const std::vector<Supply>& supplies) {
-  const Logger logger = log_.Get(rules.schema.logger);
-  Faults(rules, errors, supplies);
-  logger.Warn("invalid objects keep their last good content, or are left out",
-              {{"errors", errors.size()}});
+void Announcer::Rejected(const VerdictOutput& result) {
+  Faults(result.errors, result.contents);
+  logger().Error("failed to load configmap", {{"errors", result.errors.size()}});
 }
 
-void Announcer::Warnings(const Rules& rules, const Errors& warnings) {
-  const Logger logger = log_.Get(rules.schema.logger);
-  for (size_t i = 0; i < std::min(warnings.size(), kMaxFindingsKept); ++i) {
-    const Error& warning = warnings[i];
-    logger.Warn("questionable entry",
-                {{"key", warning.key}, {"source", warning.source}, {"warning", warning.message}});
+void Announcer::Refused(const Errors& errors) {
+  logger().Error("reload rejected; nothing has changed", {{"error", ToString(FirstFew(errors))}});
+}
+
+void Announcer::ChangeIgnored() {
+  logger().Info("hot-refresh disabled, skipping scheduler configuration update");
+}
+
+void Announcer::Warnings(const Errors& warnings) {
+  for (const Error& warning : FirstFew(warnings)) {
+    logger().Warn("questionable entry",
+                  {{"key", warning.key}, {"source", warning.source}, {"warning", warning.message}});
   }
   if (warnings.size() > kMaxFindingsKept) {
-    logger.Warn("more questionable entries", {{"count", warnings.size() - kMaxFindingsKept}});
+    logger().Warn("more questionable entries", {{"count", warnings.size() - kMaxFindingsKept}});
   }
 }
 
 void Announcer::Holds(const Snapshot& snapshot) {
-  const Logger logger = log_.Get(snapshot.rules->schema.logger);
   std::map<ObjectId, std::pair<const Origin*, std::vector<std::string>>> by_object;
   for (const Hold& hold : snapshot.holds) {
-    WarnOfHold(logger, hold);
+    WarnOfHold(logger(), hold);
     // A key that was removed is the doing of the object that had it.
     const ValuePtr& cause = hold.wanted && hold.wanted->entry ? hold.wanted : hold.running;
     if (!cause || !cause->entry) continue;
@@ -109,15 +116,14 @@ void Announcer::Holds(const Snapshot& snapshot) {
 }
 
 void Announcer::InForce(const Snapshot& snapshot, size_t changed_keys) {
-  const Logger logger = log_.Get(snapshot.rules->schema.logger);
-  if (!logger.Enabled(LogLevel::kInfo)) return;
-  logger.Info("configuration in force", {{"generation", snapshot.generation},
-                                         {"digest", snapshot.digest},
-                                         {"keys", snapshot.values.size()},
-                                         {"changed", changed_keys}});
+  if (!logger().Enabled(LogLevel::kInfo)) return;
+  logger().Info("configuration in force", {{"generation", snapshot.generation},
+                                           {"digest", snapshot.digest},
+                                           {"keys", snapshot.values.size()},
+                                           {"changed", changed_keys}});
   if (const Json typed = TypedValues(snapshot); !typed.empty()) {
-    logger.Info("scheduler configuration, pretty print",
-                {LogField::Raw("configs", DumpJson(typed))});
+    logger().Info("scheduler configuration, pretty print",
+                  {LogField::Raw("configs", DumpJson(typed))});
   }
 }
 
@@ -129,25 +135,22 @@ void Announcer::RecordEvent(const Origin& origin, std::string_view reason, std::
                 reason, note);
 }
 
-void Announcer::Faults(const Rules& rules, const Errors& errors,
-                       const std::vector<Supply>& supplies) {
-  const Logger logger = log_.Get(rules.schema.logger);
+void Announcer::Faults(const Errors& errors, const std::vector<SourceContent>& contents) {
   std::map<std::string, const Layer*> layers;
-  for (const Supply& supply : supplies) {
-    for (const ParsedObject& parsed : supply.parsed) {
+  for (const SourceContent& content : contents) {
+    for (const ParsedObject& parsed : content.parsed) {
       layers[parsed.object->id.ToString()] = parsed.layer.get();
     }
   }
   std::map<const Layer*, Errors> by_layer;
-  for (size_t i = 0; i < std::min(errors.size(), kMaxFindingsKept); ++i) {
-    Error error = errors[i];
+  for (Error& error : FirstFew(errors)) {
     const Layer* layer = layers[error.source];
-    logger.Error("Unable to parse configmap entry",
-                 {{"key", error.key},
-                  {"value", ShownEntry(rules.schema, layer, error.key)},
-                  {"error", error.message},
-                  {"source", error.source},
-                  {"line", error.line}});
+    logger().Error("Unable to parse configmap entry",
+                   {{"key", error.key},
+                    {"value", ShownEntry(rules_->schema, layer, error.key)},
+                    {"error", error.message},
+                    {"source", error.source},
+                    {"line", error.line}});
     error.source.clear();
     if (layer != nullptr) by_layer[layer].push_back(std::move(error));
   }

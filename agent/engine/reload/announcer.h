@@ -3,39 +3,43 @@
 #include <memory>
 #include <vector>
 
-#include "agent/engine/reload/supply.h"
+#include "agent/engine/reload/journal.h"
 #include "base/core/log.h"
 #include "base/kube/events.h"
 
 namespace hotconf {
 
-// For the log and the history: a thousand errors say no more than the first hundred. `status` has
-// them all.
-inline constexpr size_t kMaxFindingsKept = 100;
-
 void WarnOfHold(const Logger& logger, const Hold& hold);
 
-// Tells people how an attempt went: in the log, and as Events on the objects concerned. Loop
-// thread only.
+// Tells people how an attempt went: in the log, and as Events on the objects concerned. Several of
+// its lines are YuniKorn's, word for word, and so say "configmap" of any source. Loop thread only.
 class Announcer {
  public:
-  explicit Announcer(Log& log) : log_(log) {}
+  Announcer(Log& log, RulesPtr rules) : log_(log), rules_(std::move(rules)) {}
 
+  // Their schema names the logger.
+  void set_rules(RulesPtr rules) { rules_ = std::move(rules); }
   // Until this is called there are no Events.
   void WriteEventsTo(kube::Client& client);
 
-  // `supplies` must be parsed; they hold the entries that the errors name.
-  void Rejected(const Rules& rules, const Errors& errors, const std::vector<Supply>& supplies);
-  void SetAside(const Rules& rules, const Errors& errors, const std::vector<Supply>& supplies);
-  void Warnings(const Rules& rules, const Errors& warnings);
-  void Holds(const Snapshot& snapshot);
+  void Passed(Trigger trigger, const VerdictOutput& result, const Journal::News& news);
   void InForce(const Snapshot& snapshot, size_t changed_keys);
+  void Rejected(const VerdictOutput& result);
+  // A reload has failed before any verdict.
+  void Refused(const Errors& errors);
+  // A source has changed while hot refresh is off.
+  void ChangeIgnored();
 
  private:
+  Logger logger() const { return log_.Get(rules_->schema.logger); }
+  void Warnings(const Errors& warnings);
+  void Holds(const Snapshot& snapshot);
+  // `contents` hold the entries that the errors name.
+  void Faults(const Errors& errors, const std::vector<SourceContent>& contents);
   void RecordEvent(const Origin& origin, std::string_view reason, std::string_view note);
-  void Faults(const Rules& rules, const Errors& errors, const std::vector<Supply>& supplies);
 
   Log& log_;
+  RulesPtr rules_;
   std::unique_ptr<kube::EventRecorder> events_;
 };
 

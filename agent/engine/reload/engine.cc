@@ -1,241 +1,169 @@
 #include "agent/engine/reload/engine.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 #include "base/core/text.h"
-#include "config/own_keys.h"
 
 namespace hotconf {
 
-Engine::Engine(const Connections& connections, Log& log, EngineConfig config, Options options)
-    : connections_(connections),
+Engine::Engine(Loop& loop, net::HttpClient& http, Log& log, EngineConfig config, Options options)
+    : loop_(loop),
+      http_(http),
       log_(log),
       options_(std::move(options)),
       config_(std::move(config)),
-      journal_(log, config_.rules, config_.history),
-      start_deadline_(connections.loop),
-      refresh_deadline_(connections.loop),
-      slight_trial_(connections.loop),
-      previews_(connections.loop),
-      trials_(connections.loop) {
-  if (connections.kube != nullptr) UseCluster(*connections.kube);
-  feeds_ = FeedsFor(config_);
-  if (options_.state != nullptr) Restore();
-  start_deadline_.Start(config_.source_timeout, [this] {
-    patient_ = false;
-    Advance();
+      journal_(config_.history),
+      announcer_(log, config_.rules),
+      own_keys_(log),
+      start_timeout_(loop),
+      queue_(loop, [this] { Wake(); }),
+      step_(loop),
+      keeper_(loop, log.Get("state"), options_.state, options_.on_status),
+      previewer_(loop),
+      judge_(loop) {
+  UseCluster(config_.cluster);
+  sources_ = SourcesFor(config_);
+  if (const auto& saved = keeper_.restored()) {
+    journal_.Restore(saved->history);
+    journal_.Conceal(SecrecyOf(*config_.rules, config_.sources));
+    pin_ = saved->pin;
+    sources_.Restore(*saved);
+  }
+  start_timeout_.Start(config_.source_timeout, [this] {
+    within_start_timeout_ = false;
+    Wake();
   });
-  connections_.loop.Post(lifetime_.Guard([this] { Advance(); }));
+  Wake();
 }
-
-Engine::~Engine() = default;
 
 void Engine::Reload(Done done) {
-  RefreshThenEnqueue({.trigger = Trigger::kReload, .done = {std::move(done)}});
+  queue_.PushAfterRefresh({.trigger = Trigger::kReload, .done = {std::move(done)}}, sources_,
+                          config_.source_timeout);
 }
 
-void Engine::Reconfigure(EngineConfig config, std::function<void()> adopted, Done done) {
-  FeedSet feeds = FeedsFor(config);
-  RefreshThenEnqueue({.trigger = Trigger::kReload,
-                      .config = std::move(config),
-                      .feeds = std::move(feeds),
-                      .adopted = std::move(adopted),
-                      .done = {std::move(done)}});
-}
-
-void Engine::UseCluster(kube::Client& client) {
-  connections_.kube = &client;
-  if (!options_.advisory) journal_.announcer().WriteEventsTo(client);
-  rate_ = {};
+void Engine::Reconfigure(EngineConfig config, Replacement::Adopted adopted, Done done) {
+  SourceSet sources = SourcesFor(config);
+  ReloadRequest request{.trigger = Trigger::kReload, .done = {std::move(done)}};
+  request.replacement = std::make_unique<Replacement>(
+      Replacement{std::move(config), std::move(sources), std::move(adopted)});
+  queue_.PushAfterRefresh(std::move(request), sources_, config_.source_timeout);
 }
 
 void Engine::RecordRejection(const Errors& errors) {
   journal_.Refused(errors, *store_.Current());
+  announcer_.Refused(errors);
   Save();
-  connections_.loop.Post(lifetime_.Guard([this] { NotifyStatus(); }));
+  Wake();
 }
 
 void Engine::Rollback(uint64_t generation, Done done) {
-  Enqueue({.trigger = Trigger::kRollback, .generation = generation, .done = {std::move(done)}});
+  queue_.Push({.trigger = Trigger::kRollback, .generation = generation, .done = {std::move(done)}});
 }
 
 void Engine::Resume(Done done) {
-  Enqueue({.trigger = Trigger::kResume, .done = {std::move(done)}});
+  queue_.Push({.trigger = Trigger::kResume, .done = {std::move(done)}});
 }
 
 void Engine::Release(Done done) {
-  Enqueue({.trigger = Trigger::kRelease, .done = {std::move(done)}});
+  queue_.Push({.trigger = Trigger::kRelease, .done = {std::move(done)}});
 }
 
-void Engine::Blame(const LocalFailure& failure) {
-  connections_.loop.Post(lifetime_.Guard([this, failure] { feeds_.Blame(failure); }));
+void Engine::ReportFailure(const LocalFailure& failure) { sources_.ReportFailure(failure); }
+
+void Engine::Preview(const Proposal& proposal, Previewer::Done done) {
+  previewer_.Submit(config_.rules, sources_, store_.Current(), cluster_.get(), proposal,
+                    std::move(done));
 }
 
-void Engine::Preview(Proposal proposal, std::function<void(const hotconf::Preview&)> done) {
-  const std::string ns = connections_.kube != nullptr ? connections_.kube->default_namespace() : "";
-  std::vector<Supply> supplies;
-  for (const auto& feed : feeds_) supplies.push_back(feed->Latest());
-  const auto watches = [&](const Supply& supply) { return IsWatched(supply, proposal, ns); };
-  if (std::ranges::none_of(supplies, watches)) {
-    connections_.loop.Post(lifetime_.Guard([answer = std::move(done)] { answer({}); }));
-    return;
+EngineStatus Engine::Status(StatusDetail detail) const {
+  EngineStatus status{.problems = journal_.isolated(),
+                      .last_rejection = journal_.last_rejection(),
+                      .counts = journal_.counts(),
+                      .saved_generation = keeper_.saved_generation()};
+  std::ranges::move(sources_.Problems(within_start_timeout_), std::back_inserter(status.problems));
+  std::ranges::move(keeper_.Problems(), std::back_inserter(status.problems));
+  if (!started()) {
+    status.waiting_for = sources_.Awaited(/*within_start_timeout=*/true);
+    if (status.waiting_for.empty()) status.waiting_for.emplace_back("a valid configuration");
   }
-  previews_.Submit([rules = config_.rules, latest = std::move(supplies), running = store_.Current(),
-                    edit = std::move(proposal),
-                    ns] { return PreviewProposal(rules, latest, running.get(), edit, ns); },
-                   std::move(done));
-}
+  if (pin_) status.pin = EngineStatus::Pinned{pin_->generation, pin_->since};
+  if (detail == StatusDetail::kSummary) return status;
 
-std::vector<SourceStatus> Engine::SourceStatuses() const {
-  const SnapshotPtr running = store_.Current();
-  std::vector<SourceStatus> statuses;
-  for (const auto& feed : feeds_) statuses.push_back(feed->Status(*running, pin_.has_value()));
-  return statuses;
-}
-
-Errors Engine::Problems() const {
-  Errors problems = journal_.isolated();
-  std::ranges::move(feeds_.Problems(patient_), std::back_inserter(problems));
-  if (damaged_state_) problems.push_back(*damaged_state_);
-  if (keeper_ && keeper_->fault()) problems.push_back(keeper_->fault().value());
-  return problems;
-}
-
-std::vector<std::string> Engine::WaitingFor() const {
-  if (started()) return {};
-  std::vector<std::string> names = feeds_.Awaited(/*patient=*/true);
-  if (names.empty()) names.emplace_back("a valid configuration");
-  return names;
-}
-
-std::vector<std::string> Engine::Notes() const {
-  std::vector<std::string> notes;
-  const auto* own = store_.Current()->Get<OwnSettings>();
-  if (own != nullptr && !own->hot_refresh) {
-    notes.push_back(fmt::format(
-        "{} is false: changes wait for SIGHUP, `hotconf reload` or a restart", kHotRefreshKey));
+  status.warnings = journal_.warnings();
+  if (!own_keys_.hot_refresh()) status.notes.push_back(OwnKeysListener::HotRefreshNote());
+  if (!journal_.read_afresh().empty()) {
+    status.notes.push_back(
+        "without persistSecrets, these held or pinned secrets were read afresh at the restart: " +
+        Join(journal_.read_afresh(), ", "));
   }
-  if (!read_afresh_.empty()) {
-    notes.push_back(
-        "without persistSecrets, these held or pinned secrets were read afresh at the "
-        "restart: " +
-        Join(read_afresh_, ", "));
+  for (const auto& source : sources_) {
+    status.sources.push_back(source->Status(*store_.Current(), pin_.has_value()));
   }
-  return notes;
+  return status;
 }
 
-std::optional<uint64_t> Engine::saved_generation() const {
-  return keeper_ ? std::optional(keeper_->saved_generation()) : std::nullopt;
-}
-
-rollout::FleetOptions Engine::FleetOptionsInForce() const {
-  const std::shared_ptr<const rollout::FleetView> fleet = fleet_.lock();
-  return fleet ? fleet->options() : config_.fleet;
-}
-
-void Engine::Restore() {
-  const Logger logger = log_.Get("state");
-  keeper_ = std::make_unique<StateKeeper>(connections_.loop, logger, *options_.state,
-                                          [this] { NotifyStatus(); });
-  Result<std::optional<SavedState>> loaded = options_.state->Load();
-  if (!loaded.ok()) {
-    damaged_state_ = loaded.error();
-    logger.Error("starting without saved state", {{"error", loaded.error().ToString()}});
-    return;
-  }
-  std::optional<SavedState>& state = *loaded;
-  if (!state) return;
-  saved_ = std::make_shared<const SavedState>(*std::move(state));
-  journal_.Restore(saved_->history);
-  journal_.Conceal(SecrecyOf(*config_.rules, config_.sources));
-  pin_ = saved_->pin;
-  feeds_.Restore(*saved_);
-}
-
-FeedSet Engine::FeedsFor(const EngineConfig& config) {
+SourceSet Engine::SourcesFor(const EngineConfig& config) {
+  const Connections connections{loop_, http_, (cluster_ ? cluster_ : config.cluster).get()};
+  const auto on_event = [this](WatchedSource::Event event) {
+    if (event == WatchedSource::Event::kIgnored) announcer_.ChangeIgnored();
+    dirty_ = dirty_ || event == WatchedSource::Event::kTaken;
+    Wake();
+  };
+  const WatchedSource::Hooks hooks{on_event, [this] { return own_keys_.hot_refresh(); }};
   const auto open = [&](const SourceSpec& spec) {
     std::shared_ptr<rollout::FleetView> fleet = spec.per_node() ? fleet_.lock() : nullptr;
-    if (spec.per_node() && !fleet && connections_.kube != nullptr && !options_.advisory) {
-      fleet_ = fleet = std::make_shared<rollout::FleetView>(*connections_.kube, config.fleet);
+    if (spec.per_node() && !fleet && connections.kube != nullptr) {
+      fleet_ = fleet = std::make_shared<rollout::FleetView>(*connections.kube, config.fleet);
     }
-    return std::make_shared<Feed>(spec, connections_, std::move(fleet), config.rules->limits,
-                                  log_.Get("sources"),
-                                  [this](Feed::Event event) { OnFeedEvent(event); });
+    return std::make_shared<WatchedSource>(spec, connections, std::move(fleet),
+                                           config.rules->limits, log_.Get("sources"), hooks);
   };
-  return feeds_.Successor(config.sources, config.rules->limits == config_.rules->limits, open);
+  return sources_.Successor(config.sources, config.rules->limits == config_.rules->limits, open);
 }
 
-void Engine::OnFeedEvent(Feed::Event event) {
-  if (event == Feed::Event::kIgnored) {
-    log_.Get(config_.rules->schema.logger)
-        .Info("hot-refresh disabled, skipping scheduler configuration update");
-  }
-  // A trial that is under way saves when it ends.
-  if (event == Feed::Event::kRollout && !on_trial_ && feeds_.RolloutRecords() != saved_rollouts_) {
-    Save();
-  }
-  dirty_ = dirty_ || event == Feed::Event::kTaken;
-  if (requests_.empty()) Advance();  // Refusing a request destroys its feeds, and one is calling.
-  NotifyStatus();
+void Engine::UseCluster(const std::shared_ptr<kube::Client>& cluster) {
+  if (cluster_ || !cluster) return;
+  cluster_ = cluster;
+  announcer_.WriteEventsTo(*cluster_);
 }
 
-void Engine::RefreshThenEnqueue(Request request) {
-  if (refreshing_) {  // The newer request stands for both.
-    request.done.insert(request.done.end(), refreshing_->done.begin(), refreshing_->done.end());
-    if (!request.config) {
-      refreshing_->done = std::move(request.done);
-      request = *std::move(refreshing_);
-    }
-  }
-  const FeedSet feeds = request.config ? request.feeds : feeds_;
-  request.unanswered.clear();
-  for (const auto& feed : feeds) request.unanswered.push_back(feed->spec().name());
-  refreshing_ = std::move(request);
-  refresh_round_.Reset();
-  const auto finish = [this] {
-    refresh_round_.Reset();
-    refresh_deadline_.Stop();
-    Enqueue(std::exchange(refreshing_, std::nullopt).value());
-  };
-  refresh_deadline_.Start(config_.source_timeout, finish);
-  for (const auto& feed : feeds) {
-    feed->Refresh(refresh_round_.Guard([this, name = feed->spec().name(), finish] {
-      std::erase(refreshing_.value().unanswered, name);
-      if (refreshing_.value().unanswered.empty()) finish();
-    }));
-  }
+void Engine::Wake() {
+  if (!step_.active()) step_.Start(Duration::zero(), [this] { Step(); });
 }
 
-void Engine::Enqueue(Request request) {
-  requests_.push_back(std::move(request));
-  connections_.loop.Post(lifetime_.Guard([this] { Advance(); }));
-}
-
-void Engine::Advance() {
-  while (!on_trial_ && !requests_.empty()) {
-    Request request = std::move(requests_.front());
-    requests_.pop_front();
-    Begin(std::move(request));
+void Engine::Step() {
+  if (!judging_) {  // Otherwise its conclusion saves, and goes on.
+    if (keeper_.enabled() && sources_.RolloutRecords() != keeper_.rollouts()) Save();
+    if (std::optional<ReloadRequest> request = NextRequest()) Begin(*std::move(request));
   }
-  if (on_trial_ || !dirty_) return;
-  if (started()) return Begin({.trigger = Trigger::kChange});
-  const Errors fatal = feeds_.LocalObstacles();
-  if (!fatal.empty() && options_.on_fatal) options_.on_fatal(fatal);
-  if (feeds_.Awaited(patient_).empty()) Begin({.trigger = Trigger::kStart});
+  options_.on_status();
 }
 
-void Engine::Begin(Request request) {
-  const EngineConfig& config = request.config ? *request.config : config_;
-  const FeedSet& feeds = request.config ? request.feeds : feeds_;
+std::optional<ReloadRequest> Engine::NextRequest() {
+  if (!queue_.empty()) {
+    Wake();  // For whatever is behind it, should it be refused without a verdict.
+    return queue_.Pop();
+  }
+  if (!dirty_) return std::nullopt;
+  if (started()) return ReloadRequest{.trigger = Trigger::kChange};
+  if (const Errors fatal = sources_.LocalObstacles(); !fatal.empty()) options_.on_fatal(fatal);
+  if (!sources_.Awaited(within_start_timeout_).empty()) return std::nullopt;
+  return ReloadRequest{.trigger = Trigger::kStart};
+}
+
+void Engine::Begin(ReloadRequest request) {
+  const Replacement* replacement = request.replacement.get();
+  const EngineConfig& config = replacement != nullptr ? replacement->config : config_;
+  const SourceSet& sources = replacement != nullptr ? replacement->sources : sources_;
   if (request.trigger == Trigger::kReload) {
-    for (const auto& feed : feeds) feed->Take();
+    for (const auto& source : sources) source->Take();
   }
-  Errors obstacles = feeds.Obstacles();
-  if (obstacles.empty() && request.config) obstacles = feeds_.WavesSkippedBy(feeds);
+  Errors obstacles = sources.Obstacles();
+  if (obstacles.empty() && replacement != nullptr) obstacles = sources_.WavesSkippedBy(sources);
   if (!obstacles.empty()) {
-    if (request.config) RecordRejection(obstacles);
+    if (replacement != nullptr) RecordRejection(obstacles);
     dirty_ = dirty_ || request.trigger == Trigger::kReload;  // As in Conclude().
     return Answer(request, obstacles);
   }
@@ -245,114 +173,26 @@ void Engine::Begin(Request request) {
   if (pin) pin->layer = WithSecretsMarked(pin->layer, SecrecyOf(*config.rules, config.sources));
 
   const bool release = request.trigger == Trigger::kRelease;
-  Trial trial{.rules = config.rules,
-              .supplies = feeds.Supplies(),
-              .running = store_.Current(),
-              .pinned = pin ? pin->layer : nullptr,
-              .release = release || options_.advisory,
-              .fall_back = saved_ || release,
-              .saved = saved_,
-              .holds_survive = config.manual_release,
-              .hash_key = options_.state != nullptr ? options_.state->hash_key() : ""};
-  if (!request.config) dirty_ = false;
-  const bool slight = IsSlight(trial);
-  auto run = [input = std::move(trial)]() mutable { return RunTrial(std::move(input)); };
-  auto conclude = [this, pin](const TrialResult& result) {
-    Conclude(on_trial_.value(), pin, result);
-    on_trial_.reset();
-    Advance();
-    NotifyStatus();
-  };
-  if (slight) {
-    // Not at once: a feed may be calling, and the conclusion may destroy it.
-    slight_trial_.Start(Duration::zero(),
-                        [job = std::move(run), conclude]() mutable { conclude(job()); });
-  } else {
-    trials_.Submit(std::move(run), std::move(conclude));
-  }
-  on_trial_ = std::move(request);
+  VerdictInput input{.rules = config.rules,
+                     .contents = sources.Contents(),
+                     .running = store_.Current(),
+                     .pinned = pin ? pin->layer : nullptr,
+                     .release = release,
+                     .fall_back = keeper_.restored() || release,
+                     .saved = keeper_.restored(),
+                     .holds_survive = config.manual_release,
+                     .hash_key = keeper_.hash_key()};
+  if (replacement == nullptr) dirty_ = false;
+  judging_ = std::move(request);
+  if (IsSlight(input)) return Conclude(pin, ReachVerdict(std::move(input)));
+  judge_.Submit([kept = std::move(input)]() mutable { return ReachVerdict(std::move(kept)); },
+                [this, pin](const VerdictOutput& result) {
+                  Conclude(pin, result);
+                  options_.on_status();
+                });
 }
 
-void Engine::Conclude(Request& request, const std::optional<Pin>& pin, const TrialResult& result) {
-  const bool accepted = result.verdict.ok();
-  const bool reload = request.trigger == Trigger::kReload;
-  if (accepted && request.config) {
-    config_ = *request.config;
-    feeds_ = request.feeds;
-    journal_.Reconfigure(config_.rules, config_.history);
-    journal_.Conceal(SecrecyOf(*config_.rules, config_.sources));
-    request.adopted();
-  }
-  if (accepted || !request.config) {
-    feeds_.Remember(result.supplies, result.errors.empty() && !pin
-                                         ? std::optional(result.verdict.snapshot->generation)
-                                         : std::nullopt);
-  } else {
-    dirty_ = true;  // What the feeds took for it must still be judged by the rules that stay.
-  }
-  if (reload) damaged_state_.reset();
-  if (accepted) {
-    pin_ = pin;
-    Publish(request.trigger, result);
-  }
-  if (!result.errors.empty()) journal_.Failed(request.trigger, result, *store_.Current());
-  Save();
-
-  Errors errors = accepted && request.trigger == Trigger::kRelease ? Errors() : result.errors;
-  if (reload && accepted) {
-    std::ranges::copy(journal_.isolated(), std::back_inserter(errors));
-    std::ranges::move(feeds_.Unreadable(), std::back_inserter(errors));
-    for (const std::string& source : request.unanswered) {
-      errors.push_back({"did not answer in time, so what it gave before stays in force",
-                        ErrorCode::kUnavailable, source});
-    }
-  }
-  Answer(request, std::move(errors));
-  if (!started() && options_.on_fatal) options_.on_fatal(result.errors);
-}
-
-void Engine::Publish(Trigger trigger, const TrialResult& result) {
-  const SnapshotPtr before = store_.Current();
-  const SnapshotPtr next = result.verdict.snapshot;
-  store_.Publish(next);
-  if (options_.on_snapshot) options_.on_snapshot(next);
-
-  const bool first = before->generation == 0;
-  journal_.Passed(trigger, result, *before);
-  if (!options_.advisory) Obey(*next);
-  if (first || result.new_generation) {  // At the log level that it sets.
-    journal_.announcer().InForce(*next, first ? next->values.size() : result.changes.size());
-  }
-  if (first) read_afresh_ = result.read_afresh;
-  if (trigger == Trigger::kResume || trigger == Trigger::kRelease) read_afresh_.clear();
-  saved_.reset();
-  start_deadline_.Stop();
-}
-
-// An operator who has been told that it is done may stop the process next.
-void Engine::Answer(const Request& request, Errors errors) {
-  if (request.done.empty()) return;
-  Errors remarks = warnings();
-  if (request.trigger == Trigger::kReload && pin_) {
-    remarks.push_back(
-        {"a rollback is in force, so the sources are ignored until `hotconf resume`"});
-  }
-  auto answer =
-      [this, waiting = request.done,
-       outcome = ReloadOutcome{store_.Current(), std::move(errors), std::move(remarks)}]() mutable {
-        if (keeper_ && keeper_->fault()) {
-          outcome.warnings.push_back({"the state is not saved, so a restart could undo this: " +
-                                      keeper_->fault().value().ToString()});
-        }
-        for (const Done& done : waiting) {
-          if (done) done(outcome);
-        }
-      };
-  if (keeper_) return keeper_->AfterSaving(answer);
-  answer();
-}
-
-Result<std::optional<Pin>> Engine::PinFor(const Request& request) const {
+Result<std::optional<Pin>> Engine::PinFor(const ReloadRequest& request) const {
   if (request.trigger == Trigger::kResume) return std::nullopt;
   if (request.trigger != Trigger::kRollback) return pin_;
   const Result<std::vector<ValuePtr>> values =
@@ -361,33 +201,104 @@ Result<std::optional<Pin>> Engine::PinFor(const Request& request) const {
   return Pin{request.generation, WallNow(), PinnedLayer(*values)};
 }
 
-void Engine::Obey(const Snapshot& snapshot) {
-  const OwnSettings& own = *snapshot.Get<OwnSettings>();
-  log_.SetLevels(own.log_levels);
-  for (const auto& feed : feeds_) feed->Pause(!own.hot_refresh);
-  if (connections_.kube != nullptr && rate_ != std::pair(own.qps, own.burst)) {
-    const int64_t qps = own.qps.value_or(kube::kDefaultRate);
-    connections_.kube->SetRateLimit(static_cast<double>(qps), own.burst.value_or(qps));
+void Engine::Conclude(const std::optional<Pin>& pin, const VerdictOutput& result) {
+  const ReloadRequest request = std::exchange(judging_, std::nullopt).value();
+  const bool accepted = result.verdict.ok();
+  const bool reload = request.trigger == Trigger::kReload;
+  if (accepted && request.replacement) Adopt(*request.replacement);
+  if (accepted || !request.replacement) {
+    sources_.Remember(result.contents, result.errors.empty() && !pin
+                                           ? std::optional(result.verdict.snapshot->generation)
+                                           : std::nullopt);
+  } else {
+    dirty_ = true;  // What the sources took for it must still be judged by the rules that stay.
   }
-  rate_ = {own.qps, own.burst};
+  if (reload) keeper_.ForgetDamage();
+  if (accepted) {
+    pin_ = pin;
+    Publish(request.trigger, result);
+  }
+  if (!result.errors.empty() && journal_.Failed(request.trigger, result, *store_.Current())) {
+    announcer_.Rejected(result);
+  }
+  Save();
+
+  Errors errors = accepted && request.trigger == Trigger::kRelease ? Errors() : result.errors;
+  if (reload && accepted) {
+    std::ranges::copy(journal_.isolated(), std::back_inserter(errors));
+    std::ranges::move(sources_.Unreadable(), std::back_inserter(errors));
+    for (const std::string& source : request.unanswered) {
+      errors.push_back({"did not answer in time, so what it gave before stays in force",
+                        ErrorCode::kUnavailable, source});
+    }
+  }
+  Answer(request, std::move(errors));
+  if (!started()) options_.on_fatal(result.errors);
+  if (dirty_ || !queue_.empty()) Wake();
+}
+
+void Engine::Adopt(const Replacement& replacement) {
+  UseCluster(replacement.config.cluster);
+  config_ = replacement.config;
+  sources_ = replacement.sources;
+  announcer_.set_rules(config_.rules);
+  journal_.set_limits(config_.history);
+  journal_.Conceal(SecrecyOf(*config_.rules, config_.sources));
+  const std::shared_ptr<const rollout::FleetView> fleet = fleet_.lock();
+  replacement.adopted(fleet ? fleet->options() : config_.fleet);
+}
+
+void Engine::Publish(Trigger trigger, const VerdictOutput& result) {
+  const SnapshotPtr before = store_.Current();
+  const SnapshotPtr next = result.verdict.snapshot;
+  store_.Publish(next);
+  start_timeout_.Stop();
+  const Journal::News news = journal_.Passed(trigger, result, *before);
+  options_.on_snapshot(next);
+  announcer_.Passed(trigger, result, news);
+
+  const bool was_shut = !own_keys_.hot_refresh();
+  own_keys_.OnSnapshot(*next, cluster_.get());
+  if (was_shut && own_keys_.hot_refresh()) {
+    for (const auto& source : sources_) source->CatchUp();
+  }
+  const bool first = before->generation == 0;
+  if (first || result.new_generation) {  // At the log level that it sets.
+    announcer_.InForce(*next, first ? next->values.size() : result.changes.size());
+  }
 }
 
 void Engine::Save() {
-  if (!keeper_ || !started()) return;
+  if (!keeper_.enabled() || !started()) return;
   const SnapshotPtr snapshot = store_.Current();
-  saved_rollouts_ = feeds_.RolloutRecords();
   SavedState state{.generation = snapshot->generation,
                    .values = snapshot->values,
-                   .last_good = feeds_.LastGood(),
-                   .rollouts = saved_rollouts_,
+                   .last_good = sources_.LastGood(),
+                   .rollouts = sources_.RolloutRecords(),
                    .pin = pin_,
                    .history = history()};
   for (const Hold& hold : snapshot->holds) state.held_since[hold.key] = hold.since;
-  keeper_->Save({std::move(state), config_.rules, config_.persist_secrets});
+  keeper_.Save(std::move(state), config_.rules, config_.persist_secrets);
 }
 
-void Engine::NotifyStatus() const {
-  if (options_.on_status) options_.on_status();
+// An operator who has been told that it is done may stop the process next, so this waits for the
+// disk.
+void Engine::Answer(const ReloadRequest& request, Errors errors) {
+  if (request.done.empty()) return;
+  ReloadOutcome outcome{store_.Current(), std::move(errors), journal_.warnings()};
+  if (request.trigger == Trigger::kReload && pin_) {
+    outcome.warnings.push_back(
+        {"a rollback is in force, so the sources are ignored until `hotconf resume`"});
+  }
+  keeper_.AfterSaving([waiting = request.done, outcome](const Result<void>& saved) mutable {
+    if (!saved.ok()) {
+      outcome.warnings.push_back(
+          {"the state is not saved, so a restart could undo this: " + saved.error().ToString()});
+    }
+    for (const Done& done : waiting) {
+      if (done) done(outcome);
+    }
+  });
 }
 
 }  // namespace hotconf

@@ -1,20 +1,10 @@
 #include "agent/engine/reload/journal.h"
 
 #include <algorithm>
-#include <array>
+#include <utility>
 
 namespace hotconf {
 namespace {
-
-const char* TriggerName(Trigger trigger) {
-  constexpr std::array kNames = {"start", "change", "reload", "rollback", "resume", "release"};
-  return kNames.at(static_cast<size_t>(trigger));
-}
-
-template <typename T>
-std::vector<T> FirstFew(const std::vector<T>& items) {
-  return {items.begin(), items.begin() + std::min<ptrdiff_t>(std::ssize(items), kMaxFindingsKept)};
-}
 
 bool SameHolds(const Snapshot& a, const Snapshot& b) {
   return std::ranges::equal(a.holds, b.holds, [](const Hold& x, const Hold& y) {
@@ -24,15 +14,8 @@ bool SameHolds(const Snapshot& a, const Snapshot& b) {
 
 }  // namespace
 
-Journal::Journal(Log& log, RulesPtr rules, HistoryLimits limits)
-    : log_(log), announcer_(log), rules_(std::move(rules)), limits_(limits) {}
-
-void Journal::Reconfigure(RulesPtr rules, HistoryLimits limits) {
-  rules_ = std::move(rules);
-  limits_ = limits;
-}
-
-void Journal::Passed(Trigger trigger, const TrialResult& result, const Snapshot& before) {
+Journal::News Journal::Passed(Trigger trigger, const VerdictOutput& result,
+                              const Snapshot& before) {
   const Verdict& verdict = result.verdict;
   const Snapshot& next = *verdict.snapshot;
   const bool first = before.generation == 0;
@@ -40,16 +23,13 @@ void Journal::Passed(Trigger trigger, const TrialResult& result, const Snapshot&
   const bool newly_held = holds_changed && !next.holds.empty();
   const bool newly_isolated =
       std::exchange(isolated_, verdict.isolated) != verdict.isolated && !isolated_.empty();
-  const bool news = first || result.new_generation || holds_changed || trigger == Trigger::kReload;
-  if (news && !first) {
-    log_.Get(rules_->schema.logger)
-        .Info("reloading configuration", {{"trigger", TriggerName(trigger)}});
-  }
-  if (std::exchange(warnings_, verdict.warnings) != verdict.warnings) {
-    announcer_.Warnings(*rules_, warnings_);
-  }
-  if (newly_isolated) announcer_.SetAside(*rules_, isolated_, result.supplies);
-  if (news) announcer_.Holds(next);
+  const bool moved = first || result.new_generation || holds_changed || trigger == Trigger::kReload;
+  const News news{.reloaded = moved && !first,
+                  .warnings = std::exchange(warnings_, verdict.warnings) != verdict.warnings,
+                  .set_aside = newly_isolated,
+                  .holds = moved};
+  if (first) read_afresh_ = result.read_afresh;
+  if (trigger == Trigger::kResume || trigger == Trigger::kRelease) read_afresh_.clear();
 
   // A rejected reload is followed by a second look at the same sources, which mends nothing.
   const bool second_look =
@@ -66,18 +46,18 @@ void Journal::Passed(Trigger trigger, const TrialResult& result, const Snapshot&
   if (!result.new_generation) {
     if (!newly_held && !newly_isolated) {
       ++counts_.unchanged;
-      return;
+      return news;
     }
     attempt.outcome = newly_held ? Attempt::Outcome::kHeld : Attempt::Outcome::kRejected;
   }
   Record(trigger, std::move(attempt), next);
+  return news;
 }
 
-void Journal::Failed(Trigger trigger, const TrialResult& result, const Snapshot& running) {
+bool Journal::Failed(Trigger trigger, const VerdictOutput& result, const Snapshot& running) {
   // An edit that leaves the same faults is still an attempt; a repeat of the same content is not.
   const bool same_faults = last_rejection_ && last_rejection_->errors == result.errors;
-  if (same_faults && trigger != Trigger::kReload && result.changed_objects.empty()) return;
-  announcer_.Rejected(*rules_, result.errors, result.supplies);
+  if (same_faults && trigger != Trigger::kReload && result.changed_objects.empty()) return false;
   // A refused rollback says nothing about the sources.
   if (trigger != Trigger::kRollback) NoteRejection(trigger, result.errors);
   Record(trigger,
@@ -85,11 +65,10 @@ void Journal::Failed(Trigger trigger, const TrialResult& result, const Snapshot&
           .objects = FirstFew(result.changed_objects),
           .errors = FirstFew(result.errors)},
          running);
+  return true;
 }
 
 void Journal::Refused(const Errors& errors, const Snapshot& running) {
-  log_.Get(rules_->schema.logger)
-      .Error("reload rejected; nothing has changed", {{"error", ToString(FirstFew(errors))}});
   NoteRejection(Trigger::kReload, errors);
   Record(Trigger::kReload, {.outcome = Attempt::Outcome::kRejected, .errors = FirstFew(errors)},
          running);

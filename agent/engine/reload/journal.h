@@ -1,33 +1,48 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
+#include <string>
+#include <vector>
 
-#include "agent/engine/reload/announcer.h"
 #include "agent/engine/reload/status.h"
-#include "agent/engine/reload/trial.h"
+#include "agent/engine/reload/verdict_input.h"
 #include "agent/engine/state/history.h"
 
 namespace hotconf {
 
-// What starts a trial.
-enum class Trigger { kStart, kChange, kReload, kRollback, kResume, kRelease };
+// For the log and the history: a thousand errors say no more than the first hundred. `status` has
+// them all.
+inline constexpr size_t kMaxFindingsKept = 100;
 
-// The account of what has been tried: it decides which results are news, records those in the
-// history and announces them. Loop thread only.
+template <typename T>
+std::vector<T> FirstFew(const std::vector<T>& items) {
+  return {items.begin(), items.begin() + std::min<ptrdiff_t>(std::ssize(items), kMaxFindingsKept)};
+}
+
+// The account of what has been tried: it decides which results are news, and records those in the
+// history. A plain value.
 class Journal {
  public:
-  Journal(Log& log, RulesPtr rules, HistoryLimits limits);
+  // What is worth telling of a result that passed.
+  struct News {
+    bool reloaded = false;
+    bool warnings = false;
+    bool set_aside = false;
+    bool holds = false;
+  };
 
-  void Reconfigure(RulesPtr rules, HistoryLimits limits);
+  explicit Journal(HistoryLimits limits) : limits_(limits) {}
+
+  void set_limits(HistoryLimits limits) { limits_ = limits; }
   void Restore(History history) { history_ = std::move(history); }
   void Conceal(const Secrecy& is_secret) { history_.Conceal(is_secret); }
-  Announcer& announcer() { return announcer_; }
 
   // The result's snapshot has replaced `before`.
-  void Passed(Trigger trigger, const TrialResult& result, const Snapshot& before);
-  // The result has errors, and `running` is in force.
-  void Failed(Trigger trigger, const TrialResult& result, const Snapshot& running);
-  // A reload has failed before any trial.
+  News Passed(Trigger trigger, const VerdictOutput& result, const Snapshot& before);
+  // The result has errors, and `running` is in force. False if that is no news.
+  bool Failed(Trigger trigger, const VerdictOutput& result, const Snapshot& running);
+  // A reload has failed before any verdict.
   void Refused(const Errors& errors, const Snapshot& running);
 
   const History& history() const { return history_; }
@@ -36,21 +51,21 @@ class Journal {
   // The faults of the objects that are set aside.
   const Errors& isolated() const { return isolated_; }
   const Errors& warnings() const { return warnings_; }
+  // As VerdictOutput::read_afresh, for as long as the holds or the pin last.
+  const std::vector<std::string>& read_afresh() const { return read_afresh_; }
   const ReloadCounts& counts() const { return counts_; }
 
  private:
   void NoteRejection(Trigger trigger, const Errors& errors);
   void Record(Trigger trigger, Attempt attempt, const Snapshot& running);
 
-  Log& log_;
-  Announcer announcer_;
-  RulesPtr rules_;
   HistoryLimits limits_;
   History history_;
   std::optional<Rejection> last_rejection_;
   bool reload_rejected_ = false;  // last_rejection_ is that of a reload.
   Errors isolated_;
   Errors warnings_;
+  std::vector<std::string> read_afresh_;
   ReloadCounts counts_;
 };
 

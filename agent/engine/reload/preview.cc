@@ -5,22 +5,23 @@
 namespace hotconf {
 namespace {
 
-void ApplyProposal(const Proposal& proposal, const std::string& default_namespace, Supply& supply) {
-  if (!IsWatched(supply, proposal, default_namespace)) return;
+void ApplyProposal(const Proposal& proposal, const std::string& default_namespace,
+                   SourceContent& content) {
+  if (!IsWatched(content, proposal, default_namespace)) return;
   const ObjectId& id = proposal.object->id;
-  Objects objects = supply.objects.value_or(Objects());
+  Objects objects = content.objects.value_or(Objects());
   std::erase_if(objects, [&id](const ObjectPtr& object) { return object->id == id; });
-  if (!proposal.deleted && supply.spec->Selects(id, proposal.labels, default_namespace)) {
+  if (!proposal.deleted && content.spec->Selects(id, proposal.labels, default_namespace)) {
     objects.insert(std::ranges::upper_bound(objects, id, {}, &SourceObject::id), proposal.object);
   }
-  const bool required = !supply.spec->optional && !supply.spec->in_cluster()->name.empty();
-  supply.objects = objects.empty() && required ? std::nullopt : std::optional(std::move(objects));
+  const bool required = !content.spec->optional && !content.spec->in_cluster()->name.empty();
+  content.objects = objects.empty() && required ? std::nullopt : std::optional(std::move(objects));
 }
 
-Verdict ParseAndJudge(const RulesPtr& rules, std::vector<Supply>& supplies,
+Verdict ParseAndJudge(const RulesPtr& rules, std::vector<SourceContent>& contents,
                       const Snapshot* running) {
-  for (Supply& supply : supplies) Parse(rules, supply);
-  return Judge(rules, supplies, running);
+  for (SourceContent& content : contents) Parse(rules, content);
+  return Judge(rules, contents, running);
 }
 
 Errors AllFaults(const Verdict& verdict) {
@@ -44,31 +45,31 @@ bool IsHeldAlready(const Hold& hold, const Verdict& before) {
 
 }  // namespace
 
-bool IsWatched(const Supply& supply, const Proposal& proposal,
+bool IsWatched(const SourceContent& content, const Proposal& proposal,
                const std::string& default_namespace) {
   const ObjectId& id = proposal.object->id;
-  return supply.spec->Selects(id, proposal.labels, default_namespace) ||
-         (supply.objects &&
-          std::ranges::find(*supply.objects, id, &SourceObject::id) != supply.objects->end());
+  return content.spec->Selects(id, proposal.labels, default_namespace) ||
+         (content.objects &&
+          std::ranges::find(*content.objects, id, &SourceObject::id) != content.objects->end());
 }
 
-Preview PreviewProposal(const RulesPtr& rules, std::vector<Supply> supplies,
+Preview PreviewProposal(const RulesPtr& rules, std::vector<SourceContent> contents,
                         const Snapshot* running, const Proposal& proposal,
                         const std::string& default_namespace) {
   if (running != nullptr && running->generation == 0) running = nullptr;
-  Preview preview{.watched = std::ranges::any_of(supplies, [&](const Supply& supply) {
-                    return IsWatched(supply, proposal, default_namespace);
+  Preview preview{.watched = std::ranges::any_of(contents, [&](const SourceContent& content) {
+                    return IsWatched(content, proposal, default_namespace);
                   })};
   if (!preview.watched) return preview;
 
-  // Judging gives every supply a last good, so this comes first.
-  preview.complete = std::ranges::all_of(supplies, [&](const Supply& supply) {
-    return supply.objects || supply.last_good || IsWatched(supply, proposal, default_namespace);
+  // Judging gives every content a last good, so this comes first.
+  preview.complete = std::ranges::all_of(contents, [&](const SourceContent& content) {
+    return content.objects || content.last_good || IsWatched(content, proposal, default_namespace);
   });
-  const Verdict before = ParseAndJudge(rules, supplies, running);
-  for (Supply& supply : supplies) ApplyProposal(proposal, default_namespace, supply);
+  const Verdict before = ParseAndJudge(rules, contents, running);
+  for (SourceContent& content : contents) ApplyProposal(proposal, default_namespace, content);
   const Verdict after =
-      ParseAndJudge(rules, supplies, running != nullptr ? running : before.snapshot.get());
+      ParseAndJudge(rules, contents, running != nullptr ? running : before.snapshot.get());
 
   preview.was_valid = before.ok();
   const Errors faults_before = AllFaults(before);

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/engine/reload/supply.h"
+#include "agent/engine/reload/source_content.h"
 
 namespace hotconf {
 
@@ -26,13 +26,13 @@ struct Preview {
 };
 
 // Pure. Restart-only values are compared with `running`, or, if that is null or of generation 0,
-// with what the supplies give without the edit.
-Preview PreviewProposal(const RulesPtr& rules, std::vector<Supply> supplies,
+// with what the contents give without the edit.
+Preview PreviewProposal(const RulesPtr& rules, std::vector<SourceContent> contents,
                         const Snapshot* running, const Proposal& proposal,
                         const std::string& default_namespace);
 
 // A cheap test of the same: Preview::watched.
-bool IsWatched(const Supply& supply, const Proposal& proposal,
+bool IsWatched(const SourceContent& content, const Proposal& proposal,
                const std::string& default_namespace);
 
 }  // namespace hotconf

@@ -1,6 +1,7 @@
 // What the engine says of itself. Nothing here holds a secret.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,21 +13,40 @@
 
 namespace hotconf {
 
+enum class ObjectState {
+  kInForce,
+  kHeld,  // In force but for a restart-only change.
+  kRejected,
+  kWaiting,  // Not yet judged, or put off.
+  kPinned,   // Not read while a rollback is in force.
+};
+// The words of the status and the metrics, in that order.
+inline constexpr std::array<std::string_view, 5> kObjectStateNames = {"inForce", "held", "rejected",
+                                                                      "waiting", "pinned"};
+inline std::string_view NameOf(ObjectState state) {
+  return kObjectStateNames.at(static_cast<size_t>(state));
+}
+
 struct ObjectStatus {
   ObjectId id;
-  std::string version;  // The newest that the source has seen.
-  // Of that version: "inForce", "held" (in force but for a restart-only change), "rejected",
-  // "waiting" (not yet judged, or put off) or "pinned" (not read while a rollback is in force).
-  std::string_view state;
+  std::string version;                        // The newest that the source has seen.
+  ObjectState state = ObjectState::kWaiting;  // Of that version.
   std::string version_in_force;
 };
 
 struct SourceStatus {
+  enum class State {
+    kLoading,
+    kCurrent,
+    kAbsent,    // And optional.
+    kMissing,   // And required.
+    kStale,     // It cannot be read.
+    kExcluded,  // By `when`.
+  };
+
   std::string name;
   ObjectKind kind = ObjectKind::kFile;
-  // "loading", "current", "absent" (optional), "missing" (required), "stale" (cannot be read) or
-  // "excluded" (by `when`).
-  std::string_view state;
+  State state = State::kLoading;
   std::optional<Error> problem;
   Duration age{};      // How long ago its content was last known to be current.
   std::string digest;  // Of what it has in force. Empty if that holds a secret.
@@ -34,6 +54,11 @@ struct SourceStatus {
   std::vector<std::string> notes;
   std::optional<rollout::RolloutStatus> rollout;
 };
+
+inline std::string_view NameOf(SourceStatus::State state) {
+  constexpr std::array kNames = {"loading", "current", "absent", "missing", "stale", "excluded"};
+  return kNames.at(static_cast<size_t>(state));
+}
 
 struct Rejection {
   WallTime time;
@@ -46,6 +71,28 @@ struct ReloadCounts {
   uint64_t unchanged = 0;
   uint64_t rejected = 0;
   WallTime last_success;
+};
+
+// What is left out of a summary takes time that grows with the configuration.
+enum class StatusDetail { kSummary, kFull };
+
+struct EngineStatus {
+  struct Pinned {
+    uint64_t generation = 0;
+    WallTime since;
+  };
+
+  std::vector<std::string> waiting_for;     // What keeps the first snapshot from being made.
+  Errors problems;                          // What is wrong now, apart from `last_rejection`.
+  std::optional<Rejection> last_rejection;  // Until a later attempt succeeds.
+  ReloadCounts counts;
+  std::optional<uint64_t> saved_generation;  // Nothing without a state folder.
+  std::optional<Pinned> pin;
+
+  // Not in a summary.
+  Errors warnings;
+  std::vector<std::string> notes;
+  std::vector<SourceStatus> sources;
 };
 
 }  // namespace hotconf

@@ -3,8 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 namespace hotconf::rollout {
+
+std::string_view NameOf(RolloutStatus::State state) {
+  constexpr std::array kNames = {"current", "waiting", "blocked", "halted", "due"};
+  return kNames.at(static_cast<size_t>(state));
+}
 
 Pacer::Pacer(Loop& loop, Logger logger, FleetView& fleet, std::string source, Schedule schedule,
              Hooks hooks)
@@ -57,7 +63,8 @@ void Pacer::Accept(const std::string& digest, uint64_t generation) {
   Reconsider();
 }
 
-void Pacer::Blame(uint64_t last_good_generation, uint64_t generation, const std::string& reason) {
+void Pacer::ReportFailure(uint64_t last_good_generation, uint64_t generation,
+                          const std::string& reason) {
   const bool between =
       last_good_generation < record_.taken_generation && record_.taken_generation <= generation;
   // A new process knows of no good generation, but content that had proven itself is not to blame.
@@ -93,15 +100,15 @@ RolloutStatus Pacer::Status() const {
 
 void Pacer::DescribeWaiting(const Result<Standing>& standing, RolloutStatus& status) const {
   if (status.halt) {
-    status.state = "halted";
+    status.state = RolloutStatus::State::kHalted;
     status.note = "a change is " + status.halt->ToString();
     return;
   }
-  status.state = "due";
+  status.state = RolloutStatus::State::kDue;
   if (record_.waiting == record_.last_good && !TakenIsProven()) return;
   if (standing.ok() && standing->promoted) return;
   if (!standing.ok() || !status.wave) {
-    status.state = "blocked";
+    status.state = RolloutStatus::State::kBlocked;
     status.note =
         fmt::format("a change waits until the {} can be read", standing.ok() ? "Node" : "Lease");
     return;
@@ -112,7 +119,7 @@ void Pacer::DescribeWaiting(const Result<Standing>& standing, RolloutStatus& sta
                                                  : std::max<WallTime>(record_.waiting_seen + after,
                                                                       standing->trusted_from);
   if (WallNow() >= due) return;
-  status.state = "waiting";
+  status.state = RolloutStatus::State::kWaiting;
   status.due = due;
   status.note =
       fmt::format("a change waits for wave {}, due at {}", *status.wave, FormatTime(due, 0));
@@ -146,7 +153,7 @@ void Pacer::Reconsider() {
     timer_.Start(std::min<Duration>(*status.due - WallNow(), kLongestSleep),
                  [this] { Reconsider(); });
   }
-  const bool due = status.state == "due";
+  const bool due = status.state == RolloutStatus::State::kDue;
   if (std::exchange(due_, due) != due) hooks_.admitted_changed();
   hooks_.changed();
 }

@@ -16,9 +16,16 @@
 namespace hotconf::rollout {
 
 struct RolloutStatus {
-  // "current", or of content that this node has not taken: "waiting" for its wave, "blocked" while
-  // the Lease or the Node cannot be read, "halted", or "due" (and so being judged, or rejected).
-  std::string_view state = "current";
+  // All but the first are of content that this node has not taken.
+  enum class State {
+    kCurrent,
+    kWaiting,  // For its wave.
+    kBlocked,  // The Lease or the Node cannot be read.
+    kHalted,
+    kDue,  // And so being judged, or rejected.
+  };
+
+  State state = State::kCurrent;
   std::string digest;          // Of that content, or else of what was taken.
   std::optional<size_t> wave;  // This node's, from 1.
   std::optional<WallTime> due;
@@ -26,6 +33,9 @@ struct RolloutStatus {
   std::optional<Error> problem;
   std::string note;  // For people. Empty if there is nothing to say.
 };
+
+// The word of the status and the metrics.
+std::string_view NameOf(RolloutStatus::State state);
 
 // Decides when this node takes each content of one source. Contents are known by their digests.
 // Loop thread only.
@@ -51,7 +61,7 @@ class Pacer {
   void Accept(const std::string& digest, uint64_t generation);
   // Something failed on this node at `generation`, having worked at `last_good_generation`. If the
   // content taken came between them, it is halted.
-  void Blame(uint64_t last_good_generation, uint64_t generation, const std::string& reason);
+  void ReportFailure(uint64_t last_good_generation, uint64_t generation, const std::string& reason);
 
   RolloutStatus Status() const;
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 namespace hotconf {
@@ -59,6 +60,11 @@ size_t ReplacedBytes(const Attempt& attempt) {
 bool IsApplied(const AttemptPtr& attempt) { return attempt->outcome == Attempt::Outcome::kApplied; }
 
 }  // namespace
+
+std::string_view TriggerName(Trigger trigger) {
+  constexpr std::array kNames = {"start", "change", "reload", "rollback", "resume", "release"};
+  return kNames.at(static_cast<size_t>(trigger));
+}
 
 std::string_view OutcomeName(Attempt::Outcome outcome) {
   if (outcome == Attempt::Outcome::kApplied) return "applied";

@@ -14,6 +14,10 @@
 
 namespace hotconf {
 
+// What calls for a verdict.
+enum class Trigger { kStart, kChange, kReload, kRollback, kResume, kRelease };
+std::string_view TriggerName(Trigger trigger);
+
 // One try at changing the configuration that had an effect or failed.
 struct Attempt {
   enum class Outcome {
@@ -23,7 +27,7 @@ struct Attempt {
   };
 
   WallTime time;
-  std::string trigger;  // "start", "change", "reload", "rollback", "resume" or "release".
+  std::string trigger;  // A TriggerName().
   Outcome outcome = Outcome::kApplied;
   uint64_t generation = 0;  // In force afterwards.
   std::string digest;

@@ -1,59 +1,52 @@
 #include "agent/engine/state/state_keeper.h"
 
+#include <chrono>
+#include <utility>
+
 namespace hotconf {
 
-StateKeeper::StateKeeper(Loop& loop, Logger logger, StateDir& folder, std::function<void()> changed)
-    : logger_(logger), folder_(folder), changed_(std::move(changed)), retry_(loop), worker_(loop) {}
-
-StateKeeper::~StateKeeper() {
-  if (newest_) WriteNewest();  // The worker finishes its jobs before it goes.
-}
-
-void StateKeeper::Save(Request request) {
-  newest_ = std::make_shared<const Request>(std::move(request));
-  if (!writing_) WriteNewest();
-}
-
-void StateKeeper::AfterSaving(std::function<void()> then) {
-  if (!writing_) {
-    then();
-  } else {
-    (newest_ ? waiting_ : *writing_).push_back(std::move(then));
+StateKeeper::StateKeeper(Loop& loop, Logger logger, StateDir* folder, std::function<void()> changed)
+    : logger_(logger),
+      folder_(folder),
+      changed_(std::move(changed)),
+      writer_(loop, Backoff(std::chrono::milliseconds(250), std::chrono::seconds(10)),
+              [this](const Result<void>& outcome) { OnOutcome(outcome); }) {
+  if (!enabled()) return;
+  saved_generation_ = 0;
+  Result<std::optional<SavedState>> loaded = folder_->Load();
+  if (!loaded.ok()) {
+    damage_ = loaded.error();
+    logger_.Error("starting without saved state", {{"error", loaded.error().ToString()}});
+  } else if (*loaded) {
+    restored_ = std::make_shared<const SavedState>(**std::move(loaded));
   }
 }
 
-void StateKeeper::WriteNewest() {
-  retry_.Stop();
-  writing_ = std::exchange(waiting_, {});
-  const std::shared_ptr<const Request> request = std::exchange(newest_, nullptr);
-  worker_.Submit(
-      [request, &folder = folder_] {
-        return folder.Save(EncodeState(request->state, request->rules->schema,
-                                       request->persist_secrets, folder.hash_key()));
+void StateKeeper::Save(SavedState state, RulesPtr rules, bool persist_secrets) {
+  restored_.reset();
+  rollouts_ = state.rollouts;
+  const auto shared = std::make_shared<const SavedState>(std::move(state));
+  writer_.Write(
+      [shared, by = std::move(rules), persist_secrets, &folder = *folder_] {
+        return folder.Save(EncodeState(*shared, by->schema, persist_secrets, folder.hash_key()));
       },
-      [this, request](const Result<void>& outcome) { OnWritten(request, outcome); });
+      [this, generation = shared->generation] { saved_generation_ = generation; });
 }
 
-void StateKeeper::OnWritten(const std::shared_ptr<const Request>& request,
-                            const Result<void>& outcome) {
-  const auto waited = std::exchange(writing_, std::nullopt);
-  if (outcome.ok()) {
-    if (fault_) logger_.Info("the state is being saved again");
-    saved_generation_ = request->state.generation;
-    fault_.reset();
-    backoff_.Reset();
-  } else {
-    if (!fault_) logger_.Error("cannot save the state", {{"error", outcome.error().ToString()}});
-    fault_ = outcome.error();
-  }
-  if (newest_) {
-    WriteNewest();
-  } else if (fault_) {
-    newest_ = request;
-    retry_.Start(backoff_.Next(), [this] { WriteNewest(); });
+Errors StateKeeper::Problems() const {
+  Errors problems;
+  if (damage_) problems.push_back(*damage_);
+  if (!writer_.outcome().ok()) problems.push_back(writer_.outcome().error());
+  return problems;
+}
+
+void StateKeeper::OnOutcome(const Result<void>& outcome) {
+  const bool was_failing = std::exchange(failing_, !outcome.ok());
+  if (was_failing && !failing_) logger_.Info("the state is being saved again");
+  if (!was_failing && failing_) {
+    logger_.Error("cannot save the state", {{"error", outcome.error().ToString()}});
   }
   changed_();
-  for (const auto& then : waited.value_or(std::vector<std::function<void()>>())) then();
 }
 
 }  // namespace hotconf

@@ -1,56 +1,57 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
-#include <vector>
+#include <string>
 
 #include "agent/engine/state/state_dir.h"
 #include "base/core/log.h"
-#include "base/loop/timer.h"
-#include "base/loop/worker.h"
+#include "base/loop/background_writer.h"
 #include "config/verdict.h"
 
 namespace hotconf {
 
-// Saves state off the loop. The newest wins, and a failed save is tried again until it works.
-// Loop thread only.
+// Restores what an earlier process saved, and saves this one's state off the loop. Loop thread
+// only.
 class StateKeeper {
  public:
-  struct Request {
-    SavedState state;
-    RulesPtr rules;
-    bool persist_secrets = false;
-  };
+  // Reads `folder`, blocking. That must outlive it; if it is null, nothing is kept. `changed` is
+  // called when saved_generation() or Problems() may have changed.
+  StateKeeper(Loop& loop, Logger logger, StateDir* folder, std::function<void()> changed);
 
-  // `changed` is called when saved_generation() or fault() may have changed.
-  StateKeeper(Loop& loop, Logger logger, StateDir& folder, std::function<void()> changed);
-  StateKeeper(const StateKeeper&) = delete;
-  StateKeeper& operator=(const StateKeeper&) = delete;
-  // Blocks until the newest state has had one try.
-  ~StateKeeper();
+  bool enabled() const { return folder_ != nullptr; }
+  std::string hash_key() const { return enabled() ? folder_->hash_key() : ""; }
+  // What the earlier process left. Null if it left nothing, and from the first Save().
+  const std::shared_ptr<const SavedState>& restored() const { return restored_; }
 
-  void Save(Request request);
-  // Calls `then` once everything asked for so far has been saved or has failed; at once if it has.
-  void AfterSaving(std::function<void()> then);
+  // Requires enabled().
+  void Save(SavedState state, RulesPtr rules, bool persist_secrets);
+  // As BackgroundWriter::AfterWriting().
+  void AfterSaving(BackgroundWriter::Waiter waiter) { writer_.AfterWriting(std::move(waiter)); }
+  // Those of the last Save().
+  const std::map<std::string, RolloutRecord>& rollouts() const { return rollouts_; }
+  // Nothing unless enabled().
+  std::optional<uint64_t> saved_generation() const { return saved_generation_; }
 
-  uint64_t saved_generation() const { return saved_generation_; }
-  const std::optional<Error>& fault() const { return fault_; }
+  // That the state was found damaged, until ForgetDamage(); and that it cannot be saved.
+  Errors Problems() const;
+  void ForgetDamage() { damage_.reset(); }
 
  private:
-  void WriteNewest();
-  void OnWritten(const std::shared_ptr<const Request>& request, const Result<void>& outcome);
+  void OnOutcome(const Result<void>& outcome);
 
   Logger logger_;
-  StateDir& folder_;
-  std::function<void()> changed_;
-  std::shared_ptr<const Request> newest_;       // Null unless it has yet to be written.
-  std::vector<std::function<void()>> waiting_;  // For newest_.
-  std::optional<std::vector<std::function<void()>>> writing_;  // Set during a write: who waits.
-  uint64_t saved_generation_ = 0;
-  std::optional<Error> fault_;
-  Backoff backoff_{std::chrono::milliseconds(250), std::chrono::seconds(10)};
-  Timer retry_;
-  Worker worker_;
+  StateDir* const folder_;
+  const std::function<void()> changed_;
+  std::shared_ptr<const SavedState> restored_;
+  std::optional<Error> damage_;
+  std::map<std::string, RolloutRecord> rollouts_;
+  std::optional<uint64_t> saved_generation_;
+  bool failing_ = false;
+  BackgroundWriter writer_;
 };
 
 }  // namespace hotconf

@@ -9,8 +9,8 @@ namespace {
 
 double Timestamp(WallTime time) { return Seconds(time.time_since_epoch()); }
 
-void MeasureReloads(const Engine& engine, Metrics& metrics) {
-  const ReloadCounts& counts = engine.counts();
+void MeasureReloads(const EngineStatus& engine, Metrics& metrics) {
+  const ReloadCounts& counts = engine.counts;
   for (const auto& [result, count] :
        {std::pair("applied", counts.applied), std::pair("held", counts.held),
         std::pair("unchanged", counts.unchanged), std::pair("rejected", counts.rejected)}) {
@@ -18,7 +18,7 @@ void MeasureReloads(const Engine& engine, Metrics& metrics) {
                     static_cast<double>(count), {{"result", result}});
   }
   metrics.Gauge("hotconf_last_reload_successful", "Whether the last attempt passed the verdict.",
-                engine.last_rejection() ? 0 : 1, {});
+                engine.last_rejection ? 0 : 1, {});
   metrics.Gauge("hotconf_last_reload_success_timestamp_seconds",
                 "When an attempt last passed the verdict.", Timestamp(counts.last_success), {});
 }
@@ -30,7 +30,7 @@ void MeasureRollout(const std::string& source, const rollout::RolloutStatus& rol
       "The newest content of a source with a rollout, and where this node stands with it.", 1,
       {{"source", source},
        {"digest", rollout.digest},
-       {"state", std::string(rollout.state)},
+       {"state", std::string(NameOf(rollout.state))},
        {"halted_by", rollout.halt ? rollout.halt->node : ""}});
   metrics.Gauge("hotconf_rollout_halted", "Whether the source's newest content is halted.",
                 rollout.halt ? 1 : 0, {{"source", source}});
@@ -46,17 +46,17 @@ void MeasureSource(const SourceStatus& source, Metrics& metrics) {
                 1,
                 {{"source", source.name},
                  {"kind", std::string(KindName(source.kind))},
-                 {"state", std::string(source.state)},
+                 {"state", std::string(NameOf(source.state))},
                  {"digest", source.digest}});
   metrics.Gauge("hotconf_source_age_seconds",
                 "How long ago a source was last known to be current; 0 while it is.",
                 Seconds(source.age), {{"source", source.name}});
-  for (const char* state : {"inForce", "held", "rejected", "waiting", "pinned"}) {
-    const auto count =
-        std::ranges::count(source.objects, std::string_view(state), &ObjectStatus::state);
-    metrics.Gauge("hotconf_source_objects",
-                  "A source's objects, by the state of their newest version.",
-                  static_cast<double>(count), {{"source", source.name}, {"state", state}});
+  for (const std::string_view state : kObjectStateNames) {
+    const auto count = std::ranges::count(
+        source.objects, state, [](const ObjectStatus& object) { return NameOf(object.state); });
+    metrics.Gauge(
+        "hotconf_source_objects", "A source's objects, by the state of their newest version.",
+        static_cast<double>(count), {{"source", source.name}, {"state", std::string(state)}});
   }
   if (source.rollout) MeasureRollout(source.name, *source.rollout, metrics);
 }
@@ -64,8 +64,8 @@ void MeasureSource(const SourceStatus& source, Metrics& metrics) {
 }  // namespace
 
 void MeasureAgent(const Agent& agent, Metrics& metrics) {
-  const Engine& engine = agent.engine();
-  const SnapshotPtr snapshot = engine.store().Current();
+  const EngineStatus engine = agent.engine().Status(StatusDetail::kFull);
+  const SnapshotPtr snapshot = agent.engine().store().Current();
   const AgentHealth health = agent.health();
   metrics.Gauge("hotconf_build_info", "How this program was built.", 1, BuildInfo());
   metrics.Gauge("hotconf_ready", "Whether /readyz passes.", health.ready() ? 1 : 0, {});
@@ -79,9 +79,9 @@ void MeasureAgent(const Agent& agent, Metrics& metrics) {
   }
   metrics.Gauge("hotconf_pending_restart_keys", "Keys and settings that wait for a restart.",
                 static_cast<double>(agent.PendingRestart(*snapshot).size()), {});
-  metrics.Gauge("hotconf_pinned", "Whether a rollback is in force.", engine.pin() ? 1 : 0, {});
+  metrics.Gauge("hotconf_pinned", "Whether a rollback is in force.", engine.pin ? 1 : 0, {});
   MeasureReloads(engine, metrics);
-  for (const SourceStatus& source : engine.SourceStatuses()) MeasureSource(source, metrics);
+  for (const SourceStatus& source : engine.sources) MeasureSource(source, metrics);
   agent.roles().ForEach([&metrics](const Role& role) { role.Measure(metrics); });
 }
 

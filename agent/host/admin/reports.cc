@@ -79,7 +79,7 @@ Json ChangeJson(const Change& change, uint64_t from, uint64_t to) {
 }
 
 Json RolloutJson(const rollout::RolloutStatus& rollout) {
-  return {{"state", rollout.state},
+  return {{"state", NameOf(rollout.state)},
           {"digest", rollout.digest},
           {"wave", rollout.wave ? Json(*rollout.wave) : Json()},
           {"due", rollout.due ? Json(FormatTime(*rollout.due)) : Json()},
@@ -89,7 +89,7 @@ Json RolloutJson(const rollout::RolloutStatus& rollout) {
 Json SourceJson(const SourceStatus& source) {
   Json json = {{"name", source.name},
                {"kind", KindName(source.kind)},
-               {"state", source.state},
+               {"state", NameOf(source.state)},
                {"error", source.problem ? Json(source.problem->message) : Json()},
                {"ageSeconds", Seconds(source.age)},
                {"digest", source.digest.empty() ? Json() : Json(source.digest)},
@@ -100,7 +100,7 @@ Json SourceJson(const SourceStatus& source) {
     json["objects"].push_back({{"namespace", object.id.ns},
                                {"name", object.id.name},
                                {"version", object.version},
-                               {"state", object.state},
+                               {"state", NameOf(object.state)},
                                {"versionInForce", object.version_in_force}});
   }
   return json;
@@ -188,8 +188,8 @@ Result<Json> DiffReport(const History& history, const Snapshot& current, uint64_
 }
 
 Json StatusReport(const Agent& agent) {
-  const Engine& engine = agent.engine();
-  const SnapshotPtr snapshot = engine.store().Current();
+  const EngineStatus engine = agent.engine().Status(StatusDetail::kFull);
+  const SnapshotPtr snapshot = agent.engine().store().Current();
   const AgentHealth health = agent.health();
   Json status = {{"generation", snapshot->generation},
                  {"digest", snapshot->digest},
@@ -198,23 +198,23 @@ Json StatusReport(const Agent& agent) {
                  {"degraded", health.degraded()},
                  {"problems", ToJson(health.problems)},
                  {"lastError", nullptr},
-                 {"warnings", ToJson(engine.warnings())},
-                 {"notes", engine.Notes()},
+                 {"warnings", ToJson(engine.warnings)},
+                 {"notes", engine.notes},
                  {"pendingRestart", HoldsJson(agent.PendingRestart(*snapshot))},
                  {"pin", nullptr},
                  {"savedGeneration", nullptr},
                  {"sources", Json::array()},
                  {"outputs", Json::array()}};
-  if (const std::optional<Rejection>& rejection = engine.last_rejection()) {
+  if (const std::optional<Rejection>& rejection = engine.last_rejection) {
     status["lastError"] = {{"time", FormatTime(rejection->time)},
                            {"message", ToString(rejection->errors)},
                            {"errors", ToJson(rejection->errors)}};
   }
-  if (const std::optional<Pin>& pin = engine.pin()) {
+  if (const auto& pin = engine.pin) {
     status["pin"] = {{"generation", pin->generation}, {"since", FormatTime(pin->since)}};
   }
-  if (const auto saved = engine.saved_generation()) status["savedGeneration"] = *saved;
-  for (const SourceStatus& source : engine.SourceStatuses()) {
+  if (engine.saved_generation) status["savedGeneration"] = *engine.saved_generation;
+  for (const SourceStatus& source : engine.sources) {
     status["sources"].push_back(SourceJson(source));
   }
   agent.roles().Describe(status);

@@ -8,11 +8,20 @@ namespace hotconf {
 namespace {
 
 EngineConfig EngineConfigFor(const AgentFile& file, const RolePlans& plans,
-                             const std::string& node) {
+                             const Cluster& cluster) {
   EngineConfig config = file.engine;
   config.rules = file.RulesFor(plans);
-  config.fleet.node = node;
+  config.cluster = cluster.client;
+  config.fleet.node = cluster.node_name;
   return config;
+}
+
+EngineCalls CallsOf(Engine& engine) {
+  const auto release = [&engine](const std::function<void(const Errors&)>& done) {
+    engine.Release([done](const ReloadOutcome& outcome) { done(outcome.errors); });
+  };
+  return {release, std::bind_front(&Engine::ReportFailure, &engine),
+          std::bind_front(&Engine::Preview, &engine)};
 }
 
 }  // namespace
@@ -28,12 +37,14 @@ Errors Agent::Start(const AgentFile& file) {
     if (!state.ok()) return {state.error()};
     state_ = *std::move(state);
   }
-  if (Result<void> connected = Connect(file); !connected.ok()) return {connected.error()};
+  const Result<ClusterPtr> cluster = cluster_.For(file);
+  if (!cluster.ok()) return {cluster.error()};
+  cluster_.Commit(*cluster);
   content_ = file.content;
   fixed_ = FixedSettingsOf(file);
 
   engine_ = std::make_unique<Engine>(
-      Connections{loop_, http_, kube_.get()}, log_, EngineConfigFor(file, file.roles, node_name_),
+      loop_, http_, log_, EngineConfigFor(file, file.roles, **cluster),
       Engine::Options{.state = state_.get(),
                       .on_snapshot =
                           [this](const SnapshotPtr& snapshot) {
@@ -45,10 +56,10 @@ Errors Agent::Start(const AgentFile& file) {
   host_ = std::make_unique<Host>(Host{.loop = loop_,
                                       .log = log_,
                                       .store = engine_->store(),
-                                      .engine = *engine_,
+                                      .engine = CallsOf(*engine_),
                                       .services = services_,
                                       .http = http_,
-                                      .kube = kube_.get(),
+                                      .kube = (*cluster)->client.get(),
                                       .state_dir = file.state_dir,
                                       .node_name = NodeName(file),
                                       .hash_key = state_ ? state_->hash_key() : RandomHex(32),
@@ -56,7 +67,7 @@ Errors Agent::Start(const AgentFile& file) {
                                       .changed = [this] { Changed(); }});
   RolePlans plans = file.roles;
   if (options_.once) {
-    std::erase_if(plans, [](const auto& role) { return role.second->fixed().contains("listen"); });
+    std::erase_if(plans, [](const auto& role) { return role.second->listens(); });
   }
   roles_.Apply(plans, *host_);
   return roles_.start_failures();
@@ -89,8 +100,9 @@ void Agent::Stop(const std::function<void()>& done) {
 }
 
 AgentHealth Agent::health() const {
-  AgentHealth health{engine_->WaitingFor(), engine_->Problems(),
-                     engine_->last_rejection().has_value()};
+  EngineStatus engine = engine_->Status();
+  AgentHealth health{std::move(engine.waiting_for), std::move(engine.problems),
+                     engine.last_rejection.has_value()};
   RoleHealth roles = roles_.health();
   for (std::string& awaited : roles.waiting_for) health.waiting_for.push_back(std::move(awaited));
   for (Error& problem : roles.problems) health.problems.push_back(std::move(problem));
@@ -110,43 +122,18 @@ std::vector<Hold> Agent::PendingRestart(const Snapshot& snapshot) const {
   return holds;
 }
 
-Result<void> Agent::Connect(const AgentFile& file) {
-  if (Result<void> named = CheckNodeName(file); !named.ok()) return named;
-  // A client that only a refused file asked for gives way, so that the file can be mended.
-  const bool in_use = kube_ && (!untried_kubernetes_ || reloads_under_way_ > 0);
-  if (in_use && node_name_.empty() &&
-      std::ranges::any_of(file.engine.sources, &SourceSpec::per_node)) {
-    return Error{
-        "`when` and `rollout` need this node's name, which hotconf started without; restart it"};
-  }
-  if (in_use || !file.kubernetes) return {};
-  Result<std::unique_ptr<kube::Client>> client =
-      kube::Client::Open(loop_, http_, log_, *file.kubernetes);
-  if (!client.ok()) return client.error();
-  if (engine_) {
-    engine_->UseCluster(**client);
-    untried_kubernetes_ = file.kubernetes_text;
-  }
-  kube_ = *std::move(client);
-  node_name_ = NodeName(file);
-  return {};
-}
-
 void Agent::Reconfigure(const std::shared_ptr<const AgentFile>& file, const Engine::Done& done) {
-  if (Result<void> connected = Connect(*file); !connected.ok()) {
-    return RefuseFile({connected.error()}, done);
-  }
+  const Result<ClusterPtr> cluster = cluster_.For(*file);
+  if (!cluster.ok()) return RefuseFile({cluster.error()}, done);
   const RolePlans plans = PlansInForce(roles_.plans(), file->roles);
   const uint64_t reading = ++readings_;
-  ++reloads_under_way_;
   engine_->Reconfigure(
-      EngineConfigFor(*file, plans, node_name_),
-      [this, file, plans, reading] {
+      EngineConfigFor(*file, plans, **cluster),
+      [this, file, plans, cluster, reading](const rollout::FleetOptions& fleet) {
         if (reading == readings_) file_refused_ = false;
-        Adopt(*file, plans);
+        Adopt(*file, plans, *cluster, fleet);
       },
       [this, file, done, reading](const ReloadOutcome& outcome) {
-        --reloads_under_way_;
         if (reading == readings_)
           file_refused_ = !outcome.errors.empty() && file->content != content_;
         if (!stopping_) roles_.ForEach(&Role::Retry);
@@ -162,19 +149,18 @@ void Agent::RefuseFile(const Errors& errors, const Engine::Done& done) {
   if (done) done({engine_->store().Current(), errors});
 }
 
-void Agent::Adopt(const AgentFile& file, const RolePlans& plans) {
+void Agent::Adopt(const AgentFile& file, const RolePlans& plans, const ClusterPtr& cluster,
+                  const rollout::FleetOptions& fleet) {
+  const bool new_cluster = cluster_.Commit(cluster);
   if (stopping_) return;
   content_ = file.content;
-  if (file.kubernetes && untried_kubernetes_) {
-    // Roles that started without a cluster go on without it, so for them this is a held change.
-    if (roles_.plans().empty()) {
-      host_->kube = kube_.get();
-      host_->node_name = node_name_;
-      fixed_["kubernetes"] = *untried_kubernetes_;
-    }
-    untried_kubernetes_.reset();
+  // Roles that started without a cluster go on without it, so for them this is a held change.
+  if (new_cluster && roles_.plans().empty()) {
+    host_->kube = cluster->client.get();
+    host_->node_name = cluster->node_name;
+    fixed_["kubernetes"] = cluster->section;
   }
-  SetFleetSettings(engine_->FleetOptionsInForce(), fixed_);
+  SetFleetSettings(fleet, fixed_);
   FixedSettings wanted = FixedSettingsOf(file);
   // A client that is no longer needed just goes unused.
   if (!file.kubernetes && plans.empty() && fixed_.contains("kubernetes")) {

@@ -8,6 +8,7 @@
 
 #include "agent/engine/reload/engine.h"
 #include "agent/host/runtime/agent_file.h"
+#include "agent/host/runtime/cluster_link.h"
 #include "agent/host/runtime/held_settings.h"
 #include "agent/host/runtime/role_set.h"
 
@@ -30,7 +31,7 @@ class Agent {
     // Reads the agent file again, on a worker. See LoadAgentFile().
     std::function<AgentFile(Errors&)> load;
     bool once = false;  // See Host::once. No role that listens is started.
-    std::function<void(const Errors&)> on_fatal;
+    std::function<void(const Errors&)> on_fatal = [](const Errors&) {};
   };
 
   // Each is optional.
@@ -62,10 +63,10 @@ class Agent {
   std::vector<Hold> PendingRestart(const Snapshot& snapshot) const;
 
  private:
-  Result<void> Connect(const AgentFile& file);
   void Reconfigure(const std::shared_ptr<const AgentFile>& file, const Engine::Done& done);
   void RefuseFile(const Errors& errors, const Engine::Done& done);
-  void Adopt(const AgentFile& file, const RolePlans& plans);
+  void Adopt(const AgentFile& file, const RolePlans& plans, const ClusterPtr& cluster,
+             const rollout::FleetOptions& fleet);
   void Changed();
 
   Loop& loop_;
@@ -78,15 +79,11 @@ class Agent {
   std::string content_;        // Of the agent file in force.
   uint64_t readings_ = 0;      // Of the agent file, by reloads. They may overlap.
   bool file_refused_ = false;  // The latest reading was.
-  int reloads_under_way_ = 0;
-  FixedSettings fixed_;  // As they are running.
+  FixedSettings fixed_;        // As they are running.
   std::vector<Hold> held_settings_;
 
   net::HttpClient http_;
-  std::unique_ptr<kube::Client> kube_;
-  std::string node_name_;  // From the same file as kube_.
-  // The section that kube_ was made from, until a file that needs it is in force.
-  std::optional<std::string> untried_kubernetes_;
+  ClusterLink cluster_{loop_, http_, log_};
   std::unique_ptr<StateDir> state_;
   std::unique_ptr<Engine> engine_;
   Services services_;

@@ -21,6 +21,7 @@ struct AdmissionPlan final : RolePlan {
     return {ClusterListsCompiler()};
   }
 
+  bool listens() const override { return true; }
   std::map<std::string, std::string> fixed() const override {
     std::map<std::string, std::string> settings = server.fixed();
     settings.emplace("tolerations", tolerations ? "true" : "false");

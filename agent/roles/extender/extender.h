@@ -22,6 +22,7 @@ class ExtenderPlan : public RolePlan {
   const Options& options() const { return options_; }
 
   std::vector<Compiler> compilers() const override { return {scheduling::PoliciesCompiler()}; }
+  bool listens() const override { return true; }
   std::map<std::string, std::string> fixed() const override { return options_.server.fixed(); }
   Result<std::unique_ptr<Role>> Start(const Host& host) const override;
 

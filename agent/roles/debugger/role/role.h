@@ -24,6 +24,7 @@ class DebuggerPlan : public RolePlan {
   const Options& options() const { return options_; }
 
   std::vector<Compiler> compilers() const override;
+  bool listens() const override { return true; }
   std::map<std::string, std::string> fixed() const override;
   Result<std::unique_ptr<Role>> Start(const Host& host) const override;
 

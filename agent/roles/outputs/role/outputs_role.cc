@@ -4,7 +4,6 @@
 #include <chrono>
 #include <utility>
 
-#include "agent/engine/reload/engine.h"
 #include "agent/roles/outputs/role/report.h"
 #include "base/core/json.h"
 
@@ -103,10 +102,10 @@ void OutputsRole::OnRefusal(const Refusal& refusal) const {
                        {"error", refusal.message}});
   for (const auto& output : outputs_) {
     if (output->settings().name != refusal.output) continue;
-    host_.engine.Blame({.generation = refusal.snapshot->generation,
-                        .last_good_generation = output->status().acknowledged,
-                        .sources = output->settings().selection.sources,
-                        .reason = what + ": " + refusal.message});
+    host_.engine.report_failure({.generation = refusal.snapshot->generation,
+                                 .last_good_generation = output->status().acknowledged,
+                                 .sources = output->settings().selection.sources,
+                                 .reason = what + ": " + refusal.message});
   }
 }
 
@@ -133,8 +132,7 @@ void OutputsRole::Release() {
   releasing_ = true;
   // Once the holds are gone, only the record says that a restart is owed.
   keeper_.Save([this] {
-    host_.engine.Release(
-        lifetime_.Guard([this](const ReloadOutcome& outcome) { OnReleased(outcome.errors); }));
+    host_.engine.release(lifetime_.Guard([this](const Errors& errors) { OnReleased(errors); }));
   });
 }
 

@@ -5,7 +5,6 @@
 
 #include <string>
 
-#include "agent/engine/reload/engine.h"
 #include "base/core/json.h"
 #include "tests/unit/support/files.h"
 #include "tests/unit/support/scrape.h"
@@ -25,10 +24,9 @@ TEST(OutputsRole, ReportsWhatEachTargetHasAccepted) {
   Loop loop;
   net::HttpClient http(loop);
   Services services;
-  Engine engine({loop, http}, log, {.rules = rules}, {});
-  OutputsRole role(
-      {loop, log, engine.store(), engine, services, http, nullptr, "", "", "key", false, [] {}},
-      plan);
+  const SnapshotStore store;
+  OutputsRole role({loop, log, store, {}, services, http, nullptr, "", "", "key", false, [] {}},
+                   plan);
   EXPECT_THAT(role.health().waiting_for, ::testing::ElementsAre("the files of output web"));
 
   const Verdict verdict = Decide(rules, {});

@@ -1,7 +1,8 @@
-#include "agent/engine/reload/feed.h"
+#include "agent/engine/reload/watched_source.h"
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 namespace hotconf {
 namespace {
@@ -22,24 +23,24 @@ bool SameEntries(const Layer& a, const Layer& b) {
 }
 
 // `judged` is null for an object that has not been through the verdict.
-std::string_view StateOf(const LayerPtr& judged, const LayerPtr& in_force,
-                         const Snapshot& running) {
-  if (!judged) return "waiting";
-  if (judged != in_force && !(in_force && SameEntries(*judged, *in_force))) return "rejected";
+ObjectState StateOf(const LayerPtr& judged, const LayerPtr& in_force, const Snapshot& running) {
+  if (!judged) return ObjectState::kWaiting;
+  if (judged != in_force && !(in_force && SameEntries(*judged, *in_force)))
+    return ObjectState::kRejected;
   const bool held = std::ranges::any_of(
       running.holds, [&](const Hold& hold) { return HoldsBack(hold, judged->origin->object); });
-  return held ? "held" : "inForce";
+  return held ? ObjectState::kHeld : ObjectState::kInForce;
 }
 
 }  // namespace
 
-Feed::Feed(const SourceSpec& spec, const Connections& connections,
-           std::shared_ptr<rollout::FleetView> fleet, const Limits& limits, Logger logger,
-           std::function<void(Event)> on_event)
-    : supply_{std::make_shared<const SourceSpec>(spec)},
+WatchedSource::WatchedSource(const SourceSpec& spec, const Connections& connections,
+                             std::shared_ptr<rollout::FleetView> fleet, const Limits& limits,
+                             Logger logger, Hooks hooks)
+    : content_{std::make_shared<const SourceSpec>(spec)},
       fleet_(std::move(fleet)),
       logger_(logger),
-      on_event_(std::move(on_event)),
+      hooks_(std::move(hooks)),
       settle_(connections.loop),
       source_(OpenSource(spec, connections, limits, [this] { OnSourceChange(); })) {
   if (fleet_ && spec.when) node_changes_ = fleet_->Subscribe([this] { OnSourceChange(); });
@@ -47,47 +48,48 @@ Feed::Feed(const SourceSpec& spec, const Connections& connections,
   Take();
 }
 
-void Feed::StartPacer(Loop& loop) {
+void WatchedSource::StartPacer(Loop& loop) {
   const auto admitted_changed = [this] {
-    supply_.admitted = pacer_->Admitted();
-    on_event_(Event::kTaken);
+    content_.admitted = pacer_->Admitted();
+    hooks_.on_event(Event::kTaken);
   };
   pacer_ = std::make_unique<rollout::Pacer>(
       loop, logger_, *fleet_, spec().name(), spec().rollout.value(),
-      rollout::Pacer::Hooks{admitted_changed, [this] { on_event_(Event::kRollout); }});
+      rollout::Pacer::Hooks{admitted_changed, [this] { hooks_.on_event(Event::kStatus); }});
 }
 
-void Feed::Refresh(std::function<void()> done) {
+void WatchedSource::Refresh(std::function<void()> done) {
   if (!node_changes_) return source_->Refresh(std::move(done));
   source_->Refresh([this, then = std::move(done)] { fleet_->RefreshNode(lifetime_.Guard(then)); });
 }
 
-Supply Feed::Latest() const {
-  Supply latest = supply_;
+SourceContent WatchedSource::Latest() const {
+  SourceContent latest = content_;
   latest.objects = Offered();
   latest.admitted.clear();
   return latest;
 }
 
-void Feed::Take() {
+void WatchedSource::Take() {
   settle_.Stop();
-  supply_.objects = seen_ = Offered();
-  ever_taken_ = ever_taken_ || supply_.objects;
+  content_.objects = seen_ = Offered();
+  ever_taken_ = ever_taken_ || content_.objects;
 }
 
-void Feed::Pause(bool paused) {
-  if (std::exchange(paused_, paused) == paused) return;
-  settle_.Stop();
-  if (paused || spec().manual || supply_.objects == Offered()) return;
+void WatchedSource::TakeAndTell() {
   Take();
-  on_event_(Event::kTaken);
+  hooks_.on_event(Event::kTaken);
 }
 
-void Feed::Remember(const Supply& judged, std::optional<uint64_t> in_force_as) {
-  supply_.parsed = judged.parsed;
-  supply_.parsed_by = judged.parsed_by;
-  supply_.rollout_digest = judged.rollout_digest;
-  supply_.last_good = judged.last_good;
+void WatchedSource::CatchUp() {
+  if (!spec().manual && content_.objects != Offered()) TakeAndTell();
+}
+
+void WatchedSource::Remember(const SourceContent& judged, std::optional<uint64_t> in_force_as) {
+  content_.parsed = judged.parsed;
+  content_.parsed_by = judged.parsed_by;
+  content_.rollout_digest = judged.rollout_digest;
+  content_.last_good = judged.last_good;
   deferred_ = judged.deferred();
   if (!pacer_ || !judged.objects) return;
   if (deferred_) {
@@ -95,60 +97,65 @@ void Feed::Remember(const Supply& judged, std::optional<uint64_t> in_force_as) {
   } else if (in_force_as) {
     pacer_->Accept(judged.rollout_digest, *in_force_as);
   }
-  supply_.admitted = pacer_->Admitted();
+  content_.admitted = pacer_->Admitted();
 }
 
-void Feed::Restore(std::vector<LayerPtr> last_good, const RolloutRecord* record) {
+void WatchedSource::Restore(std::vector<LayerPtr> last_good, const RolloutRecord* record) {
   if (pacer_) {
     pacer_->Restore(record != nullptr ? *record : RolloutRecord{.taken = RolloutDigest(last_good)});
-    supply_.admitted = pacer_->Admitted();
+    content_.admitted = pacer_->Admitted();
   }
-  supply_.last_good = std::move(last_good);
+  content_.last_good = std::move(last_good);
 }
 
-bool Feed::looking() const {
+bool WatchedSource::looking() const {
   if (!Applies()) return !fleet_->NodeProblem();
   return Applies() == true && !source_->state().loaded && !source_->state().fault;
 }
 
-bool Feed::usable() const {
-  return supply_.objects || (supply_.last_good && !LacksSecrets(*supply_.last_good));
+bool WatchedSource::usable() const {
+  return content_.objects || (content_.last_good && !LacksSecrets(*content_.last_good));
 }
 
-std::optional<Error> Feed::Problem() const {
+std::optional<Error> WatchedSource::Problem() const {
   if (auto unknown = node_changes_ ? fleet_->NodeProblem() : std::nullopt) return unknown;
+  return OwnProblem();
+}
+
+std::optional<Error> WatchedSource::OwnProblem() const {
   if (Applies() != true) return std::nullopt;
   std::optional<Error> problem = ProblemOf(spec(), source_->state());
-  if (problem && !source_->state().fault && supply_.last_good) {
-    problem->message = LacksSecrets(*supply_.last_good)
+  if (problem && !source_->state().fault && content_.last_good) {
+    problem->message = LacksSecrets(*content_.last_good)
                            ? "does not exist, and without persistSecrets its secrets were not saved"
                            : "does not exist; its last good content is kept";
   }
   return problem;
 }
 
-SourceStatus Feed::Status(const Snapshot& running, bool pinned) const {
+SourceStatus WatchedSource::Status(const Snapshot& running, bool pinned) const {
+  using State = SourceStatus::State;
   const SourceState& state = source_->state();
-  const std::vector<LayerPtr> last_good = supply_.last_good.value_or(std::vector<LayerPtr>());
+  const std::vector<LayerPtr> last_good = content_.last_good.value_or(std::vector<LayerPtr>());
   SourceStatus status{.name = spec().name(),
                       .kind = spec().kind(),
-                      .state = state.loaded ? "current" : "loading",
+                      .state = state.loaded ? State::kCurrent : State::kLoading,
                       .problem = Problem(),
-                      .digest = supply_.last_good && !pinned ? ContentDigest(last_good) : "",
+                      .digest = content_.last_good && !pinned ? ContentDigest(last_good) : "",
                       .notes = state.notes};
   if (Applies() == false) {
-    status.state = "excluded";
+    status.state = State::kExcluded;
     return status;
   }
   if (state.fault) {
-    status.state = "stale";
+    status.state = State::kStale;
   } else if (state.missing) {
-    status.state = spec().optional ? "absent" : "missing";
+    status.state = spec().optional ? State::kAbsent : State::kMissing;
   }
   if (status.problem || !state.loaded) {
     status.age = WallNow() - (state.fault && state.loaded ? state.current_at : missing_since_);
   }
-  if (state.loaded && supply_.objects != Offered() && !settle_.active()) {
+  if (state.loaded && content_.objects != Offered() && !settle_.active()) {
     status.notes.emplace_back("a change is waiting for SIGHUP or `hotconf reload`");
   }
   if (pacer_) {
@@ -161,59 +168,60 @@ SourceStatus Feed::Status(const Snapshot& running, bool pinned) const {
   return status;
 }
 
-std::vector<ObjectStatus> Feed::ObjectStatuses(const Snapshot& running, bool pinned) const {
+std::vector<ObjectStatus> WatchedSource::ObjectStatuses(const Snapshot& running,
+                                                        bool pinned) const {
   std::map<ObjectId, LayerPtr> good;
-  for (const LayerPtr& layer : supply_.last_good.value_or(std::vector<LayerPtr>())) {
+  for (const LayerPtr& layer : content_.last_good.value_or(std::vector<LayerPtr>())) {
     good[layer->origin->object] = layer;
   }
   std::map<const SourceObject*, LayerPtr> judged;
-  for (const ParsedObject& parsed : supply_.parsed) {
+  for (const ParsedObject& parsed : content_.parsed) {
     if (!deferred_ || parsed.layer == good[parsed.object->id])
       judged[parsed.object.get()] = parsed.layer;
   }
   std::vector<ObjectStatus> statuses;
   for (const ObjectPtr& object : source_->state().objects) {
     const LayerPtr& in_force = good[object->id];
-    statuses.push_back({object->id, object->version,
-                        pinned ? "pinned" : StateOf(judged[object.get()], in_force, running),
-                        in_force && !pinned ? in_force->origin->version : ""});
+    statuses.push_back(
+        {object->id, object->version,
+         pinned ? ObjectState::kPinned : StateOf(judged[object.get()], in_force, running),
+         in_force && !pinned ? in_force->origin->version : ""});
   }
   return statuses;
 }
 
-std::optional<bool> Feed::Applies() const {
+std::optional<bool> WatchedSource::Applies() const {
   if (!node_changes_) return true;
   const std::optional<Labels>& labels = fleet_->labels();
   return labels ? std::optional(spec().when.value().Matches(*labels)) : std::nullopt;
 }
 
-std::optional<Objects> Feed::Offered() const {
+std::optional<Objects> WatchedSource::Offered() const {
   const SourceState& state = source_->state();
   if (Applies() == false) return Objects();
   if (!Applies() || !state.loaded || (state.missing && !spec().optional)) return std::nullopt;
   return state.objects;
 }
 
-void Feed::OnSourceChange() {
+void WatchedSource::OnSourceChange() {
   LogNews();
   std::optional<Objects> offered = Offered();
-  if (offered == seen_) return on_event_(Event::kStatus);
+  if (offered == seen_) return hooks_.on_event(Event::kStatus);
   if (!offered) missing_since_ = WallNow();
   seen_ = std::move(offered);
 
-  const auto take = [this] {
-    Take();
-    on_event_(Event::kTaken);
-  };
-  if (!ever_taken_) return take();
-  if (paused_) return on_event_(Event::kIgnored);
-  if (spec().manual) return on_event_(Event::kStatus);
-  if (spec().settle == Duration::zero()) return take();
-  settle_.Start(spec().settle, take);
-  on_event_(Event::kStatus);
+  if (!ever_taken_) return TakeAndTell();
+  if (!hooks_.gate_open()) return hooks_.on_event(Event::kIgnored);
+  if (spec().manual) return hooks_.on_event(Event::kStatus);
+  if (spec().settle == Duration::zero()) return TakeAndTell();
+  settle_.Start(spec().settle, [this] {
+    if (hooks_.gate_open()) return TakeAndTell();
+    hooks_.on_event(Event::kStatus);
+  });
+  hooks_.on_event(Event::kStatus);
 }
 
-void Feed::LogNews() {
+void WatchedSource::LogNews() {
   const std::vector<std::string>& notes = source_->state().notes;
   for (const std::string& note : notes) {
     if (std::ranges::count(logged_notes_, note) > 0) continue;

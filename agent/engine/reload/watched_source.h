@@ -4,43 +4,49 @@
 #include <memory>
 #include <optional>
 
+#include "agent/engine/reload/source_content.h"
 #include "agent/engine/reload/status.h"
-#include "agent/engine/reload/supply.h"
 #include "base/core/lifetime.h"
 #include "base/loop/timer.h"
 
 namespace hotconf {
 
 // A running source, and how much of what it has seen the engine has taken: `when`, `settle`,
-// `trigger: manual`, `rollout` and the hot-refresh switch all act here. Loop thread only.
-class Feed {
+// `trigger: manual` and `rollout` all act here. Loop thread only.
+class WatchedSource {
  public:
   enum class Event {
-    kTaken,    // supply() has changed.
-    kIgnored,  // The content has changed, but the feed is paused.
-    kRollout,  // The pacer's record may have changed.
+    kTaken,    // content() has changed.
+    kIgnored,  // The source has changed, but the gate is shut.
     kStatus,   // Anything else.
   };
 
-  // Without `fleet`, `when` and `rollout` have no effect.
-  Feed(const SourceSpec& spec, const Connections& connections,
-       std::shared_ptr<rollout::FleetView> fleet, const Limits& limits, Logger logger,
-       std::function<void(Event)> on_event);
+  struct Hooks {
+    // May be called inside a call to the source, so it must only note that there is work to do.
+    std::function<void(Event)> on_event;
+    // While this is false, only the first content is taken without Take().
+    std::function<bool()> gate_open = [] { return true; };
+  };
 
-  const SourceSpec& spec() const { return *supply_.spec; }
-  const Supply& supply() const { return supply_; }
-  // As supply(), but with what the source has now, whether or not that has been taken.
-  Supply Latest() const;
+  // Without `fleet`, `when` and `rollout` have no effect.
+  WatchedSource(const SourceSpec& spec, const Connections& connections,
+                std::shared_ptr<rollout::FleetView> fleet, const Limits& limits, Logger logger,
+                Hooks hooks);
+
+  const SourceSpec& spec() const { return *content_.spec; }
+  const SourceContent& content() const { return content_; }
+  // As content(), but with what the source has now, whether or not that has been taken.
+  SourceContent Latest() const;
 
   void Refresh(std::function<void()> done);
   // Takes what the source has now, whatever would otherwise delay it.
   void Take();
-  // While paused, it takes only the first content that it sees.
-  void Pause(bool paused);
-  // Keeps the layers of a supply() that has been judged. If its current content passed,
+  // The gate has opened: takes what that kept out.
+  void CatchUp();
+  // Keeps the layers of a content() that has been judged. If its current content passed,
   // `in_force_as` is the generation that resulted.
-  void Remember(const Supply& judged, std::optional<uint64_t> in_force_as);
-  // Goes on from where an earlier feed or process with the same identity was.
+  void Remember(const SourceContent& judged, std::optional<uint64_t> in_force_as);
+  // Goes on from where an earlier source or process with the same identity was.
   void Restore(std::vector<LayerPtr> last_good, const RolloutRecord* record);
   // Null without a rollout.
   rollout::Pacer* pacer() const { return pacer_.get(); }
@@ -51,6 +57,8 @@ class Feed {
   bool usable() const;
   // Why its content may not be current.
   std::optional<Error> Problem() const;
+  // The same, but for trouble with the Node that its `when` needs.
+  std::optional<Error> OwnProblem() const;
   // `running` is the snapshot in force.
   SourceStatus Status(const Snapshot& running, bool pinned) const;
 
@@ -61,13 +69,13 @@ class Feed {
   void StartPacer(Loop& loop);
   std::vector<ObjectStatus> ObjectStatuses(const Snapshot& running, bool pinned) const;
   void OnSourceChange();
+  void TakeAndTell();
   void LogNews();
 
-  Supply supply_;
+  SourceContent content_;
   std::shared_ptr<rollout::FleetView> fleet_;
   Logger logger_;
-  std::function<void(Event)> on_event_;
-  bool paused_ = false;
+  const Hooks hooks_;
   bool ever_taken_ = false;
   bool deferred_ = false;  // What was last parsed has not been judged: it waits for its wave.
   std::optional<Objects> seen_;

@@ -20,7 +20,7 @@ struct ParsedObject {
 };
 
 // What one source brings to a verdict.
-struct Supply {
+struct SourceContent {
   std::shared_ptr<const SourceSpec> spec;
   // Nothing if it has not loaded, or is required and gone. `last_good` then stands in.
   std::optional<Objects> objects;
@@ -37,8 +37,8 @@ struct Supply {
   bool deferred() const;
 };
 
-// Brings `supply.parsed` up to date, and returns the origins of the objects that had changed.
-std::vector<Origin> Parse(const RulesPtr& rules, Supply& supply);
+// Brings `content.parsed` up to date, and returns the origins of the objects that had changed.
+std::vector<Origin> Parse(const RulesPtr& rules, SourceContent& content);
 
 // What a fleet knows some content by: ContentDigest(), unless it has secrets. Those count by their
 // objects' versions, or, where there is none, not at all.
@@ -47,11 +47,11 @@ std::string RolloutDigest(const std::vector<LayerPtr>& layers);
 // Whether any of `layers` lacks a secret that was not saved.
 bool LacksSecrets(const std::vector<LayerPtr>& layers);
 
-enum class Content { kCurrent, kLastGood };
+enum class Edition { kCurrent, kLastGood };
 
-// The verdict on parsed supplies. If it passes, each one's `last_good` becomes what was used.
-Verdict Judge(const RulesPtr& rules, std::vector<Supply>& supplies, const Snapshot* running,
-              Content content = Content::kCurrent);
+// The verdict on parsed contents. If it passes, each one's `last_good` becomes what was used.
+Verdict Judge(const RulesPtr& rules, std::vector<SourceContent>& contents, const Snapshot* running,
+              Edition edition = Edition::kCurrent);
 
 // The layer that gives these values of an earlier generation again.
 LayerPtr PinnedLayer(const std::vector<ValuePtr>& values);
@@ -61,8 +61,8 @@ Secrecy SecrecyOf(const Rules& rules, const std::vector<SourceSpec>& sources);
 // `pinned`, with the entries marked that have become secret since it was made.
 LayerPtr WithSecretsMarked(const LayerPtr& pinned, const Secrecy& is_secret);
 
-// The verdict on `pinned` alone. Parsed supplies only fill in the secrets that it lacks.
+// The verdict on `pinned` alone. Parsed contents only fill in the secrets that it lacks.
 Verdict JudgePinned(const RulesPtr& rules, const LayerPtr& pinned,
-                    const std::vector<Supply>& supplies, const Snapshot* running);
+                    const std::vector<SourceContent>& contents, const Snapshot* running);
 
 }  // namespace hotconf

@@ -6,16 +6,16 @@
 #include <string>
 #include <vector>
 
-#include "agent/engine/reload/supply.h"
+#include "agent/engine/reload/source_content.h"
 #include "agent/engine/state/saved_state.h"
 
 namespace hotconf {
 
-struct Trial {
+struct VerdictInput {
   RulesPtr rules;
-  std::vector<Supply> supplies;
+  std::vector<SourceContent> contents;
   SnapshotPtr running;
-  LayerPtr pinned;         // If not null, it is judged in place of the supplies.
+  LayerPtr pinned;         // If not null, it is judged in place of the contents.
   bool release = false;    // Holds nothing back.
   bool fall_back = false;  // If the current content is invalid, uses the last good.
 
@@ -25,8 +25,8 @@ struct Trial {
   std::string hash_key;
 };
 
-struct TrialResult {
-  std::vector<Supply> supplies;
+struct VerdictOutput {
+  std::vector<SourceContent> contents;
   std::vector<Origin> changed_objects;
   Errors errors;  // Of the current content.
   // Ok if there is something to publish. With `errors`, that is the last good content.
@@ -37,10 +37,10 @@ struct TrialResult {
   std::vector<std::string> read_afresh;
 };
 
-TrialResult RunTrial(Trial trial);
+VerdictOutput ReachVerdict(VerdictInput input);
 
-// Whether it is sure to be short enough for the loop, which saves two changes of thread: the
-// configuration is a few kilobytes, before and after, and nothing in it can expand.
-bool IsSlight(const Trial& trial);
+// Whether it may run on the loop, which saves two changes of thread. That takes all of: at most 8
+// KiB of plain ASCII, before and after; types that are listed as quick; and quick compilers.
+bool IsSlight(const VerdictInput& input);
 
 }  // namespace hotconf

@@ -1,4 +1,4 @@
-#include "agent/engine/reload/supply.h"
+#include "agent/engine/reload/source_content.h"
 
 #include <algorithm>
 #include <map>
@@ -9,9 +9,9 @@
 namespace hotconf {
 namespace {
 
-std::vector<LayerPtr> CurrentLayers(const Supply& supply) {
+std::vector<LayerPtr> CurrentLayers(const SourceContent& content) {
   std::vector<LayerPtr> layers;
-  for (const ParsedObject& parsed : supply.parsed) layers.push_back(parsed.layer);
+  for (const ParsedObject& parsed : content.parsed) layers.push_back(parsed.layer);
   return layers;
 }
 
@@ -39,19 +39,20 @@ LayerPtr WithFreshSecrets(const LayerPtr& saved, const std::vector<LayerPtr>& fr
   return filled;
 }
 
-std::vector<Candidate> CandidatesOf(const Supply& supply, Content content) {
-  const std::vector<LayerPtr> current = CurrentLayers(supply);
-  const bool isolate = supply.spec->isolate;
+std::vector<Candidate> CandidatesOf(const SourceContent& content, Edition edition) {
+  const std::vector<LayerPtr> current = CurrentLayers(content);
+  const bool isolate = content.spec->isolate;
   std::vector<Candidate> candidates;
-  if (supply.last_good && (!supply.objects || supply.deferred() || content == Content::kLastGood)) {
-    for (const LayerPtr& layer : *supply.last_good) {
+  if (content.last_good &&
+      (!content.objects || content.deferred() || edition == Edition::kLastGood)) {
+    for (const LayerPtr& layer : *content.last_good) {
       candidates.push_back({WithFreshSecrets(layer, current), isolate});
     }
     return candidates;
   }
   std::map<ObjectId, LayerPtr> last_good;
-  if (isolate && supply.last_good) {
-    for (const LayerPtr& layer : *supply.last_good) last_good[layer->origin->object] = layer;
+  if (isolate && content.last_good) {
+    for (const LayerPtr& layer : *content.last_good) last_good[layer->origin->object] = layer;
   }
   for (const LayerPtr& layer : current) {
     const auto earlier = last_good.find(layer->origin->object);
@@ -64,7 +65,7 @@ std::vector<Candidate> CandidatesOf(const Supply& supply, Content content) {
 
 }  // namespace
 
-bool Supply::deferred() const {
+bool SourceContent::deferred() const {
   return objects && last_good && !admitted.empty() &&
          std::ranges::count(admitted, rollout_digest) == 0;
 }
@@ -80,25 +81,25 @@ std::string RolloutDigest(const std::vector<LayerPtr>& layers) {
   return digest.Finish();
 }
 
-std::vector<Origin> Parse(const RulesPtr& rules, Supply& supply) {
-  const bool same_rules = std::exchange(supply.parsed_by, rules) == rules;
+std::vector<Origin> Parse(const RulesPtr& rules, SourceContent& content) {
+  const bool same_rules = std::exchange(content.parsed_by, rules) == rules;
   std::map<ObjectId, ParsedObject> earlier;
-  for (ParsedObject& parsed : supply.parsed) earlier[parsed.object->id] = std::move(parsed);
-  supply.parsed.clear();
+  for (ParsedObject& parsed : content.parsed) earlier[parsed.object->id] = std::move(parsed);
+  content.parsed.clear();
 
   std::vector<Origin> changed;
-  for (const ObjectPtr& object : supply.objects.value_or(Objects())) {
+  for (const ObjectPtr& object : content.objects.value_or(Objects())) {
     ParsedObject parsed = std::move(earlier[object->id]);
     earlier.erase(object->id);
     if (parsed.object != object || !same_rules) {
-      parsed.layer =
-          BuildLayer(*object, supply.spec->layer, rules->schema, rules->limits, parsed.layer.get());
+      parsed.layer = BuildLayer(*object, content.spec->layer, rules->schema, rules->limits,
+                                parsed.layer.get());
     }
     if (std::exchange(parsed.object, object) != object) changed.push_back(*parsed.layer->origin);
-    supply.parsed.push_back(std::move(parsed));
+    content.parsed.push_back(std::move(parsed));
   }
-  for (const auto& [id, removed] : earlier) changed.push_back({supply.spec->name(), id});
-  if (supply.spec->rollout) supply.rollout_digest = RolloutDigest(CurrentLayers(supply));
+  for (const auto& [id, removed] : earlier) changed.push_back({content.spec->name(), id});
+  if (content.spec->rollout) content.rollout_digest = RolloutDigest(CurrentLayers(content));
   return changed;
 }
 
@@ -108,21 +109,21 @@ bool LacksSecrets(const std::vector<LayerPtr>& layers) {
   });
 }
 
-Verdict Judge(const RulesPtr& rules, std::vector<Supply>& supplies, const Snapshot* running,
-              Content content) {
+Verdict Judge(const RulesPtr& rules, std::vector<SourceContent>& contents, const Snapshot* running,
+              Edition edition) {
   std::vector<Candidate> candidates;
-  std::vector<Supply*> suppliers;
-  for (Supply& supply : supplies) {
-    for (Candidate& candidate : CandidatesOf(supply, content)) {
+  std::vector<SourceContent*> owners;
+  for (SourceContent& content : contents) {
+    for (Candidate& candidate : CandidatesOf(content, edition)) {
       candidates.push_back(std::move(candidate));
-      suppliers.push_back(&supply);
+      owners.push_back(&content);
     }
   }
   Verdict verdict = Decide(rules, candidates, running);
   if (!verdict.ok()) return verdict;
-  for (Supply& supply : supplies) supply.last_good.emplace();
+  for (SourceContent& content : contents) content.last_good.emplace();
   for (size_t i = 0; i < candidates.size(); ++i) {
-    if (verdict.used[i]) suppliers[i]->last_good.value().push_back(verdict.used[i]);
+    if (verdict.used[i]) owners[i]->last_good.value().push_back(verdict.used[i]);
   }
   return verdict;
 }
@@ -160,10 +161,10 @@ LayerPtr WithSecretsMarked(const LayerPtr& pinned, const Secrecy& is_secret) {
 }
 
 Verdict JudgePinned(const RulesPtr& rules, const LayerPtr& pinned,
-                    const std::vector<Supply>& supplies, const Snapshot* running) {
+                    const std::vector<SourceContent>& contents, const Snapshot* running) {
   std::vector<LayerPtr> fresh;
-  for (const Supply& supply : supplies) {
-    for (const ParsedObject& parsed : supply.parsed) fresh.push_back(parsed.layer);
+  for (const SourceContent& content : contents) {
+    for (const ParsedObject& parsed : content.parsed) fresh.push_back(parsed.layer);
   }
   return Decide(rules, {{WithFreshSecrets(pinned, fresh)}}, running);
 }

@@ -1,0 +1,145 @@
+#include "agent/engine/reload/source_set.h"
+
+#include <algorithm>
+
+namespace hotconf {
+
+SourceSet SourceSet::Successor(const std::vector<SourceSpec>& specs, bool share,
+                               const Open& open) const {
+  SourceSet next;
+  for (const SourceSpec& spec : specs) {
+    const auto running = std::ranges::find(sources_, spec, &WatchedSource::spec);
+    if (share && running != sources_.end()) {
+      next.sources_.push_back(*running);
+      continue;
+    }
+    WatchedSource& source = *next.sources_.emplace_back(open(spec));
+    // A change of its timing must not let a source past a wave or a halt.
+    for (const auto& earlier : sources_) {
+      const std::optional<std::vector<LayerPtr>>& layers = earlier->content().last_good;
+      if (!layers || earlier->spec().Identity() != spec.Identity()) continue;
+      source.Restore(*layers, earlier->pacer() != nullptr ? &earlier->pacer()->record() : nullptr);
+    }
+  }
+  return next;
+}
+
+std::vector<SourceContent> SourceSet::Contents() const {
+  std::vector<SourceContent> contents(sources_.size());
+  std::ranges::transform(sources_, contents.begin(), &WatchedSource::content);
+  return contents;
+}
+
+void SourceSet::Remember(const std::vector<SourceContent>& judged,
+                         std::optional<uint64_t> in_force_as) {
+  for (size_t i = 0; i < sources_.size(); ++i) sources_[i]->Remember(judged[i], in_force_as);
+}
+
+void SourceSet::ReportFailure(const LocalFailure& failure) {
+  for (const auto& source : sources_) {
+    const bool suspect =
+        failure.sources.empty() || std::ranges::count(failure.sources, source->spec().name()) > 0;
+    if (source->pacer() == nullptr || !suspect) continue;
+    source->pacer()->ReportFailure(failure.last_good_generation, failure.generation,
+                                   failure.reason);
+  }
+}
+
+void SourceSet::Restore(const SavedState& state) {
+  for (const auto& source : sources_) {
+    const auto layers = state.last_good.find(source->spec().Identity());
+    if (layers == state.last_good.end()) continue;
+    const auto record = state.rollouts.find(layers->first);
+    source->Restore(layers->second, record != state.rollouts.end() ? &record->second : nullptr);
+  }
+}
+
+std::map<std::string, std::vector<LayerPtr>> SourceSet::LastGood() const {
+  std::map<std::string, std::vector<LayerPtr>> last_good;
+  for (const auto& source : sources_) {
+    if (const auto& layers = source->content().last_good)
+      last_good[source->spec().Identity()] = *layers;
+  }
+  return last_good;
+}
+
+std::map<std::string, RolloutRecord> SourceSet::RolloutRecords() const {
+  std::map<std::string, RolloutRecord> records;
+  for (const auto& source : sources_) {
+    if (source->pacer() != nullptr) records[source->spec().Identity()] = source->pacer()->record();
+  }
+  return records;
+}
+
+Errors SourceSet::Obstacles() const {
+  Errors obstacles;
+  for (const auto& source : sources_) {
+    if (source->usable()) continue;
+    obstacles.push_back(source->Problem().value_or(
+        Error{"has not loaded yet", ErrorCode::kUnavailable, source->spec().Describe()}));
+  }
+  return obstacles;
+}
+
+Errors SourceSet::LocalObstacles() const {
+  Errors obstacles;
+  for (const auto& source : sources_) {
+    if (source->usable() || source->spec().local() == nullptr) continue;
+    if (const std::optional<Error> problem = source->OwnProblem()) obstacles.push_back(*problem);
+  }
+  return obstacles;
+}
+
+Errors SourceSet::WavesSkippedBy(const SourceSet& next) const {
+  Errors errors;
+  for (const auto& fresh : next) {
+    if (fresh->pacer() == nullptr || fresh->content().last_good) continue;
+    const auto holds_back = [&fresh](const std::shared_ptr<WatchedSource>& running) {
+      return running->pacer() != nullptr &&
+             running->spec().Describe() == fresh->spec().Describe() &&
+             running->content().deferred();
+    };
+    if (std::ranges::none_of(sources_, holds_back)) continue;
+    errors.push_back(
+        Error{"has a change that is halted or waits for its wave, which its new options would take "
+              "at once; reload after that change has come, or promote or revert it"}
+            .In(fresh->spec().name()));
+  }
+  return errors;
+}
+
+Errors SourceSet::Unreadable() const {
+  Errors problems;
+  for (const auto& source : sources_) {
+    if (const std::optional<Error> problem = source->Problem()) problems.push_back(*problem);
+  }
+  return problems;
+}
+
+Errors SourceSet::Problems(bool within_start_timeout) const {
+  Errors problems;
+  for (const auto& source : sources_) {
+    if (const std::optional<Error> problem = source->Problem()) {
+      problems.push_back(*problem);
+    } else if (source->looking() && !within_start_timeout) {
+      problems.push_back(
+          {"has not answered yet", ErrorCode::kUnavailable, source->spec().Describe()});
+    }
+    if (source->pacer() == nullptr) continue;
+    const rollout::RolloutStatus rollout = source->pacer()->Status();
+    if (rollout.problem) problems.push_back(*rollout.problem);
+    if (rollout.halt) problems.push_back(Error{rollout.note}.In(source->spec().name()));
+  }
+  return problems;
+}
+
+std::vector<std::string> SourceSet::Awaited(bool within_start_timeout) const {
+  std::vector<std::string> names;
+  for (const auto& source : sources_) {
+    if (!source->usable() || (within_start_timeout && source->looking()))
+      names.push_back(source->spec().name());
+  }
+  return names;
+}
+
+}  // namespace hotconf

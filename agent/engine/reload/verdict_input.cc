@@ -1,0 +1,176 @@
+#include "agent/engine/reload/verdict_input.h"
+
+#include <algorithm>
+#include <array>
+
+#include "config/own_keys.h"
+
+namespace hotconf {
+namespace {
+
+void JudgeInput(const VerdictInput& input, const Snapshot* running, VerdictOutput& result) {
+  if (input.pinned) {
+    result.verdict = JudgePinned(input.rules, input.pinned, result.contents, running);
+    result.errors = result.verdict.errors;
+    return;
+  }
+  result.verdict = Judge(input.rules, result.contents, running);
+  result.errors = result.verdict.errors;
+  if (result.errors.empty() || !input.fall_back) return;
+  Verdict last_good = Judge(input.rules, result.contents, running, Edition::kLastGood);
+  if (last_good.ok()) {
+    result.verdict = std::move(last_good);
+    return;
+  }
+  for (const SourceContent& content : result.contents) {
+    if (!content.last_good || !LacksSecrets(*content.last_good)) continue;
+    const auto at_fault = [&last_good](const ParsedObject& parsed) {
+      return std::ranges::count(last_good.errors, parsed.object->id.ToString(), &Error::source) > 0;
+    };
+    if (std::ranges::none_of(content.parsed, at_fault)) continue;
+    result.errors.push_back(Error{"without persistSecrets, the saved state lacks its secrets"}.In(
+        content.spec->name()));
+  }
+}
+
+// The saved values, with each unsaved secret that has not changed put back.
+std::vector<ValuePtr> ValuesBeforeRestart(const VerdictInput& input, const Snapshot& now) {
+  std::vector<ValuePtr> values = input.saved->values;
+  for (ValuePtr& value : values) {
+    if (!IsUnsaved(*value)) continue;
+    const ValuePtr fresh = FindValue(now.values, value->key);
+    if (fresh && StandInHash(*fresh, input.hash_key) == value->hash) value = fresh;
+  }
+  return values;
+}
+
+// What the other program is still running with, although hotconf has restarted. hotconf's own keys
+// took effect by that restart, and a secret that was not saved cannot be held.
+Snapshot StillRunning(const VerdictInput& input, const Snapshot& wanted) {
+  Snapshot running{.values = input.saved->values};
+  std::vector<Change> released;
+  for (const Change& change : Changes(wanted.values, running.values)) {
+    if (IsOwnKey(change.key) || (change.after && IsUnsaved(*change.after))) {
+      released.push_back(change);
+    }
+  }
+  Undo(released, running.values);
+  for (const auto& [key, since] : input.saved->held_since) {
+    running.holds.push_back({.key = key, .wanted = FindValue(wanted.values, key), .since = since});
+  }
+  return running;
+}
+
+std::vector<std::string> SecretsReadAfresh(const VerdictInput& input) {
+  std::vector<std::string> keys;
+  for (const ValuePtr& value : input.saved->values) {
+    const bool held = input.holds_survive && input.saved->held_since.contains(value->key);
+    if (IsUnsaved(*value) && (held || input.pinned)) keys.push_back(value->key);
+  }
+  return keys;
+}
+
+bool IsQuickToType(const KeyRule& rule) {
+  using enum ValueType;
+  constexpr std::array kQuick = {kString,   kBool,     kInt32, kInt64, kFloat,
+                                 kDuration, kQuantity, kText,  kYaml,  kJson};
+  return std::ranges::count(kQuick, rule.type) > 0;
+}
+
+bool AreQuick(const Rules& rules) {
+  return std::ranges::all_of(rules.compilers, &Compiler::quick) &&
+         std::ranges::all_of(rules.schema.keys,
+                             [](const auto& named) { return IsQuickToType(named.second); }) &&
+         std::ranges::all_of(rules.schema.patterns, IsQuickToType);
+}
+
+// Text of only these is not compressed and has no YAML anchor, so it is as large as it looks.
+bool IsPlainCharacter(char c) {
+  constexpr std::string_view kMarks = " \t\r\n.,:;-_/=+*#$%@!?|~^<>()[]{}'\"\\";
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+         kMarks.find(c) != kMarks.npos;
+}
+
+// What a verdict sorts and frees, although it may have been rejected or overridden.
+size_t EarlierEntries(const SourceContent& content) {
+  size_t count = 0;
+  for (const ParsedObject& parsed : content.parsed) count += 1 + parsed.layer->entries.size();
+  if (content.last_good) {
+    for (const LayerPtr& layer : *content.last_good) count += 1 + layer->entries.size();
+  }
+  return count;
+}
+
+// Counts texts until they are too many or too long, or one is not plain.
+class SlightTexts {
+ public:
+  bool Admit(std::string_view key, std::string_view text) {
+    constexpr size_t kBytesForEach = 32;
+    bytes_ += kBytesForEach + key.size() + text.size();
+    return bytes_ <= 8 * kKiB && std::ranges::all_of(text, IsPlainCharacter);
+  }
+
+  bool Admit(const SourceObject& object, const LayerOptions& options) {
+    const auto entry = [this](const RawEntry& raw) { return Admit(raw.key, *raw.bytes); };
+    const auto annotation = [this](const auto& named) { return Admit(named.first, named.second); };
+    return object.errors.empty() &&
+           Admit(object.id.name, object.document ? std::string_view(*object.document) : "") &&
+           std::ranges::all_of(object.entries, entry) &&
+           (options.key_template.empty() || std::ranges::all_of(object.annotations, annotation));
+  }
+
+ private:
+  size_t bytes_ = 0;
+};
+
+}  // namespace
+
+bool IsSlight(const VerdictInput& input) {
+  if (input.pinned || input.saved || !AreQuick(*input.rules)) return false;
+  SlightTexts before;
+  for (const ValuePtr& value : input.running->values) {
+    if (!before.Admit(value->key, value->text())) return false;
+  }
+  SlightTexts after;
+  return std::ranges::all_of(input.contents, [&after](const SourceContent& content) {
+    constexpr size_t kMaxEarlierEntries = 512;
+    return content.objects && EarlierEntries(content) <= kMaxEarlierEntries &&
+           std::ranges::all_of(*content.objects, [&](const ObjectPtr& object) {
+             return after.Admit(*object, content.spec->layer);
+           });
+  });
+}
+
+VerdictOutput ReachVerdict(VerdictInput input) {
+  VerdictOutput result{.contents = std::move(input.contents)};
+  for (SourceContent& content : result.contents) {
+    for (Origin& origin : Parse(input.rules, content)) {
+      result.changed_objects.push_back(std::move(origin));
+    }
+  }
+  const bool first = input.running->generation == 0;
+  JudgeInput(input, first || input.release ? nullptr : input.running.get(), result);
+  if (result.verdict.ok() && input.saved && input.holds_survive) {
+    const Snapshot running = StillRunning(input, *result.verdict.snapshot);
+    JudgeInput(input, &running, result);
+  }
+  if (!result.verdict.ok()) return result;
+
+  Snapshot& next = *result.verdict.snapshot;
+  if (input.saved) {
+    result.changes = Changes(ValuesBeforeRestart(input, next), next.values);
+    result.new_generation = !result.changes.empty();
+    result.read_afresh = SecretsReadAfresh(input);
+  } else if (first) {
+    result.new_generation = true;
+  } else {
+    result.changes = Changes(input.running->values, next.values);
+    result.new_generation = !result.changes.empty() ||
+                            !Changes(input.running->control_values, next.control_values).empty();
+  }
+  next.generation = (input.saved ? input.saved->generation : input.running->generation) +
+                    (result.new_generation ? 1 : 0);
+  return result;
+}
+
+}  // namespace hotconf
