@@ -15,7 +15,8 @@ namespace hotconf {
 // before the swap, and the typed result rides in the snapshot: `snapshot.Get<MyPolicies>()`.
 struct Compiler {
   // `draft` has its values and holds, but no generation or products. Must be pure, and may run on
-  // any thread. Runs also when its entries are absent. Any error rejects the whole update.
+  // any thread. Runs also when its entries are absent. Any error rejects the whole update. One
+  // about an entry must be made by fault.h, so that its object can be set aside.
   using Function = std::function<std::shared_ptr<const Compiled>(
       const Snapshot& draft, const Limits& limits, Findings& findings)>;
 
@@ -27,9 +28,5 @@ struct Compiler {
   // On a few kilobytes of entries it is sure to take microseconds: no pattern, loop or template.
   bool quick = false;
 };
-
-// Adds `inside`, whose keys are paths and whose lines count within `value`'s text, to `errors` as
-// errors of that entry, naming its source. For a secret, drops the messages, which may quote it.
-void ReportInEntry(const Value& value, const Errors& inside, Errors& errors);
 
 }  // namespace hotconf

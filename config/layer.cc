@@ -39,9 +39,10 @@ class LayerBuilder {
     }
     for (Errors* found : {&layer_.findings.errors, &layer_.findings.warnings}) {
       for (Error& error : *found) {
-        // The verdict finds the object at fault by this name, so a file in a folder is its key.
+        // A fault names its object, so a file in a folder is its key.
         if (error.key.empty() && error.source != object_.id.ToString()) error.key = error.source;
         error.source = object_.id.ToString();
+        error.origin = layer_.origin;
       }
     }
     return std::move(layer_);

@@ -7,6 +7,7 @@
 
 #include "base/core/hash.h"
 #include "base/core/text.h"
+#include "config/fault.h"
 #include "config/own_keys.h"
 
 namespace hotconf {
@@ -58,9 +59,7 @@ class Merger {
       if (draft_.Find(key) != nullptr) continue;
       if (rule.fallback) defaults.push_back(MakeValue(key, {}));
       if (rule.required) {
-        findings_.errors.push_back({.message = "is required, but no source supplies it",
-                                    .source = "the schema",
-                                    .key = key});
+        findings_.errors.push_back(FaultInSchema(key, "is required, but no source supplies it"));
       }
     }
     std::vector<ValuePtr>& values = draft_.values;
@@ -116,10 +115,7 @@ class Merger {
       ReportInEntry(value, {typed.error()}, findings_.errors);
     } else {
       const std::string shown = value.secret ? "the value" : Quote(Trim(value.text()));
-      findings_.errors.push_back({.message = shown + " is " + typed.error().message,
-                                  .source = SourceOf(value),
-                                  .key = value.key,
-                                  .line = value.entry ? value.entry->line : 0});
+      findings_.errors.push_back(FaultIn(value, shown + " is " + typed.error().message));
     }
   }
 
@@ -129,8 +125,8 @@ class Merger {
       const Entry& winner = *contenders[i - 1];
       if (winner.origin->source != contenders[i]->origin->source) continue;
       findings_.warnings.push_back(
-          About(winner, fmt::format("{} replaces {}; rename one of them", EntryName(winner),
-                                    EntryName(*contenders[i]))));
+          FaultIn(winner, fmt::format("{} replaces {}; rename one of them", EntryName(winner),
+                                      EntryName(*contenders[i]))));
     }
   }
 
@@ -140,19 +136,19 @@ class Merger {
         policy == Schema::UnknownKeys::kReject ? findings_.errors : findings_.warnings;
     if (const auto meant = MiscasedKey(entry.key)) {
       reports.push_back(
-          About(entry, fmt::format("unknown key; letter case matters, so write \"{}\"", *meant)));
+          FaultIn(entry, fmt::format("unknown key; letter case matters, so write \"{}\"", *meant)));
     } else if (const auto role_entry =
                    entry.control ? MisspeltRoleEntry(entry.key) : std::nullopt) {
-      reports.push_back(
-          About(entry,
-                fmt::format("has no effect; the entry that hotconf reads is \"{}\"", *role_entry)));
+      reports.push_back(FaultIn(
+          entry,
+          fmt::format("has no effect; the entry that hotconf reads is \"{}\"", *role_entry)));
     } else if (policy != Schema::UnknownKeys::kAllow) {
       constexpr size_t kMaxSuggestions = 100;  // Each takes a pass over the schema.
       const bool suggest = !known_keys_.empty() && reports.size() < kMaxSuggestions;
-      reports.push_back(
-          About(entry, suggest ? fmt::format("unknown key; the nearest one in the schema is \"{}\"",
-                                             Nearest(entry.key, known_keys_))
-                               : "unknown key; add it to the schema"));
+      reports.push_back(FaultIn(
+          entry, suggest ? fmt::format("unknown key; the nearest one in the schema is \"{}\"",
+                                       Nearest(entry.key, known_keys_))
+                         : "unknown key; add it to the schema"));
     }
   }
 
@@ -170,13 +166,6 @@ class Merger {
       }
     }
     return std::nullopt;
-  }
-
-  static Error About(const Entry& entry, std::string message) {
-    return {.message = std::move(message),
-            .source = entry.origin->object.ToString(),
-            .key = entry.key,
-            .line = entry.line};
   }
 
   const Rules& rules_;

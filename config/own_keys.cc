@@ -5,6 +5,7 @@
 
 #include "base/core/text.h"
 #include "base/document/scalars.h"
+#include "config/fault.h"
 
 namespace hotconf {
 namespace {

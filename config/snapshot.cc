@@ -24,10 +24,6 @@ const Value* Snapshot::FindControl(std::string_view key) const {
   return FindValue(control_values, key).get();
 }
 
-std::string SourceOf(const Value& value) {
-  return value.entry ? value.entry->origin->object.ToString() : "the schema";
-}
-
 std::vector<EntryPtr> DecidingEntries(const Value& value) {
   if (!value.entry) return {};
   const auto obeyed = std::ranges::find_if(value.overridden, &Entry::control);

@@ -132,8 +132,6 @@ struct Snapshot {
 };
 using SnapshotPtr = std::shared_ptr<const Snapshot>;
 
-// Where a value comes from, for messages: its object, or "the schema".
-std::string SourceOf(const Value& value);
 // The entry that gave `value`, if any, and then the one that FindControl() would use in its place.
 std::vector<EntryPtr> DecidingEntries(const Value& value);
 // In a list sorted by key. Null if absent.

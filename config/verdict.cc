@@ -1,9 +1,11 @@
 #include "config/verdict.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/core/hash.h"
+#include "config/fault.h"
 #include "config/merge.h"
 #include "config/own_keys.h"
 #include "config/restart_gate.h"
@@ -44,7 +46,7 @@ void RunCompilers(const Snapshot* running, Snapshot& draft, Findings& findings) 
   draft.products = std::move(products);
 }
 
-// The schema and a compiler may both find the same entry unparsable.
+// The schema and a compiler may both find the same entry unparsable, and so may two sources.
 void DropRepeats(Errors& errors) {
   std::set<std::string> seen;
   std::erase_if(errors, [&](const Error& error) { return !seen.insert(error.ToString()).second; });
@@ -73,25 +75,27 @@ Snapshot Evaluate(const RulesPtr& rules, const std::vector<LayerPtr>& layers,
   if (running != nullptr)
     HoldRestartOnlyChanges(rules->schema, rules->limits, *running, now, draft);
   RunCompilers(running, draft, findings);
-  if (entries_lost) {  // A required key may well be in what could not be read.
-    std::erase_if(findings.errors, [](const Error& error) { return error.source == "the schema"; });
-  }
-  DropRepeats(findings.errors);
+  // A required key may well be in what could not be read.
+  if (entries_lost) std::erase_if(findings.errors, IsFaultOfSchema);
   return draft;
 }
 
 // Moves each candidate that may be isolated and is at fault to its stand-in. False if none is.
 bool SetAsideFaulty(const std::vector<Candidate>& candidates, const Errors& errors,
                     Verdict& verdict) {
-  std::multimap<std::string_view, const Error*> by_object;
-  for (const Error& error : errors) by_object.emplace(error.source, &error);
+  std::multimap<ObjectId, const Error*> by_object;
+  for (const Error& error : errors) {
+    if (error.origin) by_object.emplace(error.origin->object, &error);
+  }
   bool moved = false;
   for (size_t i = 0; i < candidates.size(); ++i) {
     LayerPtr& used = verdict.used[i];
     if (!candidates[i].isolate || !used) continue;
-    const auto [first, last] = by_object.equal_range(used->origin->object.ToString());
-    if (first == last) continue;
-    for (auto fault = first; fault != last; ++fault) verdict.isolated.push_back(*fault->second);
+    const size_t known = verdict.isolated.size();
+    for (auto [fault, end] = by_object.equal_range(used->origin->object); fault != end; ++fault) {
+      if (IsFaultOf(*fault->second, *used->origin)) verdict.isolated.push_back(*fault->second);
+    }
+    if (verdict.isolated.size() == known) continue;
     used = used == candidates[i].last_good ? nullptr : candidates[i].last_good;
     moved = true;
   }
@@ -110,6 +114,7 @@ Verdict Decide(const RulesPtr& rules, const std::vector<Candidate>& candidates,
     if (!findings.errors.empty() && SetAsideFaulty(candidates, findings.errors, verdict)) continue;
     verdict.errors = std::move(findings.errors);
     verdict.warnings = std::move(findings.warnings);
+    DropRepeats(verdict.errors);
     DropRepeats(verdict.isolated);
     if (verdict.ok()) {
       draft.digest = DigestOf(draft);

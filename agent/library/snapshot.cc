@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/document/document.h"
+#include "config/fault.h"
 #include "config/snapshot.h"
 #include "config/value_type.h"
 #include "config/verdict.h"
@@ -13,8 +14,9 @@ namespace hotconf {
 namespace {
 
 [[noreturn]] void RefuseValue(const Value& value, std::string message) {
-  throw ConfigError(
-      Error{.message = std::move(message), .source = SourceOf(value), .key = value.key}.ToString());
+  Error fault = FaultIn(value, std::move(message));
+  fault.line = 0;
+  throw ConfigError(fault.ToString());
 }
 
 const Value& ValueAt(const Snapshot& snapshot, std::string_view key) {

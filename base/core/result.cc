@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <system_error>
+#include <tuple>
 
 namespace hotconf {
 
@@ -22,6 +23,11 @@ std::string Error::ToString() const {
   if (!text.empty()) text += ": ";
   if (!key.empty()) text += key + ": ";
   return text + message;
+}
+
+bool Error::operator==(const Error& other) const {
+  return std::tie(message, code, source, key, line) ==
+         std::tie(other.message, other.code, other.source, other.key, other.line);
 }
 
 std::string ToString(const Errors& errors) {

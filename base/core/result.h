@@ -1,6 +1,7 @@
 // Expected failures are values: a Result holds either what was asked for or the reason why not.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,12 +20,17 @@ enum class ErrorCode {
   kUnavailable,  // The outside world failed; a later try may work.
 };
 
+// Where some input came from. Errors only carry it, for the layers above, which define it.
+struct Origin;
+
 struct Error {
   std::string message;  // The cause and, where there is one, the remedy. Never a secret.
   ErrorCode code = ErrorCode::kInvalid;
-  std::string source;  // The file or object at fault.
+  std::string source;  // The file or object at fault, for people. Two may look alike.
   std::string key;     // The entry or setting within it.
   int line = 0;        // From 1; 0 where unknown.
+  // Of a fault in a configuration: what code goes by in place of `source`. Never shown or stored.
+  std::shared_ptr<const Origin> origin;
 
   // "`action`: the system's text for `number`".
   static Error FromErrno(std::string_view action, int number);
@@ -34,7 +40,8 @@ struct Error {
   // "source:line: key: message", without the parts that are unknown.
   [[nodiscard]] std::string ToString() const;
 
-  bool operator==(const Error&) const = default;
+  // Whether the two say the same, whatever their origins.
+  bool operator==(const Error& other) const;
 };
 
 using Errors = std::vector<Error>;

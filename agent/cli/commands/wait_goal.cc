@@ -22,16 +22,15 @@ bool IsAtLeast(std::string_view version, std::string_view wanted) {
 
 std::string FaultsIn(const Json& errors) { return ToString(ErrorsIn(errors)); }
 
-const Json* FindObject(const Json& status, const ObjectId& id) {
-  for (const Json& source : status["sources"]) {
-    if (source["kind"] != KindName(id.kind)) continue;
-    for (const Json& object : source["objects"]) {
-      if (object["name"] == id.name && (id.ns.empty() || object["namespace"] == id.ns)) {
-        return &object;
-      }
-    }
+// The gravest of `parts`: a failure, then a restart, then a wait.
+WaitProgress Worst(const std::vector<WaitProgress>& parts) {
+  for (const std::optional<ExitCode> end :
+       {std::optional(ExitCode::kFailed), std::optional(ExitCode::kRestartNeeded),
+        std::optional<ExitCode>()}) {
+    const auto part = std::ranges::find(parts, end, &WaitProgress::end);
+    if (part != parts.end()) return *part;
   }
-  return nullptr;
+  return Reached();
 }
 
 // Why a version that a newer one has since replaced was rejected, if it was.
@@ -50,15 +49,14 @@ std::optional<std::string> PastRejection(const ObjectId& id, const std::string& 
   return std::nullopt;
 }
 
-WaitProgress TowardsVersion(const WaitGoal& goal, const Json& status, AdminClient& client) {
-  if (!goal.object) return Reached();
-  const Json* object = FindObject(status, *goal.object);
-  if (object == nullptr) return NotYet("the agent has not seen " + goal.object->ToString());
-  const ObjectId id{goal.object->kind, (*object)["namespace"], goal.object->name};
+// `object` is as one source reports it.
+WaitProgress TowardsVersionOf(const Json& object, const WaitGoal& goal, const Json& status,
+                              AdminClient& client) {
+  const ObjectId id{goal.object->kind, object["namespace"], goal.object->name};
   const std::string name = fmt::format("version {} of {}", goal.version, id.ToString());
-  const std::string seen = (*object)["version"];
-  const std::string in_force = (*object)["versionInForce"];
-  const std::string state = (*object)["state"];
+  const std::string seen = object["version"];
+  const std::string in_force = object["versionInForce"];
+  const std::string state = object["state"];
   if (!IsAtLeast(seen, goal.version)) return NotYet("the agent has not seen " + name);
   if (seen != goal.version && in_force != goal.version) {
     if (const auto faults = PastRejection(id, goal.version, client)) {
@@ -76,6 +74,23 @@ WaitProgress TowardsVersion(const WaitGoal& goal, const Json& status, AdminClien
   return {ExitCode::kFailed,
           name + " was rejected: " +
               FaultsIn(rejection.is_null() ? status["problems"] : rejection["errors"])};
+}
+
+// Several sources may read one object, each for other keys and with a verdict of its own.
+WaitProgress TowardsVersion(const WaitGoal& goal, const Json& status, AdminClient& client) {
+  if (!goal.object) return Reached();
+  const ObjectId& id = *goal.object;
+  std::vector<WaitProgress> parts;
+  std::string ns = id.ns;  // If that is open, the first object of the name settles it.
+  for (const Json& source : status["sources"]) {
+    if (source["kind"] != KindName(id.kind)) continue;
+    for (const Json& object : source["objects"]) {
+      if (object["name"] != id.name || (!ns.empty() && object["namespace"] != ns)) continue;
+      ns = object["namespace"];
+      parts.push_back(TowardsVersionOf(object, goal, status, client));
+    }
+  }
+  return parts.empty() ? NotYet("the agent has not seen " + id.ToString()) : Worst(parts);
 }
 
 WaitProgress TowardsDigest(const WaitGoal& goal, const Json& status) {
@@ -157,13 +172,7 @@ WaitProgress ProgressTowards(const WaitGoal& goal, const Json& status, AdminClie
     const Result<Json> now = client.Send("GET", "/v1/status");
     parts.push_back(now.ok() ? TowardsReadiness(goal, *now) : NotYet(now.error().message));
   }
-  for (const std::optional<ExitCode> end :
-       {std::optional(ExitCode::kFailed), std::optional(ExitCode::kRestartNeeded),
-        std::optional<ExitCode>()}) {
-    const auto part = std::ranges::find(parts, end, &WaitProgress::end);
-    if (part != parts.end()) return *part;
-  }
-  return Reached();
+  return Worst(parts);
 }
 
 }  // namespace hotconf

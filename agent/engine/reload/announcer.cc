@@ -7,10 +7,20 @@
 
 #include "base/core/json.h"
 #include "base/core/text.h"
+#include "config/fault.h"
 #include "config/own_keys.h"
 
 namespace hotconf {
 namespace {
+
+const Layer* LayerAtFault(const Error& error, const std::vector<SourceContent>& contents) {
+  for (const SourceContent& content : contents) {
+    for (const ParsedObject& parsed : content.parsed) {
+      if (IsFaultOf(error, *parsed.layer->origin)) return parsed.layer.get();
+    }
+  }
+  return nullptr;
+}
 
 // A key that the schema does not know may be a secret one, misspelt.
 std::string ShownEntry(const Schema& schema, const Layer* layer, std::string_view key) {
@@ -136,15 +146,9 @@ void Announcer::RecordEvent(const Origin& origin, std::string_view reason, std::
 }
 
 void Announcer::Faults(const Errors& errors, const std::vector<SourceContent>& contents) {
-  std::map<std::string, const Layer*> layers;
-  for (const SourceContent& content : contents) {
-    for (const ParsedObject& parsed : content.parsed) {
-      layers[parsed.object->id.ToString()] = parsed.layer.get();
-    }
-  }
   std::map<const Layer*, Errors> by_layer;
   for (Error& error : FirstFew(errors)) {
-    const Layer* layer = layers[error.source];
+    const Layer* layer = LayerAtFault(error, contents);
     logger().Error("Unable to parse configmap entry",
                    {{"key", error.key},
                     {"value", ShownEntry(rules_->schema, layer, error.key)},

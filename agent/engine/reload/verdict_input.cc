@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "config/fault.h"
 #include "config/own_keys.h"
 
 namespace hotconf {
@@ -25,7 +26,9 @@ void JudgeInput(const VerdictInput& input, const Snapshot* running, VerdictOutpu
   for (const SourceContent& content : result.contents) {
     if (!content.last_good || !LacksSecrets(*content.last_good)) continue;
     const auto at_fault = [&last_good](const ParsedObject& parsed) {
-      return std::ranges::count(last_good.errors, parsed.object->id.ToString(), &Error::source) > 0;
+      return std::ranges::any_of(last_good.errors, [&parsed](const Error& error) {
+        return IsFaultOf(error, *parsed.layer->origin);
+      });
     };
     if (std::ranges::none_of(content.parsed, at_fault)) continue;
     result.errors.push_back(Error{"without persistSecrets, the saved state lacks its secrets"}.In(

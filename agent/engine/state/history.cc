@@ -23,10 +23,12 @@ bool Exposes(const ValuePtr& value, const Secrecy& is_secret) {
 
 bool MayQuote(const Error& error, const Attempt& attempt, const Secrecy& is_secret) {
   if (error.key.empty() || error.code == ErrorCode::kLimit) return false;
-  const auto origin = std::ranges::find(attempt.objects, error.source,
-                                        [](const Origin& any) { return any.object.ToString(); });
-  return is_secret(error.key,
-                   origin != attempt.objects.end() ? std::string_view(origin->source) : "");
+  if (error.origin) return is_secret(error.key, error.origin->source);
+  // A restored error has only its text, which may fit the objects of several sources.
+  return is_secret(error.key, "") ||
+         std::ranges::any_of(attempt.objects, [&](const Origin& origin) {
+           return origin.object.ToString() == error.source && is_secret(error.key, origin.source);
+         });
 }
 
 // The texts that a value keeps in memory, each once.

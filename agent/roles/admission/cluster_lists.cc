@@ -10,6 +10,7 @@
 #include "base/document/document.h"
 #include "base/document/reader.h"
 #include "base/kube/syntax.h"
+#include "config/fault.h"
 
 namespace hotconf::admission {
 namespace {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/kube/json_view.h"
+#include "config/fault.h"
 #include "watchers/kube/object_source.h"
 
 namespace hotconf::guard {
@@ -15,12 +16,13 @@ void AddOnce(std::vector<T>& list, T item) {
   if (std::ranges::find(list, item) == list.end()) list.push_back(std::move(item));
 }
 
-bool IsOfAnother(const Error& error, const std::string& edited) {
-  return !error.source.empty() && error.source != "the schema" && error.source != edited;
+bool IsOfAnother(const Error& error, const ObjectId& edited) {
+  if (!error.origin) return !error.source.empty();
+  return !IsFaultOfSchema(error) && error.origin->object != edited;
 }
 
 // The author may have no right to read another object, so its fault is named but not quoted.
-std::string DescribeStanding(Error error, const std::string& edited) {
+std::string DescribeStanding(Error error, const ObjectId& edited) {
   if (IsOfAnother(error, edited)) error.message = "see `hotconf status`";
   return "still invalid: " + error.ToString();
 }
@@ -49,15 +51,14 @@ Result<Proposal> ReadProposal(std::string_view json, ObjectId id, bool deleted) 
 }
 
 void AddPreview(const Preview& preview, const ObjectId& edited, Ruling& ruling) {
-  const std::string name = edited.ToString();
   // From a valid state, every new error is this edit's doing. From a broken or partly known one, an
   // error in another object was merely hidden, and denying it could leave no order of repairs.
   const bool sound = preview.complete && preview.was_valid;
   for (const Error& error : preview.introduced) {
-    if (sound || !IsOfAnother(error, name)) {
+    if (sound || !IsOfAnother(error, edited)) {
       AddOnce(ruling.errors, error);
     } else {
-      AddOnce(ruling.warnings, DescribeStanding(error, name));
+      AddOnce(ruling.warnings, DescribeStanding(error, edited));
     }
   }
   for (const Hold& hold : preview.holds) {
@@ -67,7 +68,7 @@ void AddPreview(const Preview& preview, const ObjectId& edited, Ruling& ruling) 
   }
   for (const Error& warning : preview.warnings) AddOnce(ruling.warnings, warning.ToString());
   for (const Error& error : preview.remaining) {
-    AddOnce(ruling.warnings, DescribeStanding(error, name));
+    AddOnce(ruling.warnings, DescribeStanding(error, edited));
   }
 }
 

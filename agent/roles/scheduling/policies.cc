@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/document/document.h"
+#include "config/fault.h"
 
 namespace hotconf::scheduling {
 namespace {

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import hotconf, replace_file
+from harness import hotconf, replace_file, wait_for
 
 SCHEMA = """\
 keys:
@@ -155,3 +155,18 @@ def test_under_manual_release_a_hold_outlives_restarts(start_agent, edit):
     agent.cli("release")
     assert (agent.values()["port"], agent.status()["pendingRestart"]) == ("2", [])
     assert agent.status()["lastError"]
+
+
+def test_wait_asks_every_source_that_reads_the_object(start_agent, plane, namespace):
+    plane.config_map(namespace, "app", {"a": "1", "kubernetes.qps": "50"})
+    sources = [
+        {"configMap": {"name": "app"}, "keys": [key], "onInvalid": "isolate"}
+        for key in ("a", "kubernetes.qps")
+    ]
+    agent = start_agent({"kubernetes": plane.settings(namespace), "sources": sources})
+    edited = plane.config_map(namespace, "app", {"a": "2", "kubernetes.qps": "many"})
+    version = edited["metadata"]["resourceVersion"]
+    wait_for(lambda: agent.status()["problems"], "the fault")
+    assert agent.values() == {"a": "2", "kubernetes.qps": "50"}
+    waited = agent.cli("wait", "--configmap", "app", "--resource-version", version, code=1)
+    assert "was rejected" in waited.stderr

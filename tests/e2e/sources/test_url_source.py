@@ -26,6 +26,7 @@ http {{
     root .;
     location = /up {{ return 200; }}
     location = /moved.yaml {{ return 302 /app.yaml; }}
+    location = /by-query {{ try_files /$arg_t.yaml =404; }}
     location / {{ if ($http_authorization != "Bearer right") {{ return 401; }} }}
   }}
 }}
@@ -48,10 +49,10 @@ def poll(ca, start_agent, tmp_path):
     (tmp_path / "token").write_text("right\n")
     publish(tmp_path / "app.yaml", "a: {b: 1}\n")
 
-    def start(path, **settings):
-        source = {"interval": "50ms", "caFile": ca.cert, "tokenFile": "token"}
-        source["url"] = f"https://{address}/{path}"
-        return start_agent({"sources": [source], **settings})
+    def start(*paths, options=None, **settings):
+        source = {"interval": "50ms", "caFile": ca.cert, "tokenFile": "token", **(options or {})}
+        sources = [{**source, "url": f"https://{address}/{path}"} for path in paths]
+        return start_agent({"sources": sources, **settings})
 
     command = [find_program("nginx"), "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]
     with subprocess.Popen(command) as nginx:
@@ -88,3 +89,17 @@ def test_no_fault_costs_the_last_content_or_shows_the_query(poll, tmp_path):
     publish(tmp_path / "app.yaml", "a: {b: 2}\n")
     wait_healthy(agent, {"a.b": "2"})
     assert "canary" not in agent.log_text() + str(status)
+
+
+def test_a_fault_sets_aside_only_its_own_source_though_two_urls_look_alike(poll, tmp_path):
+    publish(tmp_path / "a.yaml", "a: 1\n")
+    publish(tmp_path / "b.yaml", "b: 1\n")
+    agent = poll("by-query?t=a", "by-query?t=b", options={"onInvalid": "isolate"})
+    agent.wait_values({"a": "1", "b": "1"})
+    publish(tmp_path / "a.yaml", "a: [\n")
+    wait_for(lambda: agent.status()["problems"], "the fault")
+    publish(tmp_path / "b.yaml", "b: 2\n")
+    wait_for(lambda: agent.values().get("b") != "1", "the edit")
+    assert agent.values() == {"a": "1", "b": "2"}
+    states = [source["objects"][0]["state"] for source in agent.status()["sources"]]
+    assert states == ["rejected", "inForce"]

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "config/fault.h"
 #include "config/own_keys.h"
 #include "layers.h"
 
@@ -192,6 +193,17 @@ TEST(Verdict, AnIsolatedObjectKeepsItsLastGoodContentOrIsLeftOut) {
   EXPECT_EQ(TextOf(verdict, "b.n"), "(none)");
   EXPECT_EQ(TextOf(verdict, "c.n"), "3");
   EXPECT_THAT(verdict.isolated, testing::SizeIs(2));
+}
+
+TEST(Verdict, OfTwoSourcesOfOneObjectOnlyThatAtFaultIsSetAside) {
+  const SourceObject object = ConfigMap("app", {{"a.n", "x"}, {"b.n", "2"}});
+  const RulesPtr rules = RulesOf("patterns: {'*.n': {type: int32}}");
+  const LayerPtr faulty = LayerOf(object, {.source = "a", .keys = {"a.n"}});
+  const LayerPtr sound = LayerOf(object, {.source = "b", .keys = {"b.n"}});
+  const Verdict verdict = Decide(rules, {{faulty, true}, {sound, true}});
+  EXPECT_EQ(TextOf(verdict, "b.n"), "2");
+  EXPECT_THAT(verdict.isolated, testing::SizeIs(1));
+  EXPECT_THAT(Decide(rules, {{faulty, false}, {sound, true}}).isolated, testing::IsEmpty());
 }
 
 TEST(Verdict, ACompilerCanRefuseAndRunsAgainOnlyForItsKeys) {

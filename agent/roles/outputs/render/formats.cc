@@ -10,6 +10,7 @@
 #include "base/core/json.h"
 #include "base/core/text.h"
 #include "base/document/yaml.h"
+#include "config/fault.h"
 
 namespace hotconf::render {
 namespace {
@@ -27,7 +28,7 @@ Json Mapping(std::span<const ValuePtr> values, Errors& errors) {
     if (IsUtf8(value->key) && IsUtf8(value->text())) {
       mapping[value->key] = TypedValue(*value);
     } else {
-      errors.push_back(EntryError(*value, kNotUtf8));
+      errors.push_back(FaultIn(*value, kNotUtf8));
     }
   }
   return mapping;
@@ -56,12 +57,12 @@ std::string EnvFile(std::span<const ValuePtr> values, const Format& format, Erro
     const std::string name = VariableName(value->key, format);
     const Result<std::string> word = Quoted(value->text(), Quoting::kEnv);
     if (const auto [other, fresh] = keys.emplace(name, value->key); !fresh) {
-      errors.push_back(EntryError(*value, fmt::format("would be the variable {}, and so would {}",
-                                                      name, Quote(other->second))));
+      errors.push_back(FaultIn(*value, fmt::format("would be the variable {}, and so would {}",
+                                                   name, Quote(other->second))));
     } else if (name.empty() || std::isdigit(name.front()) != 0) {
-      errors.push_back(EntryError(*value, "cannot name a variable unless the file has a `prefix`"));
+      errors.push_back(FaultIn(*value, "cannot name a variable unless the file has a `prefix`"));
     } else if (!word.ok()) {
-      errors.push_back(EntryError(*value, word.error().message));
+      errors.push_back(FaultIn(*value, word.error().message));
     } else {
       file += fmt::format("{}={}\n", name, *word);
     }
@@ -76,13 +77,6 @@ std::string RenderAll(std::span<const ValuePtr> values, const Format& format, Er
   const Json mapping = Mapping(values, errors);
   return format.kind == Format::Kind::kYaml ? WriteYaml(mapping, YamlQuotes::kAlways)
                                             : JsonFile(mapping);
-}
-
-Error EntryError(const Value& value, std::string message) {
-  return {.message = std::move(message),
-          .source = value.entry ? value.entry->origin->object.ToString() : "the schema",
-          .key = value.key,
-          .line = value.entry ? value.entry->line : 0};
 }
 
 }  // namespace hotconf::render

@@ -23,7 +23,4 @@ struct Format {
 // cannot hold.
 std::string RenderAll(std::span<const ValuePtr> values, const Format& format, Errors& errors);
 
-// An error that names the source, key and line of `value`. `message` must not quote it.
-Error EntryError(const Value& value, std::string message);
-
 }  // namespace hotconf::render

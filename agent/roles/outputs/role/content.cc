@@ -9,6 +9,7 @@
 #include "agent/roles/outputs/role/expand.h"
 #include "base/core/hash.h"
 #include "base/core/text.h"
+#include "config/fault.h"
 
 namespace hotconf::outputs {
 namespace {
@@ -67,7 +68,7 @@ class ContentBuilder {
           !selection.AllowsKey(value->key)) {
         continue;
       }
-      findings_.warnings.push_back(render::EntryError(
+      findings_.warnings.push_back(FaultIn(
           *value, fmt::format("overrides an entry of output {}, which so goes without it; add this "
                               "source to the output, or keep the two apart with keyTemplate",
                               settings_.name)));
@@ -137,7 +138,7 @@ class ContentBuilder {
   void Refuse(const std::string& name, const Planned& planned, const std::string& why) {
     std::string message = fmt::format("cannot be a file of output {}: {}", settings_.name, why);
     findings_.errors.push_back(planned.value != nullptr
-                                   ? render::EntryError(*planned.value, std::move(message))
+                                   ? FaultIn(*planned.value, std::move(message))
                                    : Error{.message = std::move(message), .key = name});
   }
 

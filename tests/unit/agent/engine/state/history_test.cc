@@ -29,6 +29,24 @@ struct OneKey {
   std::vector<EntryPtr> overridden;
 };
 
+TEST(History, ConcealsAFaultByTheSourceThatReadItsObject) {
+  const Origin open{.source = "open", .object = {.name = "app.yaml"}};
+  const Origin closed{.source = "closed", .object = open.object};
+  const Error restored{.message = "hunter2", .source = "app.yaml", .key = "k"};
+  const auto from = [&restored](const Origin& origin) {
+    Error error = restored;
+    error.origin = std::make_shared<const Origin>(origin);
+    return error;
+  };
+  History history;
+  history.Add({.objects = {open, closed}, .errors = {from(open), from(closed), restored}}, {});
+  history.Conceal([](std::string_view, std::string_view source) { return source == "closed"; });
+  const Errors& errors = history.attempts().front()->errors;
+  EXPECT_EQ(errors.at(0).message, "hunter2");
+  EXPECT_EQ(errors.at(1).message, kSecretFault);
+  EXPECT_EQ(errors.at(2).message, kSecretFault);
+}
+
 TEST(History, ARunOfRejectionsPushesOutNoGeneration) {
   OneKey key{{.attempts = 2}};
   for (const char* text : {"a", "b", "c", "d"}) key.Set(text);

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "config/fault.h"
+
 namespace hotconf::guard {
 namespace {
 
@@ -10,8 +12,12 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 
 const ObjectId kEdited{ObjectKind::kConfigMap, "shop", "app"};
-const Error kOwnFault{.message = "bad", .source = "configMap shop/app", .key = "a"};
-const Error kOthersFault{.message = "private", .source = "configMap bank/app", .key = "b"};
+const Error kOwnFault = FaultIn(
+    Entry{.key = "a", .origin = std::make_shared<const Origin>(Origin{.object = kEdited})}, "bad");
+const Error kOthersFault = FaultIn(Entry{.key = "b",
+                                         .origin = std::make_shared<const Origin>(Origin{
+                                             .object = {ObjectKind::kConfigMap, "bank", "app"}})},
+                                   "private");
 
 Ruling RulingOn(const Preview& preview) {
   Ruling ruling;

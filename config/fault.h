@@ -1,0 +1,24 @@
+// Errors about entries. Each names its origin twice: as text for people, and as a value for code.
+#pragma once
+
+#include <string>
+
+#include "base/core/result.h"
+#include "config/snapshot.h"
+
+namespace hotconf {
+
+// `message` must quote no secret. A fault of a default is the schema's.
+Error FaultIn(const Entry& entry, std::string message);
+Error FaultIn(const Value& value, std::string message);
+Error FaultInSchema(std::string key, std::string message);
+
+// Adds `inside`, whose keys are paths and whose lines count within `value`'s text, to `errors` as
+// faults of that entry. For a secret, drops the messages, which may quote it.
+void ReportInEntry(const Value& value, const Errors& inside, Errors& errors);
+
+// Whether it is a fault of that object, in any version, as that very source reads it.
+bool IsFaultOf(const Error& error, const Origin& origin);
+bool IsFaultOfSchema(const Error& error);
+
+}  // namespace hotconf
