@@ -82,7 +82,7 @@ Manifest ReadManifest(const Reader& document, bool secret) {
                  secret ? "stringData" : "binaryData"});
   document["kind"].OneOf({"ConfigMap", "Secret"});
   const Reader metadata = document["metadata"];
-  Manifest manifest{.object = {.id = {.kind = secret ? ObjectKind::kSecret : ObjectKind::kConfigMap,
+  Manifest manifest{.object = {.id = {.kind = secret ? kSecretKind : kConfigMapKind,
                                       .ns = metadata["namespace"].Text(),
                                       .name = metadata["name"].Text()},
                                .annotations = metadata["annotations"].TextMap()},

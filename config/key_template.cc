@@ -47,7 +47,7 @@ Result<std::string> FillTemplate(std::string_view pattern, const ObjectId& id, s
     } else if (field == "namespace") {
       filled += id.ns;
     } else if (field == "kind") {
-      filled += ToLower(KindName(id.kind));
+      filled += ToLower(id.kind.name);
     } else if (field.starts_with(kAnnotation) || field.starts_with(kFolder)) {
       Result<std::string> value = field.starts_with(kFolder)
                                       ? FolderWithin(field.substr(kFolder.size()), annotation)

@@ -125,8 +125,7 @@ class LayerBuilder {
       entry.key = *std::move(name);
     }
     if (entry.key != raw.key) entry.stored_key = raw.key;
-    entry.secret =
-        options_.sensitive || holder.id.kind == ObjectKind::kSecret || schema_.IsSecret(entry.key);
+    entry.secret = options_.sensitive || holder.id.kind.secret || schema_.IsSecret(entry.key);
     (stem ? entry.packed : entry.bytes) = raw.bytes;
     if (Result<void> filled = FillContent(entry); !filled.ok()) return filled;
     layer_.entries.push_back(std::make_shared<const Entry>(std::move(entry)));

@@ -4,7 +4,6 @@
 #include <compare>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,14 +18,22 @@ inline Bytes MakeBytes(std::string bytes) {
   return std::make_shared<const std::string>(std::move(bytes));
 }
 
-enum class ObjectKind { kFile, kDirectory, kConfigMap, kSecret, kUrl, kEnv };
+// Each kind of source defines its own, as a constant.
+struct ObjectKind {
+  std::string_view name;  // The agent file's word for it, such as "configMap".
+  bool bare = false;      // An object's name is enough to show it by, as a path or a URL is.
+  bool secret = false;    // All that such an object holds is.
 
-// The agent file's word for it, such as "configMap".
-std::string_view KindName(ObjectKind kind);
-std::optional<ObjectKind> KindNamed(std::string_view name);
+  auto operator<=>(const ObjectKind&) const = default;
+};
+
+// Those that this layer has to know: a file may hold manifests of the other two.
+inline constexpr ObjectKind kFileKind{.name = "file", .bare = true};
+inline constexpr ObjectKind kConfigMapKind{.name = "configMap"};
+inline constexpr ObjectKind kSecretKind{.name = "secret", .secret = true};
 
 struct ObjectId {
-  ObjectKind kind = ObjectKind::kFile;
+  ObjectKind kind = kFileKind;
   std::string ns;    // Kubernetes objects only.
   std::string name;  // The path, object name, variable prefix, or URL without user and query.
 

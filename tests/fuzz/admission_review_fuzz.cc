@@ -48,7 +48,7 @@ void ReviewBody(const http::Body& body) {
   }
   const bool deleted = review->operation == Operation::kDelete;
   const Result<Proposal> proposal = guard::ReadProposal(
-      deleted ? parser.OldObjectJson() : parser.ObjectJson(), {ObjectKind::kConfigMap}, deleted);
+      deleted ? parser.OldObjectJson() : parser.ObjectJson(), {kConfigMapKind}, deleted);
   Require(!proposal.ok() || proposal->object != nullptr);
 }
 

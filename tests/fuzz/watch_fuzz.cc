@@ -15,7 +15,7 @@ using hotconf::kube::JsonView;
 
 hotconf::kube::Decoded AsText(JsonView object) {
   auto text = std::make_shared<const std::string>(object.ToJsonText());
-  if (!hotconf::kube::DecodeSourceObject(hotconf::ObjectKind::kConfigMap, *text).ok()) std::abort();
+  if (!hotconf::kube::DecodeSourceObject(hotconf::kConfigMapKind, *text).ok()) std::abort();
   return text;
 }
 

@@ -21,6 +21,7 @@ include_test(config base/core/result.h "can include")
 include_test(config base/loop/loop.h "cannot include")
 include_test(base/kube config/snapshot.h "cannot include")
 include_test(agent/roles/extender agent/roles/admission/feature.h "cannot include")
+include_test(agent/roles/outputs/role agent/engine/reload/engine.h "cannot include")
 
 function(order_test folder used)
   set(name "layers: ${folder} may not use ${used}")

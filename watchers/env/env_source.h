@@ -8,6 +8,8 @@
 
 namespace hotconf {
 
+inline constexpr ObjectKind kEnvKind{.name = "env"};
+
 struct EnvOptions {
   std::string prefix;
 

@@ -8,9 +8,12 @@
 #include "base/core/time.h"
 #include "base/document/limits.h"
 #include "base/loop/loop.h"
+#include "watchers/source/kind.h"
 #include "watchers/source/source.h"
 
 namespace hotconf {
+
+inline constexpr ObjectKind kDirectoryKind{.name = "directory", .bare = true};
 
 // None of these delays an ordinary save. Each is a source option in the agent file, and positive.
 struct FileTiming {
@@ -34,6 +37,8 @@ struct FileOptions {
 
   bool operator==(const FileOptions&) const = default;
 };
+
+LocationPtr FileLocationOf(FileOptions options);
 
 // The state has one object unless the path is missing. A file is its `document`. A directory gives
 // binary `entries` in order of key, with keys like "sub/a.conf"; an error about one of its files

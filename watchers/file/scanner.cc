@@ -87,8 +87,7 @@ bool Scanner::ArrivedWhole(const Listing& listing) const {
 
 void Scanner::SetObject(Errors errors) {
   SourceObject object{
-      .id = {.kind = options_.directory ? ObjectKind::kDirectory : ObjectKind::kFile,
-             .name = options_.path},
+      .id = {.kind = options_.directory ? kDirectoryKind : kFileKind, .name = options_.path},
       .errors = std::move(errors)};
   for (Error& error : object.errors) error.source = object.id.name;
   for (const auto& [key, file] : contents_.files()) {

@@ -36,7 +36,7 @@ SourceObject ToSourceObject(ObjectKind kind, JsonView json) {
   for (const auto& [key, value] : metadata["annotations"].Members()) {
     if (key != kLastApplied) object.annotations.emplace(key, value.Text());
   }
-  if (kind == ObjectKind::kSecret) {
+  if (kind == kSecretKind) {
     AddEncodedEntries(json["data"], object);
     return object;
   }
@@ -76,7 +76,7 @@ std::string NameSelector(std::string_view name) {
 Resource ResourceOf(const ObjectSourceOptions& options, const std::string& default_namespace) {
   const std::string& ns = options.ns.empty() ? default_namespace : options.ns;
   return {.path = "/api/v1/" + (ns == "*" ? "" : "namespaces/" + UrlEncode(ns) + "/") +
-                  (options.kind == ObjectKind::kSecret ? "secrets" : "configmaps"),
+                  (options.kind == kSecretKind ? "secrets" : "configmaps"),
           .label_selector = options.selector,
           .field_selector = options.name.empty() ? "" : NameSelector(options.name)};
 }

@@ -12,8 +12,8 @@
 namespace hotconf::kube {
 
 struct ObjectSourceOptions {
-  ObjectKind kind = ObjectKind::kConfigMap;  // Or kSecret.
-  std::string name;                          // If empty, every object that `selector` matches.
+  ObjectKind kind = kConfigMapKind;  // Or kSecretKind.
+  std::string name;                  // If empty, every object that `selector` matches.
   std::string selector;
   std::string ns;  // Empty is the client's default, and "*" is all.
 

@@ -32,7 +32,7 @@ class UrlSource final : public Source {
         options_(std::move(options)),
         max_bytes_(max_bytes),
         on_change_(std::move(on_change)),
-        id_{.kind = ObjectKind::kUrl, .name = net::DisplayUrl(options_.url)},
+        id_{.kind = kUrlKind, .name = net::DisplayUrl(options_.url)},
         backoff_(std::min(kFirstUrlRetry, options_.interval), options_.interval),
         timer_(loop) {
     FetchAfter({});

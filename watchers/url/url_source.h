@@ -14,6 +14,8 @@
 
 namespace hotconf {
 
+inline constexpr ObjectKind kUrlKind{.name = "url", .bare = true};
+
 struct UrlOptions {
   std::string url;  // May hold credentials: show it through net::DisplayUrl().
   Duration interval = std::chrono::seconds(30);

@@ -44,7 +44,7 @@ RulesPtr RulesToCheckBy(const AgentFile& file, const Arguments& arguments,
 // Such a file is valid YAML, so it would seem to have been checked.
 void WarnOfFlattenedRoleEntries(const AgentFile& file, const Rules& rules, Errors& warnings) {
   for (const SourceSpec& source : file.engine.sources) {
-    if (source.kind() != ObjectKind::kFile) continue;
+    if (source.kind != kFileKind) continue;
     const std::string name = source.local()->path.filename();
     if (std::ranges::none_of(rules.compilers, [&name](const Compiler& compiler) {
           return std::ranges::count(compiler.keys, name) > 0;

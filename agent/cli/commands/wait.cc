@@ -34,7 +34,7 @@ Result<void> ReadAwaitedObject(const Arguments& arguments, WaitGoal& goal) {
   const std::string name = arguments.Text(secret ? "--secret" : "--configmap");
   const size_t slash = name.find('/');
   goal.object =
-      ObjectId{secret ? ObjectKind::kSecret : ObjectKind::kConfigMap,
+      ObjectId{secret ? kSecretKind : kConfigMapKind,
                slash == std::string::npos ? "" : name.substr(0, slash), name.substr(slash + 1)};
   return {};
 }

@@ -83,7 +83,7 @@ WaitProgress TowardsVersion(const WaitGoal& goal, const Json& status, AdminClien
   std::vector<WaitProgress> parts;
   std::string ns = id.ns;  // If that is open, the first object of the name settles it.
   for (const Json& source : status["sources"]) {
-    if (source["kind"] != KindName(id.kind)) continue;
+    if (source["kind"] != id.kind.name) continue;
     for (const Json& object : source["objects"]) {
       if (object["name"] != id.name || (!ns.empty() && object["namespace"] != ns)) continue;
       ns = object["namespace"];

@@ -82,7 +82,7 @@ SourceState LookOnce(const SourceSpec& spec, const AgentFile& file) {
   }
   Loop& loop = connection.loop();
   const auto source =
-      OpenSource(spec, {loop, connection.http(), connection.client()}, file.limits, [] {});
+      spec.location->Open({loop, connection.http(), connection.client()}, file.limits, [] {});
   source->Refresh([&loop] { loop.Stop(); });
   loop.Run();
   return source->state();

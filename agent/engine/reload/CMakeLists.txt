@@ -1,1 +1,1 @@
-hotconf_layer(USES agent/engine/rollout watchers/env watchers/file watchers/kube watchers/url)
+hotconf_layer(USES agent/engine/kinds agent/engine/rollout)

@@ -140,9 +140,9 @@ void Announcer::InForce(const Snapshot& snapshot, size_t changed_keys) {
 void Announcer::RecordEvent(const Origin& origin, std::string_view reason, std::string_view note) {
   if (!events_ || origin.uid.empty()) return;  // Only an API server's objects have one.
   const ObjectId& id = origin.object;
-  events_->Warn({id.kind == ObjectKind::kSecret ? "Secret" : "ConfigMap", id.ns, id.name,
-                 origin.uid, origin.version},
-                reason, note);
+  events_->Warn(
+      {id.kind == kSecretKind ? "Secret" : "ConfigMap", id.ns, id.name, origin.uid, origin.version},
+      reason, note);
 }
 
 void Announcer::Faults(const Errors& errors, const std::vector<SourceContent>& contents) {

@@ -3,94 +3,42 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <map>
 #include <set>
 
+#include "agent/engine/kinds/kinds.h"
 #include "base/core/hash.h"
-#include "base/kube/syntax.h"
+#include "base/core/text.h"
 #include "config/key_template.h"
 
 namespace hotconf {
 namespace {
 
-using Location = decltype(SourceSpec::location);
-
-// Each of these adds the options that only its kind has to `keys`.
-using KnownKeys = std::vector<std::string_view>;
-
-Location ReadLocal(const Reader& source, bool directory, const std::filesystem::path& base,
-                   KnownKeys& keys) {
-  FileOptions options{.path = source.Required(directory ? "directory" : "file").Path(base),
-                      .directory = directory,
-                      .recursive = source["recursive"].Bool()};
-  if (directory) keys.emplace_back("recursive");
-  const auto read_time = [&](std::string_view key, Duration& time) {
-    keys.push_back(key);
-    time = source[key].PositiveTime(time);
-  };
-  read_time("rescanInterval", options.timing.rescan_interval);
-  read_time("pollInterval", options.timing.poll_interval);
-  read_time("confirmDelay", options.timing.confirm_delay);
-  read_time("writeTimeout", options.timing.write_timeout);
-  return options;
-}
-
-Location ReadInCluster(const Reader& place, ObjectKind kind) {
-  place.Only({"name", "selector", "namespace"});
-  const kube::ObjectSourceOptions options{kind, place["name"].Text(), place["selector"].Text(),
-                                          place["namespace"].Text()};
-  const auto report = [&](std::string_view key, const auto& checked) {
-    if (!checked.ok()) place[key].Fail(checked.error().message);
-  };
-  if (options.name.empty() == options.selector.empty()) {
-    place.Fail("needs either a name or a selector, as in {name: app}");
-  } else if (options.name.empty()) {
-    report("selector", Selector::Parse(options.selector));
-  } else {
-    report("name", CheckDnsSubdomain(options.name));
-  }
-  if (options.ns == "*" && !options.name.empty()) {
-    place["namespace"].Fail("can be \"*\" only with a selector");
-  } else if (!options.ns.empty() && options.ns != "*") {
-    report("namespace", CheckDnsLabel(options.ns));
-  }
-  return options;
-}
-
-Location ReadLocation(const Reader& source, ObjectKind kind, const std::filesystem::path& base,
-                      KnownKeys& keys) {
-  const Reader place = source[KindName(kind)];
-  switch (kind) {
-    case ObjectKind::kConfigMap:
-    case ObjectKind::kSecret:
-      return ReadInCluster(place, kind);
-    case ObjectKind::kUrl:
-      keys.insert(keys.end(), {"interval", "timeout", "caFile", "tokenFile"});
-      return ReadUrlOptions(source, base);
-    case ObjectKind::kEnv:
-      place.Only({"prefix"});
-      if (place["prefix"].Text().empty()) place.Fail("needs a prefix, as in {prefix: APP_}");
-      return EnvOptions{place["prefix"].Text()};
-    case ObjectKind::kFile:
-    case ObjectKind::kDirectory:
-      break;
-  }
-  return ReadLocal(source, kind == ObjectKind::kDirectory, base, keys);
+// "a, b and c".
+std::string KindsInWords() {
+  std::vector<std::string> names;
+  for (const SourceKind& row : SourceKinds()) names.emplace_back(row.kind.name);
+  const std::string last = names.back();
+  names.pop_back();
+  return Join(names, ", ") + " and " + last;
 }
 
 SourceSpec ReadSource(const Reader& source, const std::filesystem::path& base) {
-  KnownKeys keys = {"file",    "directory", "configMap", "secret",      "url",    "env",
-                    "name",    "optional",  "keys",      "keyTemplate", "gunzip", "sensitive",
-                    "control", "onInvalid", "trigger",   "settle",      "when",   "rollout"};
-  std::vector<ObjectKind> kinds;
-  for (const Node& member : source.node().children) {
-    if (const std::optional<ObjectKind> kind = KindNamed(member.name)) kinds.push_back(*kind);
+  std::vector<std::string_view> keys;
+  std::vector<const SourceKind*> kinds;
+  for (const SourceKind& row : SourceKinds()) {
+    keys.push_back(row.kind.name);
+    if (source.node().Find(row.kind.name) != nullptr) kinds.push_back(&row);
   }
-  SourceSpec spec;
+  keys.insert(keys.end(), {"name", "optional", "keys", "keyTemplate", "gunzip", "sensitive",
+                           "control", "onInvalid", "trigger", "settle", "when", "rollout"});
+  SourceSpec spec{.location = FileLocationOf({})};
   if (kinds.size() == 1) {
-    spec.location = ReadLocation(source, kinds.front(), base, keys);
+    const SourceKind& row = *kinds.front();
+    spec = {row.kind, row.read(source, base)};
+    keys.insert(keys.end(), row.options.begin(), row.options.end());
   } else {
-    source.Fail("needs exactly one of file, directory, configMap, secret, url and env");
+    source.Fail("needs exactly one of " + KindsInWords());
   }
   if (!source.node().is_map() || kinds.size() > 1) return spec;
   source.Only(keys);
@@ -135,25 +83,9 @@ void NameTheUnnamed(std::vector<SourceSpec>& specs) {
 
 }  // namespace
 
-ObjectKind SourceSpec::kind() const {
-  if (local() != nullptr) return local()->directory ? ObjectKind::kDirectory : ObjectKind::kFile;
-  if (in_cluster() != nullptr) return in_cluster()->kind;
-  return std::holds_alternative<UrlOptions>(location) ? ObjectKind::kUrl : ObjectKind::kEnv;
-}
-
-std::string SourceSpec::Describe() const {
-  if (local() != nullptr) return local()->path;
-  if (const auto* url = std::get_if<UrlOptions>(&location)) return net::DisplayUrl(url->url);
-  if (const auto* objects = in_cluster()) {
-    const std::string name = objects->name.empty() ? "[" + objects->selector + "]" : objects->name;
-    return ObjectId{kind(), objects->ns, name}.ToString();
-  }
-  return ObjectId{.kind = kind(), .name = std::get<EnvOptions>(location).prefix}.ToString();
-}
-
 std::string SourceSpec::Identity() const {
   Digest digest;
-  digest.Add(name()).Add(KindName(kind())).Add(Describe()).Add(layer.key_template);
+  digest.Add(name()).Add(kind.name).Add(Describe()).Add(layer.key_template);
   digest.Add(fmt::format("{:d}{:d}{:d}", layer.gunzip, layer.sensitive, layer.control));
   for (const std::string& glob : layer.keys) digest.Add(glob);
   return digest.Finish();
@@ -191,7 +123,8 @@ std::vector<SourceSpec> SourcesAt(const std::vector<std::string>& paths) {
     std::filesystem::path path = std::filesystem::path(text).lexically_normal();
     if (!path.has_filename()) path = path.parent_path();
     std::error_code missing;  // The source says so itself.
-    specs.push_back({FileOptions{path, std::filesystem::is_directory(path, missing)}});
+    const bool directory = std::filesystem::is_directory(path, missing);
+    specs.push_back({directory ? kDirectoryKind : kFileKind, FileLocationOf({path, directory})});
   }
   NameTheUnnamed(specs);
   return specs;
@@ -202,20 +135,6 @@ std::optional<Error> ProblemOf(const SourceSpec& spec, const SourceState& state)
   if (!state.missing || spec.optional) return std::nullopt;
   return Error{"does not exist; create it, or mark the source optional", ErrorCode::kNotFound,
                spec.Describe()};
-}
-
-std::unique_ptr<Source> OpenSource(const SourceSpec& spec, const Connections& connections,
-                                   const Limits& limits, Source::OnChange on_change) {
-  if (spec.local() != nullptr) {
-    return OpenFileSource(connections.loop, *spec.local(), limits, std::move(on_change));
-  }
-  if (spec.in_cluster() != nullptr) {
-    return kube::OpenObjectSource(*connections.kube, *spec.in_cluster(), std::move(on_change));
-  }
-  if (const auto* url = std::get_if<UrlOptions>(&spec.location)) {
-    return OpenUrlSource(connections.loop, connections.http, *url, limits, std::move(on_change));
-  }
-  return OpenEnvSource(connections.loop, std::get<EnvOptions>(spec.location));
 }
 
 }  // namespace hotconf

@@ -4,23 +4,22 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "agent/engine/rollout/schedule.h"
 #include "base/document/reader.h"
 #include "base/kube/selector.h"
 #include "config/layer.h"
-#include "watchers/env/env_source.h"
 #include "watchers/file/file_source.h"
 #include "watchers/kube/object_source.h"
-#include "watchers/url/url_source.h"
+#include "watchers/source/kind.h"
 
 namespace hotconf {
 
 // One item of the agent file's `sources`.
 struct SourceSpec {
-  std::variant<FileOptions, kube::ObjectSourceOptions, UrlOptions, EnvOptions> location;
+  ObjectKind kind = kFileKind;
+  LocationPtr location;
   LayerOptions layer;
   bool optional = false;
   bool isolate = false;  // onInvalid: isolate
@@ -30,15 +29,13 @@ struct SourceSpec {
   std::optional<rollout::Schedule> rollout;
 
   const std::string& name() const { return layer.source; }
-  ObjectKind kind() const;
   bool per_node() const { return when || rollout; }
   // Each is null for a source of another kind.
-  const FileOptions* local() const { return std::get_if<FileOptions>(&location); }
+  const FileOptions* local() const { return LocationWith<FileOptions>::OptionsOf(location.get()); }
   const kube::ObjectSourceOptions* in_cluster() const {
-    return std::get_if<kube::ObjectSourceOptions>(&location);
+    return LocationWith<kube::ObjectSourceOptions>::OptionsOf(location.get());
   }
-  // Where it reads from, without credentials: "configMap team/app".
-  std::string Describe() const;
+  std::string Describe() const { return location->Describe(); }
   // Equal for two specs that would make the same layers of the same place.
   std::string Identity() const;
   // Whether the API server would send it this object.
@@ -54,16 +51,5 @@ std::vector<SourceSpec> SourcesAt(const std::vector<std::string>& paths);
 
 // Why a source in this state cannot say what its content is now, if so.
 std::optional<Error> ProblemOf(const SourceSpec& spec, const SourceState& state);
-
-// What sources reach the outside world through. It all must outlive them.
-struct Connections {
-  Loop& loop;
-  net::HttpClient& http;
-  kube::Client* kube = nullptr;
-};
-
-// A configMap or secret source needs `connections.kube`.
-std::unique_ptr<Source> OpenSource(const SourceSpec& spec, const Connections& connections,
-                                   const Limits& limits, Source::OnChange on_change);
 
 }  // namespace hotconf

@@ -45,7 +45,7 @@ struct SourceStatus {
   };
 
   std::string name;
-  ObjectKind kind = ObjectKind::kFile;
+  ObjectKind kind = kFileKind;
   State state = State::kLoading;
   std::optional<Error> problem;
   Duration age{};      // How long ago its content was last known to be current.

@@ -42,7 +42,7 @@ WatchedSource::WatchedSource(const SourceSpec& spec, const Connections& connecti
       logger_(logger),
       hooks_(std::move(hooks)),
       settle_(connections.loop),
-      source_(OpenSource(spec, connections, limits, [this] { OnSourceChange(); })) {
+      source_(spec.location->Open(connections, limits, [this] { OnSourceChange(); })) {
   if (fleet_ && spec.when) node_changes_ = fleet_->Subscribe([this] { OnSourceChange(); });
   if (fleet_ && spec.rollout) StartPacer(connections.loop);
   Take();
@@ -138,7 +138,7 @@ SourceStatus WatchedSource::Status(const Snapshot& running, bool pinned) const {
   const SourceState& state = source_->state();
   const std::vector<LayerPtr> last_good = content_.last_good.value_or(std::vector<LayerPtr>());
   SourceStatus status{.name = spec().name(),
-                      .kind = spec().kind(),
+                      .kind = spec().kind,
                       .state = state.loaded ? State::kCurrent : State::kLoading,
                       .problem = Problem(),
                       .digest = content_.last_good && !pinned ? ContentDigest(last_good) : "",

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "agent/engine/kinds/kinds.h"
 #include "agent/engine/state/saved_state.h"
 #include "base/core/hash.h"
 #include "base/core/json.h"
@@ -10,6 +11,11 @@ namespace hotconf {
 namespace {
 
 // The reader throws, as nlohmann-json does, and DecodeState() catches both.
+std::optional<ObjectKind> KindNamed(std::string_view name) {
+  const SourceKind* row = FindSourceKind(name);
+  return row != nullptr ? std::optional(row->kind) : std::nullopt;
+}
+
 struct DamagedState : std::runtime_error {
   using std::runtime_error::runtime_error;
 };

@@ -57,7 +57,7 @@ class StateEncoder {
     const auto [at, added] = origin_indexes_.emplace(&origin, origins_.size());
     if (added) {
       origins_.push_back({{"source", origin.source},
-                          {"kind", KindName(origin.object.kind)},
+                          {"kind", origin.object.kind.name},
                           {"namespace", origin.object.ns},
                           {"name", origin.object.name},
                           {"uid", origin.uid},

@@ -45,7 +45,7 @@ void MeasureSource(const SourceStatus& source, Metrics& metrics) {
   metrics.Gauge("hotconf_source_info", "A source's state, and the digest of what it has in force.",
                 1,
                 {{"source", source.name},
-                 {"kind", std::string(KindName(source.kind))},
+                 {"kind", std::string(source.kind.name)},
                  {"state", std::string(NameOf(source.state))},
                  {"digest", source.digest}});
   metrics.Gauge("hotconf_source_age_seconds",

@@ -88,7 +88,7 @@ Json RolloutJson(const rollout::RolloutStatus& rollout) {
 
 Json SourceJson(const SourceStatus& source) {
   Json json = {{"name", source.name},
-               {"kind", KindName(source.kind)},
+               {"kind", source.kind.name},
                {"state", NameOf(source.state)},
                {"error", source.problem ? Json(source.problem->message) : Json()},
                {"ageSeconds", Seconds(source.age)},

@@ -35,8 +35,7 @@ GuardSpec ReadGuard(const Reader& item, const PlanContext& context) {
       .schema_identity = SchemaIdentity(item["schema"].Text(), context),
   };
   if (spec.sources.empty()) return spec;
-  if (std::ranges::find(spec.sources, ObjectKind::kConfigMap, &SourceSpec::kind) ==
-      spec.sources.end()) {
+  if (std::ranges::find(spec.sources, kConfigMapKind, &SourceSpec::kind) == spec.sources.end()) {
     item["sources"].Fail("has no configMap source, so there is nothing to guard");
   } else if (!context.has_kubernetes) {
     item["sources"].Fail("needs an API server; add \"kubernetes: {}\" to the agent file");

@@ -27,7 +27,7 @@ RoleHealth GuardedAgent::health(const std::string& name) const {
   for (const auto& source : sources_) {
     const SourceStatus status = source->Status(*last_valid_, /*pinned=*/false);
     const bool yet_to_be_made =
-        status.state == SourceStatus::State::kMissing && status.kind == ObjectKind::kConfigMap;
+        status.state == SourceStatus::State::kMissing && status.kind == kConfigMapKind;
     if (status.problem && !yet_to_be_made) {
       health.problems.emplace_back(*status.problem).key = name;
     } else if (status.state == SourceStatus::State::kLoading) {

@@ -76,7 +76,7 @@ class ReviewHandler {
     const bool deleted = review.operation == Operation::kDelete;
     Result<Proposal> proposal =
         guard::ReadProposal(deleted ? parser_.OldObjectJson() : parser_.ObjectJson(),
-                            {ObjectKind::kConfigMap, review.ns, review.name}, deleted);
+                            {kConfigMapKind, review.ns, review.name}, deleted);
     if (!proposal.ok()) return proposal.error();
     webhooks_.config_maps.Handle(exchange, std::move(review), *std::move(proposal));
     return {};

@@ -20,7 +20,7 @@ inline std::string EmptyGzip() { return Base64Decode("H4sIAAAAAAAAAwMAAAAAAAAAAA
 
 inline SourceObject ConfigMap(const std::string& name, const Texts& data,
                               const Texts& binary = {}) {
-  SourceObject object{.id = {ObjectKind::kConfigMap, "ns", name}};
+  SourceObject object{.id = {kConfigMapKind, "ns", name}};
   for (const auto& [key, bytes] : binary) object.entries.push_back({key, MakeBytes(bytes), true});
   for (const auto& [key, text] : data) object.entries.push_back({key, MakeBytes(text)});
   return object;

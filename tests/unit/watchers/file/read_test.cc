@@ -48,7 +48,7 @@ TEST(ReadLocalSource, GivesAFileAsADocument) {
        {file, dir.path() / "café/.././café//.hidden.yaml", fs::relative(file)}) {
     const SourceState state = ReadLocalSource({.path = path}, {});
     ASSERT_EQ(state.objects.size(), 1) << path;
-    EXPECT_EQ(state.objects[0]->id, (ObjectId{.kind = ObjectKind::kFile, .name = path}));
+    EXPECT_EQ(state.objects[0]->id, (ObjectId{.kind = kFileKind, .name = path}));
     EXPECT_EQ(*state.objects[0]->document, "a: 1\n");
     EXPECT_TRUE(state.notes.empty());
   }

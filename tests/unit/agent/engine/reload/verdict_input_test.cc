@@ -6,9 +6,8 @@ namespace hotconf {
 namespace {
 
 ObjectPtr ConfigMapWith(std::string name, std::string text) {
-  return std::make_shared<const SourceObject>(
-      SourceObject{.id = {ObjectKind::kConfigMap, "default", name},
-                   .entries = {{name, MakeBytes(std::move(text))}}});
+  return std::make_shared<const SourceObject>(SourceObject{
+      .id = {kConfigMapKind, "default", name}, .entries = {{name, MakeBytes(std::move(text))}}});
 }
 
 VerdictInput InputOf(Objects objects, Rules rules = {}) {

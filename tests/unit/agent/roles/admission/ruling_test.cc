@@ -11,12 +11,12 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-const ObjectId kEdited{ObjectKind::kConfigMap, "shop", "app"};
+const ObjectId kEdited{kConfigMapKind, "shop", "app"};
 const Error kOwnFault = FaultIn(
     Entry{.key = "a", .origin = std::make_shared<const Origin>(Origin{.object = kEdited})}, "bad");
 const Error kOthersFault = FaultIn(Entry{.key = "b",
-                                         .origin = std::make_shared<const Origin>(Origin{
-                                             .object = {ObjectKind::kConfigMap, "bank", "app"}})},
+                                         .origin = std::make_shared<const Origin>(
+                                             Origin{.object = {kConfigMapKind, "bank", "app"}})},
                                    "private");
 
 Ruling RulingOn(const Preview& preview) {

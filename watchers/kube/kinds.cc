@@ -1,0 +1,54 @@
+#include "base/kube/selector.h"
+#include "base/kube/syntax.h"
+#include "watchers/kube/object_source.h"
+#include "watchers/source/kind.h"
+
+namespace hotconf::kube_watcher {
+namespace {
+
+class ObjectLocation final : public LocationWith<kube::ObjectSourceOptions> {
+ public:
+  using LocationWith::LocationWith;
+
+  std::string Describe() const override {
+    const std::string name = options_.name.empty() ? "[" + options_.selector + "]" : options_.name;
+    return ObjectId{options_.kind, options_.ns, name}.ToString();
+  }
+  std::unique_ptr<Source> Open(const Connections& connections, const Limits& /*limits*/,
+                               Source::OnChange on_change) const override {
+    return kube::OpenObjectSource(*connections.kube, options_, std::move(on_change));
+  }
+};
+
+template <const ObjectKind& kind>
+LocationPtr ReadInCluster(const Reader& source, const std::filesystem::path& /*base*/) {
+  const Reader place = source[kind.name];
+  place.Only({"name", "selector", "namespace"});
+  const kube::ObjectSourceOptions options{kind, place["name"].Text(), place["selector"].Text(),
+                                          place["namespace"].Text()};
+  const auto report = [&](std::string_view key, const auto& checked) {
+    if (!checked.ok()) place[key].Fail(checked.error().message);
+  };
+  if (options.name.empty() == options.selector.empty()) {
+    place.Fail("needs either a name or a selector, as in {name: app}");
+  } else if (options.name.empty()) {
+    report("selector", Selector::Parse(options.selector));
+  } else {
+    report("name", CheckDnsSubdomain(options.name));
+  }
+  if (options.ns == "*" && !options.name.empty()) {
+    place["namespace"].Fail("can be \"*\" only with a selector");
+  } else if (!options.ns.empty() && options.ns != "*") {
+    report("namespace", CheckDnsLabel(options.ns));
+  }
+  return std::make_shared<ObjectLocation>(options);
+}
+
+}  // namespace
+
+std::vector<SourceKind> Kinds() {
+  return {{kConfigMapKind, {}, ReadInCluster<kConfigMapKind>},
+          {kSecretKind, {}, ReadInCluster<kSecretKind>}};
+}
+
+}  // namespace hotconf::kube_watcher
