@@ -6,6 +6,8 @@
 #include <string>
 
 #include "base/core/json.h"
+#include "base/http_client/http_client.h"
+#include "config/verdict.h"
 #include "tests/unit/support/files.h"
 #include "tests/unit/support/scrape.h"
 #include "tests/unit/support/wait.h"
