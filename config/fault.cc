@@ -24,8 +24,10 @@ Error FaultIn(const Entry& entry, std::string message) {
 }
 
 Error FaultIn(const Value& value, std::string message) {
-  if (value.entry) return FaultIn(*value.entry, std::move(message));
-  return FaultInSchema(value.key, std::move(message));
+  if (!value.entry) return FaultInSchema(value.key, std::move(message));
+  Error fault = FaultIn(*value.entry, std::move(message));
+  fault.key = value.key;
+  return fault;
 }
 
 Error FaultInSchema(std::string key, std::string message) {
