@@ -1,5 +1,5 @@
 # For `promtool test rules`: each alert is silent before its time, and for a healthy agent.
-rule_files: [../../deploy/monitoring/alerts.yaml]
+rule_files: [../../../deploy/monitoring/alerts.yaml]
 tests:
   - interval: 1m
     input_series:
