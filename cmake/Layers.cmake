@@ -50,8 +50,7 @@ function(hotconf_layer)
   set(layer ${target} PARENT_SCOPE)
 endfunction()
 
-# A layer whose feature.h declares `Feature hotconf::NAMESPACE::MakeFeature()`, for the program to
-# call.
+# A layer that defines `Feature hotconf::NAMESPACE::MakeFeature()`, for the program to call.
 function(hotconf_feature namespace)
   hotconf_layer(${ARGN})
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})

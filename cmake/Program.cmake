@@ -1,17 +1,17 @@
 # The hotconf program: the command line, and every layer that was declared with hotconf_feature().
 get_property(features GLOBAL PROPERTY HOTCONF_FEATURES)
-set(includes "")
+set(declarations "")
 set(calls "")
 foreach(folder IN LISTS features)
   hotconf_targets(target ${folder})
   get_target_property(namespace ${target} HOTCONF_NAMESPACE)
-  string(APPEND includes "#include \"${folder}/feature.h\"\n")
+  string(APPEND declarations "namespace ${namespace} { Feature MakeFeature(); }\n")
   string(APPEND calls "${namespace}::MakeFeature(), ")
 endforeach()
 file(CONFIGURE OUTPUT features.cc @ONLY CONTENT [[
 #include "agent/cli/commands/program.h"
-@includes@
 namespace hotconf {
+@declarations@
 std::vector<Feature> AllFeatures() { return {@calls@}; }
 }  // namespace hotconf
 ]])

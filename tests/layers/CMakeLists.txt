@@ -20,7 +20,7 @@ endfunction()
 include_test(config base/core/result.h "can include")
 include_test(config base/loop/loop.h "cannot include")
 include_test(base/kube config/snapshot.h "cannot include")
-include_test(agent/roles/extender agent/roles/admission/feature.h "cannot include")
+include_test(agent/roles/extender agent/roles/admission/review.h "cannot include")
 include_test(agent/roles/outputs/role agent/engine/reload/engine.h "cannot include")
 
 function(order_test folder used)

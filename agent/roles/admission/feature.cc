@@ -1,11 +1,10 @@
-#include "agent/roles/admission/feature.h"
-
 #include <map>
 #include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "agent/role/role.h"
 #include "agent/roles/admission/cluster_lists.h"
 #include "agent/roles/admission/guard_spec.h"
 #include "agent/roles/admission/routes.h"
@@ -131,6 +130,7 @@ std::unique_ptr<RolePlan> ReadAdmissionPlan(const Reader& section, const PlanCon
 
 }  // namespace
 
+// The `admission` section: the toleration webhooks and the ConfigMap guard.
 Feature MakeFeature() {
   return {.section = "admission", .read = ReadAdmissionPlan, .compilers = {ClusterListsCompiler()}};
 }

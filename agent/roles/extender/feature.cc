@@ -1,7 +1,6 @@
-#include "agent/roles/extender/feature.h"
-
 #include <memory>
 
+#include "agent/role/role.h"
 #include "agent/roles/extender/extender.h"
 
 namespace hotconf::extender {

@@ -1,5 +1,4 @@
-#include "agent/roles/debugger/role/feature.h"
-
+#include "agent/role/role.h"
 #include "agent/roles/debugger/role/commands.h"
 #include "agent/roles/debugger/role/role.h"
 

@@ -1,8 +1,7 @@
-#include "agent/roles/static_pods/role/feature.h"
-
 #include <system_error>
 #include <utility>
 
+#include "agent/role/role.h"
 #include "agent/roles/static_pods/role/commands.h"
 #include "agent/roles/static_pods/role/keeper.h"
 #include "base/core/host.h"
@@ -49,6 +48,7 @@ class StaticPodsPlan final : public RolePlan {
 
 }  // namespace
 
+// The `staticPods` section and the `static-pods` commands.
 Feature MakeFeature() {
   return {.section = "staticPods",
           .read =
