@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include <optional>
+#include <span>
 #include "agent/roles/extender/reply.h"
 
 namespace hotconf::extender {
@@ -54,7 +56,7 @@ class VerbHandler {
     const http::Request& request = exchange->request();
     if (request.path == kBindRoute) return Bind(exchange);
     const Snapshot& snapshot = *snapshots_.Current();
-    const scheduling::ClusterViewPtr cluster = backend_.cluster();
+    const scheduling::ClusterViewPtr cluster = backend_.cluster.view();
     exchange->Reply(request.path == kPreemptRoute
                         ? Preempt(request, snapshot, *cluster)
                         : FilterOrPrioritize(request, snapshot, *cluster));
@@ -77,9 +79,7 @@ class VerbHandler {
     if (message.path == kPrioritizeRoute) {
       return PrioritizeReply(*request, evaluation.Prioritize(request->nodes));
     }
-    const Verdicts verdicts = Verdicts::Of(evaluation, request->nodes);
-    backend_.judged(request->pod, request->nodes, verdicts);
-    return FilterReply(*request, verdicts);
+    return FilterReply(*request, Judge(evaluation, request->pod, request->nodes));
   }
 
   http::Response Preempt(const http::Request& message, const Snapshot& snapshot,
@@ -89,9 +89,15 @@ class VerbHandler {
     const Evaluation evaluation(request->pod, scheduling::Policies::Of(snapshot), cluster,
                                 WallNow());
     if (auto early = TooEarly(snapshot, cluster, evaluation, /*by_name=*/true)) return *early;
-    const Verdicts verdicts = Verdicts::Of(evaluation, request->nodes);
-    backend_.judged(request->pod, request->nodes, verdicts);
-    return PreemptReply(*request, verdicts);
+    return PreemptReply(*request, Judge(evaluation, request->pod, request->nodes));
+  }
+
+  Verdicts Judge(const Evaluation& evaluation, const scheduling::Pod& pod,
+                 std::span<const scheduling::Candidate> nodes) const {
+    Verdicts verdicts = Verdicts::Of(evaluation, nodes);
+    backend_.tally.Add(pod, verdicts);
+    backend_.waker.Note(pod, nodes, verdicts);
+    return verdicts;
   }
 
   void Bind(const http::ExchangePtr& exchange) {

@@ -1,26 +1,23 @@
 #pragma once
 
 #include <functional>
-#include <optional>
-#include <span>
 
 #include "agent/roles/extender/request.h"
-#include "agent/roles/extender/verdicts.h"
-#include "agent/roles/scheduling/cluster_view.h"
+#include "agent/roles/extender/tally.h"
+#include "agent/roles/extender/waker.h"
+#include "agent/roles/scheduling/live_cluster.h"
 #include "base/http_server/service.h"
 #include "config/store.h"
 
 namespace hotconf::extender {
 
-// What the server's threads need of the role. Each member is called on those threads.
+// What the server's threads need of the role. They use only what any thread may.
 struct Backend {
   const SnapshotStore& store;
-  std::function<scheduling::ClusterViewPtr()> cluster;
+  const scheduling::LiveCluster& cluster;
+  Tally& tally;
+  Waker& waker;
   std::function<RequestLimits()> limits;
-  // After each filter and preempt.
-  std::function<void(const scheduling::Pod&, std::span<const scheduling::Candidate>,
-                     const Verdicts&)>
-      judged;
   // Answers later.
   std::function<void(BindRequest, http::ExchangePtr)> bind;
 };
