@@ -35,14 +35,17 @@ class PlacementRoute : public Route {
       : context_(context), hub_(*context.host.kube, [this] { OnHubChange(); }) {}
 
   void Answer(const JobPtr& job) override {
-    const HubCache::State state = hub_.state();
-    if (!state.missing.empty()) {
-      job->exchange->Reply(ErrorReply(501, unavailable()));
-    } else if (!state.waiting_for.empty()) {
-      job->exchange->Reply(NotReadyReply(state.waiting_for));
+    const auto inputs = std::make_shared<const PlacementCase>(PlacementCase{
+        hub_.Current(), !hub_.state().faults.empty(), context_.options.explanation_bytes});
+    const Inquiry& inquiry = job->inquiry;
+    if (inquiry.placement) {
+      context_.ReplyFromWorker(
+          job, [inputs, &posted = *inquiry.placement] { return inputs->Explain(posted); });
+    } else if (const auto stored = hub_.FindPlacement(inquiry.ns, inquiry.name)) {
+      context_.ReplyFromWorker(job,
+                               [inputs, json = *stored] { return inputs->ExplainStored(json); });
     } else {
-      Explain(job, std::make_shared<const PlacementCase>(PlacementCase{
-                       hub_.Current(), !state.faults.empty(), context_.options.explanation_bytes}));
+      job->exchange->Reply(ErrorReply(404, fmt::format("placement '{}' not found", inquiry.name)));
     }
   }
 
@@ -60,20 +63,9 @@ class PlacementRoute : public Route {
            Join(missing, ", ");
   }
 
- private:
-  void Explain(const JobPtr& job, const std::shared_ptr<const PlacementCase>& inputs) const {
-    const Inquiry& inquiry = job->inquiry;
-    if (inquiry.placement) {
-      context_.ReplyFromWorker(
-          job, [inputs, &posted = *inquiry.placement] { return inputs->Explain(posted); });
-    } else if (const auto stored = hub_.FindPlacement(inquiry.ns, inquiry.name)) {
-      context_.ReplyFromWorker(job,
-                               [inputs, json = *stored] { return inputs->ExplainStored(json); });
-    } else {
-      job->exchange->Reply(ErrorReply(404, fmt::format("placement '{}' not found", inquiry.name)));
-    }
-  }
+  std::vector<std::string> waiting_for() const override { return hub_.state().waiting_for; }
 
+ private:
   // A busy hub changes many times a second, and its state hardly ever.
   void OnHubChange() {
     HubCache::State state = hub_.state();

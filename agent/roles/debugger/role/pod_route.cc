@@ -67,17 +67,8 @@ class PodRoute : public Route {
       : context_(context), cluster_(scheduling::LiveCluster::Of(context.host)) {}
 
   void Answer(const JobPtr& job) override {
-    std::vector<std::string> waiting_for = health().waiting_for;
-    if (context_.host.store.Current()->generation == 0) waiting_for.emplace_back("a configuration");
-    if (const std::string reason = unavailable(); !reason.empty()) {
-      job->exchange->Reply(ErrorReply(501, reason));
-    } else if (!waiting_for.empty()) {
-      job->exchange->Reply(NotReadyReply(waiting_for));
-    } else if (job->inquiry.pod) {
-      Explain(job, *job->inquiry.pod);
-    } else {
-      Fetch(job);
-    }
+    if (job->inquiry.pod) return Explain(job, *job->inquiry.pod);
+    Fetch(job);
   }
 
   void OnSnapshot(const SnapshotPtr& snapshot) override { cluster_->OnSnapshot(snapshot); }
@@ -86,6 +77,12 @@ class PodRoute : public Route {
   std::string unavailable() const override {
     const bool off = cluster_->view()->node_sync == scheduling::ClusterView::Sync::kOff;
     return off ? "pods cannot be explained while the extender's Node cache is turned off" : "";
+  }
+
+  std::vector<std::string> waiting_for() const override {
+    std::vector<std::string> awaited = health().waiting_for;
+    if (context_.host.store.Current()->generation == 0) awaited.emplace_back("a configuration");
+    return awaited;
   }
 
  private:

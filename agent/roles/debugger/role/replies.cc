@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/core/json.h"
-#include "base/core/text.h"
 
 namespace hotconf::debugger {
 
@@ -11,12 +10,6 @@ Json ErrorBody(std::string_view message) { return {{"error", message}}; }
 
 http::Response ErrorReply(int status, std::string_view message) {
   return http::JsonResponse(status, DumpJson(ErrorBody(message)));
-}
-
-http::Response NotReadyReply(std::span<const std::string> waiting_for) {
-  http::Response response = ErrorReply(503, "not ready: waiting for " + Join(waiting_for, ", "));
-  response.headers.emplace_back("Retry-After", "1");
-  return response;
 }
 
 http::Response TooCostlyReply(size_t limit) {

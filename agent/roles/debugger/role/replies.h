@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-#include <string>
 #include <string_view>
 
 #include "base/core/json_fwd.h"
@@ -12,8 +10,6 @@ namespace hotconf::debugger {
 // {"error": message}
 Json ErrorBody(std::string_view message);
 http::Response ErrorReply(int status, std::string_view message);
-// A 503 that names what hotconf is still `waiting_for`.
-http::Response NotReadyReply(std::span<const std::string> waiting_for);
 // A 400 for rules whose explanation could be larger than `limit`.
 http::Response TooCostlyReply(size_t limit);
 

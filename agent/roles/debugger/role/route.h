@@ -3,6 +3,8 @@
 #include <memory>
 #include <utility>
 
+#include <string>
+#include <vector>
 #include "agent/role/role.h"
 #include "agent/roles/debugger/role/inquiry.h"
 #include "agent/roles/debugger/role/options.h"
@@ -15,13 +17,16 @@ class Route {
  public:
   virtual ~Route() = default;
 
-  // The caller has been found to have the right. Replies now or later.
+  // The caller has the right, and the route is available and waits for nothing. Replies now or
+  // later.
   virtual void Answer(const JobPtr& job) = 0;
 
   virtual void OnSnapshot(const SnapshotPtr& /*snapshot*/) {}
   virtual RoleHealth health() const = 0;
   // Why it cannot explain anything in this cluster, which is no fault. Empty if it can.
   virtual std::string unavailable() const = 0;
+  // What must come before it can answer.
+  virtual std::vector<std::string> waiting_for() const = 0;
 };
 
 // What the role lends to a route. All of it outlives the route.
