@@ -2,31 +2,43 @@
 
 #include <vector>
 
+#include <memory>
+#include <utility>
 #include "agent/role/role.h"
 #include "agent/roles/admission/decisions.h"
-#include "agent/roles/admission/guard.h"
+#include "agent/roles/admission/guard_spec.h"
+#include "agent/roles/admission/guarded_agent.h"
 #include "agent/roles/admission/review.h"
 #include "base/core/lifetime.h"
 #include "base/http_server/exchange.h"
 
 namespace hotconf::admission {
 
-// Puts edits of ConfigMaps before the guard. Control loop only, but for Handle().
+// Judges an edit of a ConfigMap before it is stored, as this agent and each guarded one would judge
+// it afterwards. It changes nothing. Control loop only, but for Handle().
 class ConfigMapWebhook {
  public:
-  ConfigMapWebhook(const Host& host, Decisions& decisions,
-                   const std::vector<guard::GuardSpec>& guards);
+  ConfigMapWebhook(Host host, Decisions& decisions)
+      : host_(std::move(host)), decisions_(decisions) {}
 
-  // Any thread. Answers later.
+  // A guard whose spec is unchanged keeps its watches.
+  void SetGuards(const std::vector<guard::GuardSpec>& specs);
+  // Any thread. Answers later, unless a guard that it waits for is removed first.
   void Handle(const http::ExchangePtr& exchange, Review review, Proposal proposal);
-
-  guard::Guard& guard() { return guard_; }
-  const guard::Guard& guard() const { return guard_; }
+  RoleHealth health() const;
 
  private:
-  Loop& loop_;
+  struct Guarded {
+    guard::GuardSpec spec;
+    std::unique_ptr<guard::GuardedAgent> agent;
+  };
+  struct Hearing;
+
+  void Judge(const std::shared_ptr<Hearing>& hearing);
+
+  const Host host_;
   Decisions& decisions_;
-  guard::Guard guard_;
+  std::vector<Guarded> guarded_;
   Lifetime lifetime_;
 };
 

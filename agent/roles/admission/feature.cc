@@ -38,9 +38,8 @@ struct AdmissionPlan final : RolePlan {
 class AdmissionRole final : public Role {
  public:
   AdmissionRole(const Host& host, const AdmissionPlan& plan)
-      : logger_(host.log.Get("admission")),
-        decisions_(logger_),
-        config_maps_(host, decisions_, plan.guards) {
+      : logger_(host.log.Get("admission")), decisions_(logger_), config_maps_(host, decisions_) {
+    config_maps_.SetGuards(plan.guards);
     if (!plan.tolerations) return;
     tolerations_ = std::make_unique<TolerationWebhook>(host, decisions_, plan.limits);
     if (host.kube == nullptr) {
@@ -67,13 +66,13 @@ class AdmissionRole final : public Role {
   void Reconfigure(const RolePlan& next) override {
     const auto& plan = dynamic_cast<const AdmissionPlan&>(next);
     server_->Reconfigure(plan.server);
-    config_maps_.guard().Reconfigure(plan.guards);
+    config_maps_.SetGuards(plan.guards);
     if (tolerations_) tolerations_->SetLimits(plan.limits);
   }
 
   RoleHealth health() const override {
     RoleHealth health{.problems = server_->problems()};
-    health.Add(config_maps_.guard().health());
+    health.Add(config_maps_.health());
     if (tolerations_) health.Add(tolerations_->health());
     return health;
   }
