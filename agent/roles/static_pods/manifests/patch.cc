@@ -61,6 +61,15 @@ std::optional<Patch::Type> PatchTypeNamed(std::string_view name) {
   return std::nullopt;
 }
 
+Result<Json> Merged(const Json& pod, const Patch& patch) {
+  if (patch.type == Patch::Type::kStrategic) {
+    return patch::StrategicMerge(pod, patch.body, PodField(), patch.dialect);
+  }
+  Json merged = pod;
+  merged.merge_patch(patch.body);
+  return merged;
+}
+
 Errors CheckPatch(Patch& patch, const Limits& limits) {
   Errors errors;
   if (patch.type == Patch::Type::kJson) {
@@ -70,12 +79,7 @@ Errors CheckPatch(Patch& patch, const Limits& limits) {
   if (!patch.body.is_object()) {
     return {{"a strategic or merge patch must be a mapping; a list of operations has type json"}};
   }
-  Result<Json> alone = Json::object();
-  if (patch.type == Patch::Type::kMerge) {
-    alone->merge_patch(patch.body);
-  } else {
-    alone = patch::StrategicMerge(*alone, patch.body, PodField(), patch.dialect);
-  }
+  const Result<Json> alone = Merged(Json::object(), patch);
   if (!alone.ok()) return {alone.error()};
   for (const Error& fault : patch::Conform(*alone, PodField()).errors) {
     errors.push_back({fault.ToString()});

@@ -42,6 +42,9 @@ struct Patch {
 // "strategic", "merge" or "json".
 std::optional<Patch::Type> PatchTypeNamed(std::string_view name);
 
+// `pod` under a strategic or merge patch. Pure.
+Result<Json> Merged(const Json& pod, const Patch& patch);
+
 // Finds what is wrong with it whatever pod it meets. The errors name no place. Pure.
 Errors CheckPatch(Patch& patch, const Limits& limits);
 

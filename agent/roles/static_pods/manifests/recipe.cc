@@ -57,17 +57,10 @@ class Renderer {
   }
 
   Result<void> Apply(const Patch& patch, Errors& warnings) {
-    if (patch.type != Patch::Type::kJson) return Merge(patch, warnings);
-    return ApplyOperations(patch, base_, out_.pod, out_.removals, options_.limits, warnings);
-  }
-
-  Result<void> Merge(const Patch& patch, Errors& warnings) {
-    Result<Json> merged = out_.pod;
-    if (patch.type == Patch::Type::kMerge) {
-      merged->merge_patch(patch.body);
-    } else {
-      merged = patch::StrategicMerge(out_.pod, patch.body, PodField(), patch.dialect);
+    if (patch.type == Patch::Type::kJson) {
+      return ApplyOperations(patch, base_, out_.pod, out_.removals, options_.limits, warnings);
     }
+    Result<Json> merged = Merged(out_.pod, patch);
     if (!merged.ok()) return merged.error();
     if (SameMeaning(*merged, out_.pod)) warnings.push_back({"the base already holds this patch"});
     out_.pod = *std::move(merged);

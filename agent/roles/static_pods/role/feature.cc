@@ -1,5 +1,4 @@
 #include <system_error>
-#include <utility>
 
 #include "agent/role/role.h"
 #include "agent/roles/static_pods/role/commands.h"
@@ -8,45 +7,28 @@
 #include "base/core/text.h"
 
 namespace hotconf::staticpods {
-namespace {
 
-class StaticPodsPlan final : public RolePlan {
- public:
-  explicit StaticPodsPlan(Options options) : options_(std::move(options)) {}
+std::map<std::string, std::string> StaticPodsPlan::fixed() const {
+  return {{"directory", options.directory},
+          {"components", Join(options.components, ", ")},
+          {"filesDirectory", options.files_directory},
+          {"patchDirectory", options.patch_directory},
+          {"lease.name", options.lease_name},
+          {"lease.namespace", options.lease_namespace}};
+}
 
-  std::vector<Compiler> compilers() const override { return {MakeCompiler(options_)}; }
-
-  std::map<std::string, std::string> fixed() const override {
-    return {{"directory", options_.directory},
-            {"components", Join(options_.components, ", ")},
-            {"filesDirectory", options_.files_directory},
-            {"patchDirectory", options_.patch_directory},
-            {"lease.name", options_.lease_name},
-            {"lease.namespace", options_.lease_namespace}};
+Result<std::unique_ptr<Role>> StaticPodsPlan::Start(const Host& host) const {
+  std::error_code unused;
+  if (std::filesystem::equivalent(host.state_dir, options.directory, unused)) {
+    return Error{"stateDir must not be the folder that the kubelet reads"};
   }
-
-  Result<std::unique_ptr<Role>> Start(const Host& host) const override {
-    std::error_code unused;
-    if (std::filesystem::equivalent(host.state_dir, options_.directory, unused)) {
-      return Error{"stateDir must not be the folder that the kubelet reads"};
-    }
-    // The kubelet's default for the name of its Node.
-    const std::string node = host.node_name.empty() ? ToLower(HostName()) : host.node_name;
-    if (node.empty()) {
-      return Error{"staticPods needs a name for this node; set kubernetes.nodeName"};
-    }
-    return std::make_unique<Keeper>(host, options_, node, OptionsOf);
+  // The kubelet's default for the name of its Node.
+  const std::string node = host.node_name.empty() ? ToLower(HostName()) : host.node_name;
+  if (node.empty()) {
+    return Error{"staticPods needs a name for this node; set kubernetes.nodeName"};
   }
-
- private:
-  static const Options& OptionsOf(const RolePlan& plan) {
-    return dynamic_cast<const StaticPodsPlan&>(plan).options_;
-  }
-
-  Options options_;
-};
-
-}  // namespace
+  return std::make_unique<Keeper>(host, options, node);
+}
 
 // The `staticPods` section and the `static-pods` commands.
 Feature MakeFeature() {

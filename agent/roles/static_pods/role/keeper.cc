@@ -30,11 +30,10 @@ void LogNew(const Logger& logger, std::string_view text, const Errors& before, c
 
 }  // namespace
 
-Keeper::Keeper(const Host& host, const Options& options, std::string node, OptionsOf options_of)
+Keeper::Keeper(const Host& host, const Options& options, std::string node)
     : host_(host),
       options_(options),
       node_(std::move(node)),
-      options_of_(options_of),
       tuning_(options),
       logger_(host.log.Get("staticpods")),
       worker_(host.loop),
@@ -66,7 +65,9 @@ void Keeper::OnSnapshot(const SnapshotPtr& snapshot) {
   Refresh();
 }
 
-void Keeper::Reconfigure(const RolePlan& plan) { tuning_ = options_of_(plan); }
+void Keeper::Reconfigure(const RolePlan& plan) {
+  tuning_ = dynamic_cast<const StaticPodsPlan&>(plan).options;
+}
 
 void Keeper::Retry() {
   // With a Lease, a failure is everyone's, and only `static-pods clear-halts` ends it.

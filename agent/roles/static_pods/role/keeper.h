@@ -18,14 +18,21 @@
 
 namespace hotconf::staticpods {
 
+struct StaticPodsPlan final : RolePlan {
+  explicit StaticPodsPlan(Options read) : options(std::move(read)) {}
+
+  std::vector<Compiler> compilers() const override { return {MakeCompiler(options)}; }
+  std::map<std::string, std::string> fixed() const override;
+  Result<std::unique_ptr<Role>> Start(const Host& host) const override;
+
+  const Options options;
+};
+
 // The role. Any event leads to a survey of the disk on the worker, and each survey to at most one
 // step: take the turn, write, watch, restore, give the turn up. Control loop only.
 class Keeper final : public Role {
  public:
-  // The options that a plan of this role holds.
-  using OptionsOf = const Options& (*)(const RolePlan&);
-
-  Keeper(const Host& host, const Options& options, std::string node, OptionsOf options_of);
+  Keeper(const Host& host, const Options& options, std::string node);
 
   void OnSnapshot(const SnapshotPtr& snapshot) override;
   void Reconfigure(const RolePlan& plan) override;
@@ -70,7 +77,6 @@ class Keeper final : public Role {
   const Host host_;
   const Options options_;  // Those that are fixed; the worker reads them too.
   const std::string node_;
-  const OptionsOf options_of_;
   Options tuning_;  // Those that a reload may change.
   Logger logger_;
 
@@ -79,7 +85,7 @@ class Keeper final : public Role {
   Actions actions_;  // For the next survey.
   bool surveying_ = false;
   bool stale_ = false;  // Something happened after the last survey began.
-  std::map<std::string, uint64_t, std::less<>> outcomes_;
+  std::map<std::string, uint64_t> outcomes_ = {{"confirmed", 0}, {"restored", 0}};
 
   std::map<std::string, Slot> slots_;  // Worker only.
   Worker worker_;

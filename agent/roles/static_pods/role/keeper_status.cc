@@ -111,11 +111,9 @@ void Keeper::Measure(Metrics& metrics) const {
                     {{"component", outlook.component}, {"state", std::string(state)}});
     }
   }
-  for (const char* outcome : {"confirmed", "restored"}) {
-    const auto count = outcomes_.find(outcome);
+  for (const auto& [outcome, count] : outcomes_) {
     metrics.Counter("hotconf_static_pod_changes_total", "Manifests written, by how that ended.",
-                    count == outcomes_.end() ? 0 : static_cast<double>(count->second),
-                    {{"outcome", outcome}});
+                    static_cast<double>(count), {{"outcome", outcome}});
   }
   if (!lease_) return;
   metrics.Gauge("hotconf_static_pod_turn_held", "1 while this node holds the turn.",
