@@ -7,7 +7,6 @@
 #include "base/core/files.h"
 #include "base/core/host.h"
 #include "base/core/text.h"
-#include "base/kube/kubeconfig.h"
 
 namespace hotconf::kube {
 namespace {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <string_view>
 #include "base/core/result.h"
 #include "base/http_client/message.h"
 #include "base/kube/options.h"
@@ -57,5 +58,11 @@ struct Surroundings {
 Result<Access> FindAccess(const ClientOptions& options, const Surroundings& surroundings);
 std::string DefaultNamespace(const ClientOptions& options, const Surroundings& surroundings,
                              const Access& access);
+
+// Merges as kubectl does: the first file to define a name, or to set current-context, wins, and a
+// relative path starts at the file that holds it. An empty `context` means the current one. `files`
+// must not be empty.
+Result<Access> ReadKubeconfigs(const std::vector<std::filesystem::path>& files,
+                               std::string_view context);
 
 }  // namespace hotconf::kube

@@ -1,5 +1,3 @@
-#include "base/kube/kubeconfig.h"
-
 #include <fmt/core.h>
 
 #include <list>
@@ -10,6 +8,7 @@
 #include "base/core/text.h"
 #include "base/document/document.h"
 #include "base/document/reader.h"
+#include "base/kube/access.h"
 
 namespace hotconf::kube {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "agent/roles/debugger/placement/shape.h"
 #include "base/core/json.h"
 
 namespace hotconf::placement {

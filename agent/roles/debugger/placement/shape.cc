@@ -1,8 +1,8 @@
-#include "agent/roles/debugger/placement/shape.h"
-
 #include <string_view>
 #include <vector>
 
+#include "agent/roles/debugger/placement/placement.h"
+#include "base/document/document.h"
 #include "base/document/reader.h"
 
 namespace hotconf::placement {

@@ -1,5 +1,3 @@
-#include "agent/roles/static_pods/manifests/kustomization.h"
-
 #include <fmt/core.h>
 #include <re2/re2.h>
 
@@ -8,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "agent/roles/static_pods/manifests/patch_folder.h"
 #include "base/core/text.h"
 #include "base/document/document.h"
 #include "base/document/reader.h"

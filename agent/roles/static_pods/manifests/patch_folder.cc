@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "agent/roles/static_pods/manifests/kustomization.h"
 #include "base/core/text.h"
 #include "base/document/document.h"
 

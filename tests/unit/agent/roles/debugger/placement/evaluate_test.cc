@@ -6,7 +6,7 @@
 #include <string>
 
 #include "agent/roles/debugger/placement/outcome.h"
-#include "agent/roles/debugger/placement/shape.h"
+#include "agent/roles/debugger/placement/placement.h"
 #include "base/core/json.h"
 
 namespace hotconf::placement {
