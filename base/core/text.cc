@@ -1,6 +1,6 @@
 #include "base/core/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <openssl/evp.h>
 #include <simdjson.h>
 
@@ -85,12 +85,7 @@ std::vector<std::string_view> Split(std::string_view text, char separator) {
 }
 
 std::string Join(std::span<const std::string> parts, std::string_view separator) {
-  std::string joined;
-  for (size_t i = 0; i < parts.size(); ++i) {
-    if (i > 0) joined += separator;
-    joined += parts[i];
-  }
-  return joined;
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 bool IsUtf8(std::string_view text) { return simdjson::validate_utf8(text); }

@@ -14,8 +14,6 @@
 namespace hotconf::kube {
 namespace {
 
-// As in builtin:yunikorn: high enough to stop only a runaway.
-
 ErrorCode CodeOfStatus(int status) {
   if (status == 404) return ErrorCode::kNotFound;
   const bool passing = status == 401 || status == 403 || status == 409 || status == 410 ||

@@ -13,36 +13,26 @@
 namespace hotconf::scheduling {
 namespace {
 
-// Gathers the policies of one text.
-class PolicyCollector {
- public:
-  void Add(const Reader& document) {
-    if (!document.present()) document.Fail("must be a NodePolicy or a TASPolicy");
-    const std::string kind =
-        document.Required("kind").OneOf({"NodePolicy", "TASPolicy", "List", "TASPolicyList"});
-    if (kind == "NodePolicy") {
-      document.Required("apiVersion").OneOf({"hotconf/v1"});
-      Register(document, policies_.node.emplace_back(NodePolicy::Read(document)));
-    } else if (kind == "TASPolicy") {
-      document.Required("apiVersion").OneOf({"telemetry.intel.com/v1alpha1"});
-      Register(document, policies_.telemetry.emplace_back(TelemetryPolicy::Read(document)));
-    } else if (!kind.empty()) {
-      document.Only({"apiVersion", "kind", "metadata", "items"});
-      for (const Reader& item : document["items"].Items()) Add(item);
-    }
-  }
-
-  Policies Take() { return std::move(policies_); }
-
- private:
-  void Register(const Reader& document, const Policy& policy) {
-    if (policy.name.empty() || titles_.insert(policy.Title()).second) return;
+// `titles` are those of the policies so far.
+void AddPolicies(const Reader& document, Policies& policies, std::set<std::string>& titles) {
+  const auto claim_title = [&](const Policy& policy) {
+    if (policy.name.empty() || titles.insert(policy.Title()).second) return;
     document["metadata"]["name"].Fail(policy.Title() + " is defined twice; rename or remove one");
+  };
+  if (!document.present()) document.Fail("must be a NodePolicy or a TASPolicy");
+  const std::string kind =
+      document.Required("kind").OneOf({"NodePolicy", "TASPolicy", "List", "TASPolicyList"});
+  if (kind == "NodePolicy") {
+    document.Required("apiVersion").OneOf({"hotconf/v1"});
+    claim_title(policies.node.emplace_back(NodePolicy::Read(document)));
+  } else if (kind == "TASPolicy") {
+    document.Required("apiVersion").OneOf({"telemetry.intel.com/v1alpha1"});
+    claim_title(policies.telemetry.emplace_back(TelemetryPolicy::Read(document)));
+  } else if (!kind.empty()) {
+    document.Only({"apiVersion", "kind", "metadata", "items"});
+    for (const Reader& item : document["items"].Items()) AddPolicies(item, policies, titles);
   }
-
-  Policies policies_;
-  std::set<std::string> titles_;
-};
+}
 
 std::shared_ptr<const Compiled> CompileEntry(const Snapshot& draft, const Limits& limits,
                                              Findings& findings) {
@@ -69,10 +59,10 @@ Policies CompilePolicies(std::string_view text, const Limits& limits, Findings& 
     findings.errors.push_back(documents.error());
     return {};
   }
-  PolicyCollector collector;
-  for (const Node& document : *documents) collector.Add(Reader(document, findings.errors));
-  Policies policies = collector.Take();
-
+  Policies policies;
+  std::set<std::string> titles;
+  for (const Node& document : *documents)
+    AddPolicies(Reader(document, findings.errors), policies, titles);
   std::vector<const TelemetryPolicy*> telemetry;
   telemetry.reserve(policies.telemetry.size());
   for (const TelemetryPolicy& policy : policies.telemetry) telemetry.push_back(&policy);
