@@ -5,9 +5,9 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include <string_view>
 #include "base/core/result.h"
 #include "base/http_client/message.h"
 #include "base/kube/options.h"

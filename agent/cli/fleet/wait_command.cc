@@ -9,7 +9,6 @@
 #include "agent/engine/rollout/fleet_view.h"
 #include "agent/role/lease_flags.h"
 #include "base/core/json.h"
-#include "base/core/text.h"
 #include "base/document/scalars.h"
 #include "base/kube/selector.h"
 #include "base/kube/watched_lease.h"

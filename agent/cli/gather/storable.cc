@@ -5,7 +5,6 @@
 #include <set>
 
 #include "base/core/files.h"
-#include "base/core/json.h"
 #include "base/document/reader.h"
 #include "base/document/typing.h"
 

@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <string>
-#include <utility>
-
 #include <algorithm>
+#include <string>
+
 #include "agent/roles/admission/ruling.h"
 #include "base/core/text.h"
 

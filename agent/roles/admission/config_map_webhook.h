@@ -1,9 +1,9 @@
 #pragma once
 
-#include <vector>
-
 #include <memory>
 #include <utility>
+#include <vector>
+
 #include "agent/role/role.h"
 #include "agent/roles/admission/decisions.h"
 #include "agent/roles/admission/guard_spec.h"

@@ -2,11 +2,9 @@
 
 #include <simdjson.h>
 
-#include <initializer_list>
 #include <stdexcept>
 #include <string_view>
 #include <type_traits>
-#include <utility>
 
 #include "base/document/quantity.h"
 

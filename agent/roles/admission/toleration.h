@@ -1,7 +1,6 @@
 // Tolerations, compared exactly as Kubernetes' PodTolerationRestriction plugin compares them.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>

@@ -1,6 +1,5 @@
 #include "agent/roles/admission/toleration_webhook.h"
 
-#include <memory>
 #include <string>
 #include <utility>
 

@@ -1,3 +1,4 @@
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -5,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include <functional>
 #include "agent/role/role.h"
 #include "agent/roles/extender/binder.h"
 #include "agent/roles/extender/handler.h"

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
-
 #include <optional>
 #include <span>
+#include <utility>
+
 #include "agent/roles/extender/reply.h"
 
 namespace hotconf::extender {

@@ -1,9 +1,7 @@
 // The two kinds of policy, checked and ready to evaluate. Plain values: any thread.
 #pragma once
 
-#include <compare>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>

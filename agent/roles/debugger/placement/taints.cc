@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <chrono>
 
 #include "agent/roles/debugger/placement/stages.h"

@@ -4,11 +4,11 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <optional>
 #include "agent/role/role.h"
 #include "agent/roles/debugger/role/access.h"
 #include "agent/roles/debugger/role/commands.h"

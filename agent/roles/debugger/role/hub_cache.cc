@@ -6,6 +6,7 @@
 
 #include "agent/roles/debugger/placement/placement.h"
 #include "agent/roles/debugger/role/manifests.h"
+#include "base/kube/cache.h"
 
 namespace hotconf::debugger {
 

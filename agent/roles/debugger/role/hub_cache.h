@@ -8,7 +8,6 @@
 
 #include "agent/roles/debugger/placement/hub.h"
 #include "base/core/result.h"
-#include "base/kube/cache.h"
 #include "base/kube/client.h"
 #include "base/loop/timer.h"
 

@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "agent/roles/debugger/placement/placement.h"
 #include "agent/roles/debugger/role/replies.h"
 #include "agent/roles/scheduling/policies.h"
 #include "base/core/json.h"

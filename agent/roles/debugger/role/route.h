@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <utility>
-
 #include <string>
+#include <utility>
 #include <vector>
+
 #include "agent/role/role.h"
 #include "agent/roles/debugger/role/inquiry.h"
 #include "agent/roles/debugger/role/options.h"

@@ -1,6 +1,5 @@
 #include "agent/roles/static_pods/manifests/patch.h"
 
-#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -8,7 +7,6 @@
 
 #include "agent/roles/static_pods/manifests/pod.h"
 #include "agent/roles/static_pods/patch/conform.h"
-#include "base/core/text.h"
 
 namespace hotconf::manifests {
 namespace {

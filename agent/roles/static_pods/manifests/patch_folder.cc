@@ -1,7 +1,5 @@
 #include "agent/roles/static_pods/manifests/patch_folder.h"
 
-#include <fmt/core.h>
-
 #include <utility>
 
 #include "base/core/text.h"

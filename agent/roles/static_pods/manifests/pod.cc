@@ -3,9 +3,7 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include <algorithm>
 #include <set>
-#include <utility>
 #include <vector>
 
 #include "agent/roles/static_pods/patch/conform.h"

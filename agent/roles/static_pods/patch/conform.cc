@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <cstdint>
-#include <limits>
 #include <utility>
 
 #include "base/document/quantity.h"

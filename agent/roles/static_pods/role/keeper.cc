@@ -1,7 +1,6 @@
 #include "agent/roles/static_pods/role/keeper.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "agent/roles/static_pods/manifests/pod.h"
 #include "agent/roles/static_pods/role/turn.h"

@@ -1,7 +1,6 @@
 // What the Keeper tells the operator.
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
 
 #include "agent/roles/static_pods/role/keeper.h"

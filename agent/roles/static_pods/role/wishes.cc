@@ -8,7 +8,6 @@
 #include "agent/roles/static_pods/manifests/cluster_configuration.h"
 #include "agent/roles/static_pods/manifests/own_documents.h"
 #include "agent/roles/static_pods/manifests/patch_folder.h"
-#include "base/core/text.h"
 #include "config/fault.h"
 
 namespace hotconf::staticpods {
