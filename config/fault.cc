@@ -27,6 +27,11 @@ Error FaultIn(const Value& value, std::string message) {
   if (!value.entry) return FaultInSchema(value.key, std::move(message));
   Error fault = FaultIn(*value.entry, std::move(message));
   fault.key = value.key;
+  if (!value.secret && value.confidential()) {
+    auto origin = std::make_shared<Origin>(*fault.origin);
+    origin->quoted = true;
+    fault.origin = std::move(origin);
+  }
   return fault;
 }
 
@@ -45,6 +50,20 @@ void ReportInEntry(const Value& value, const Errors& inside, Errors& errors) {
     if (found.line > 0) error.line = found.line + std::max(error.line - 1, 0);
     if (value.secret && found.code != ErrorCode::kLimit) error.message = kSecretFault;
   }
+}
+
+Error ForAnyone(Error error) {
+  if (error.origin && error.origin->quoted && error.code != ErrorCode::kLimit) {
+    error.message =
+        "has a fault, which is not shown here because not everyone may read the entry; `hotconf "
+        "check` and the admin socket show it";
+  }
+  return error;
+}
+
+Errors ForAnyone(Errors errors) {
+  for (Error& error : errors) error = ForAnyone(std::move(error));
+  return errors;
 }
 
 bool IsFaultOf(const Error& error, const Origin& origin) {

@@ -8,7 +8,8 @@
 
 namespace hotconf {
 
-// `message` must quote no secret. A fault of a default is the schema's.
+// `message` must quote no secret, and only the fault of a Value may quote its text at all. A fault
+// of a default is the schema's.
 Error FaultIn(const Entry& entry, std::string message);
 Error FaultIn(const Value& value, std::string message);
 Error FaultInSchema(std::string key, std::string message);
@@ -16,6 +17,10 @@ Error FaultInSchema(std::string key, std::string message);
 // Adds `inside`, whose keys are paths and whose lines count within `value`'s text, to `errors` as
 // faults of that entry. For a secret, drops the messages, which may quote it.
 void ReportInEntry(const Value& value, const Errors& inside, Errors& errors);
+
+// For the log, Events and TCP: without a message that may quote what not everyone may read.
+Error ForAnyone(Error error);
+Errors ForAnyone(Errors errors);
 
 // Whether it is a fault of that object, in any version, as that very source reads it.
 bool IsFaultOf(const Error& error, const Origin& origin);

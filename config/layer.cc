@@ -20,6 +20,8 @@ class LayerBuilder {
       : object_(object), options_(options), schema_(schema), limits_(limits) {
     layer_.origin = std::make_shared<const Origin>(
         Origin{options.source, object.id, object.uid, object.version});
+    layer_.open_to_all = options.open_to_all;
+    if (!options.open_to_all) layer_.readers = object.readers;
     for (const Error& error : object.errors) {
       if (error.key.empty() || Wanted(Unpacked(error.key).value_or(error.key))) {
         layer_.findings.errors.push_back(error);
@@ -65,10 +67,13 @@ class LayerBuilder {
       if (!unpacked.ok()) return errors.push_back(unpacked.error());
       text = MakeBytes(*std::move(unpacked));
     }
+    layer_.blank = IsBlank(*text);
+    if (layer_.blank) return;
     const std::string name = ToLower(Unpacked(object_.id.name).value_or(object_.id.name));
     const Result<std::vector<Node>> documents =
         ParseDocuments(*text, limits_, name.ends_with(".json") ? Syntax::kJson : Syntax::kYaml);
     if (!documents.ok()) return errors.push_back(documents.error());
+    layer_.blank = documents->empty();
 
     SortedDocuments sorted = SortDocuments(*documents, errors);
     if (!sorted.manifests.empty()) {
@@ -126,8 +131,10 @@ class LayerBuilder {
     }
     if (entry.key != raw.key) entry.stored_key = raw.key;
     entry.secret = options_.sensitive || holder.id.kind.secret || schema_.IsSecret(entry.key);
+    if (!options_.open_to_all) entry.readers = CommonReaders(layer_.readers, raw.readers);
     (stem ? entry.packed : entry.bytes) = raw.bytes;
     if (Result<void> filled = FillContent(entry); !filled.ok()) return filled;
+    entry.blank = IsBlank(*entry.bytes);
     layer_.entries.push_back(std::make_shared<const Entry>(std::move(entry)));
     return {};
   }
@@ -178,6 +185,8 @@ LayerPtr BuildLayer(const SourceObject& object, const LayerOptions& options, con
   return std::make_shared<const Layer>(
       LayerBuilder(object, options, schema, limits, previous).Build());
 }
+
+bool IsBlank(std::string_view text) { return Trim(WithoutBom(text)).empty(); }
 
 std::string ContentDigest(const std::vector<LayerPtr>& layers) {
   std::map<std::string_view, std::string_view> hashes;

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/document/limits.h"
@@ -19,6 +20,7 @@ struct LayerOptions {
   bool gunzip = true;
   bool sensitive = false;
   bool control = true;
+  bool open_to_all = false;  // `sensitive: false` is stated, so everyone may read its entries.
 
   bool operator==(const LayerOptions&) const = default;
 };
@@ -28,6 +30,9 @@ struct Layer {
   std::shared_ptr<const Origin> origin;
   std::vector<EntryPtr> entries;  // A later one replaces an earlier one with its key.
   Findings findings;              // With any error, the entries are incomplete.
+  Readers readers;                // Of the object as a whole.
+  bool open_to_all = false;       // As in LayerOptions.
+  bool blank = false;             // It is a text with no document in it, not even `{}`.
 };
 using LayerPtr = std::shared_ptr<const Layer>;
 
@@ -35,6 +40,9 @@ using LayerPtr = std::shared_ptr<const Layer>;
 // is not unpacked or hashed again. The schema only says which entries are secret.
 LayerPtr BuildLayer(const SourceObject& object, const LayerOptions& options, const Schema& schema,
                     const Limits& limits, const Layer* previous = nullptr);
+
+// Whether it has nothing but white space, after any byte order mark.
+bool IsBlank(std::string_view text);
 
 // Identifies what `layers` supply, wherever it is stored. Empty if any of it is secret.
 std::string ContentDigest(const std::vector<LayerPtr>& layers);

@@ -26,6 +26,8 @@ struct Origin {
   ObjectId object;
   std::string uid;
   std::string version;
+  // Only as an error's origin: its message may quote what not everyone may read. See fault.h.
+  bool quoted = false;
 
   bool operator==(const Origin&) const = default;
 };
@@ -41,6 +43,9 @@ struct Entry {
   int line = 0;            // Of its first line, if it was read from a larger file.
   bool secret = false;
   bool control = true;  // Whether hotconf itself obeys it.
+  bool blank = false;  // It has nothing but white space. Known even of a secret that was not saved.
+  Readers readers;
+  bool readers_known = true;  // If not, the saved state did not say, and they are kOwnerOnly.
 };
 using EntryPtr = std::shared_ptr<const Entry>;
 
@@ -74,7 +79,10 @@ struct Value {
   std::vector<EntryPtr> overridden;  // Other entries for this key, highest priority first.
 
   const std::string& text() const { return *bytes; }
-  // What may appear in a log, status or error.
+  Readers readers() const { return entry ? entry->readers : Readers(); }
+  // It must stay out of the log, Events and whatever is served over TCP.
+  bool confidential() const { return secret || !readers().everyone; }
+  // What may appear on the admin socket.
   std::string_view shown() const { return secret ? kRedacted : std::string_view(*bytes); }
 };
 using ValuePtr = std::shared_ptr<const Value>;
@@ -88,6 +96,9 @@ struct Hold {
 
   // If one side is secret, the other may give it away.
   bool secret() const { return (running && running->secret) || (wanted && wanted->secret); }
+  bool confidential() const {
+    return (running && running->confidential()) || (wanted && wanted->confidential());
+  }
 };
 
 // The base of what a role compiles from entries; see compiler.h.

@@ -1,9 +1,12 @@
 // What a source hands over: bytes as they are stored, not yet unpacked or parsed.
 #pragma once
 
+#include <sys/types.h>
+
 #include <compare>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,13 +45,27 @@ struct ObjectId {
   auto operator<=>(const ObjectId&) const = default;
 };
 
+// Who could read some content where it came from, beside its owner.
+struct Readers {
+  bool everyone = true;
+  std::optional<gid_t> group;  // If not everyone: the one group that could.
+
+  bool operator==(const Readers&) const = default;
+};
+inline constexpr Readers kOwnerOnly{.everyone = false};
+
+// Those who are among both.
+Readers CommonReaders(const Readers& a, const Readers& b);
+
 struct RawEntry {
   std::string key;
   Bytes bytes;
   // A file in a folder, or from binaryData or a Secret: unpacked if the key ends in ".gz", and
   // applied after the entries that are not.
   bool binary = false;
-  int line = 0;  // Where its text starts, if it was read from a larger file.
+  int line = 0;              // Where its text starts, if it was read from a larger file.
+  Readers readers;           // Those of its object narrow them.
+  bool truncatable = false;  // If it is empty, a writer that failed may have left it so.
 };
 
 // One file, folder, ConfigMap, Secret, download or set of variables.
@@ -62,6 +79,10 @@ struct SourceObject {
   // `id.name` ends in ".gz".
   std::vector<RawEntry> entries;
   Bytes document;
+  Readers readers;
+  // If it has no text or no entries, a writer that failed may have left it so. That is not true of
+  // what changes in one step, as a Kubernetes object does.
+  bool truncatable = false;
 
   // What makes it invalid however it is parsed, such as a file past the size limit.
   Errors errors;

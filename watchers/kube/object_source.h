@@ -1,10 +1,12 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <string>
 #include <string_view>
 
 #include "base/core/result.h"
+#include "base/core/time.h"
 #include "base/kube/client.h"
 #include "config/source_object.h"
 #include "watchers/source/source.h"
@@ -16,6 +18,8 @@ struct ObjectSourceOptions {
   std::string name;                  // If empty, every object that `selector` matches.
   std::string selector;
   std::string ns;  // Empty is the client's default, and "*" is all.
+  // confirmDelay: how long an object must stay away for its removal to be believed.
+  Duration confirm_delay = std::chrono::milliseconds(500);
 
   bool operator==(const ObjectSourceOptions&) const = default;
 };
