@@ -27,11 +27,7 @@ Error FaultIn(const Value& value, std::string message) {
   if (!value.entry) return FaultInSchema(value.key, std::move(message));
   Error fault = FaultIn(*value.entry, std::move(message));
   fault.key = value.key;
-  if (!value.secret && value.confidential()) {
-    auto origin = std::make_shared<Origin>(*fault.origin);
-    origin->quoted = true;
-    fault.origin = std::move(origin);
-  }
+  if (!value.secret && value.confidential()) fault.origin = AsQuoted(*fault.origin);
   return fault;
 }
 
@@ -50,6 +46,11 @@ void ReportInEntry(const Value& value, const Errors& inside, Errors& errors) {
     if (found.line > 0) error.line = found.line + std::max(error.line - 1, 0);
     if (value.secret && found.code != ErrorCode::kLimit) error.message = kSecretFault;
   }
+}
+
+std::shared_ptr<const Origin> AsQuoted(Origin origin) {
+  origin.quoted = true;
+  return std::make_shared<const Origin>(std::move(origin));
 }
 
 Error ForAnyone(Error error) {

@@ -1,6 +1,7 @@
 // Errors about entries. Each names its origin twice: as text for people, and as a value for code.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "base/core/result.h"
@@ -18,6 +19,8 @@ Error FaultInSchema(std::string key, std::string message);
 // faults of that entry. For a secret, drops the messages, which may quote it.
 void ReportInEntry(const Value& value, const Errors& inside, Errors& errors);
 
+// The origin of an error whose message may quote what not everyone may read.
+std::shared_ptr<const Origin> AsQuoted(Origin origin);
 // For the log, Events and TCP: without a message that may quote what not everyone may read.
 Error ForAnyone(Error error);
 Errors ForAnyone(Errors errors);

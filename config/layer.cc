@@ -21,7 +21,7 @@ class LayerBuilder {
     layer_.origin = std::make_shared<const Origin>(
         Origin{options.source, object.id, object.uid, object.version});
     layer_.open_to_all = options.open_to_all;
-    if (!options.open_to_all) layer_.readers = object.readers;
+    if (object.document || object.id.kind == kFileKind) layer_.readers = object.readers;
     for (const Error& error : object.errors) {
       if (error.key.empty() || Wanted(Unpacked(error.key).value_or(error.key))) {
         layer_.findings.errors.push_back(error);
@@ -131,7 +131,7 @@ class LayerBuilder {
     }
     if (entry.key != raw.key) entry.stored_key = raw.key;
     entry.secret = options_.sensitive || holder.id.kind.secret || schema_.IsSecret(entry.key);
-    if (!options_.open_to_all) entry.readers = CommonReaders(layer_.readers, raw.readers);
+    if (!options_.open_to_all) entry.readers = CommonReaders(object_.readers, raw.readers);
     (stem ? entry.packed : entry.bytes) = raw.bytes;
     if (Result<void> filled = FillContent(entry); !filled.ok()) return filled;
     entry.blank = IsBlank(*entry.bytes);

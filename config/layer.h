@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,11 +29,11 @@ struct LayerOptions {
 // One object, parsed once. Immutable.
 struct Layer {
   std::shared_ptr<const Origin> origin;
-  std::vector<EntryPtr> entries;  // A later one replaces an earlier one with its key.
-  Findings findings;              // With any error, the entries are incomplete.
-  Readers readers;                // Of the object as a whole.
-  bool open_to_all = false;       // As in LayerOptions.
-  bool blank = false;             // It is a text with no document in it, not even `{}`.
+  std::vector<EntryPtr> entries;   // A later one replaces an earlier one with its key.
+  Findings findings;               // With any error, the entries are incomplete.
+  std::optional<Readers> readers;  // Of a document, whatever entries it has.
+  bool open_to_all = false;        // As in LayerOptions.
+  bool blank = false;              // It is a text with no document in it, not even `{}`.
 };
 using LayerPtr = std::shared_ptr<const Layer>;
 

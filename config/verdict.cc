@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/core/hash.h"
+#include "config/current_readers.h"
 #include "config/fault.h"
 #include "config/merge.h"
 #include "config/own_keys.h"
@@ -21,7 +23,9 @@ const Snapshot::Product* ReusableProduct(const Compiler& compiler, const Snapsho
                                          const Snapshot* running) {
   if (running == nullptr || running->rules != draft.rules || compiler.keys.empty()) return nullptr;
   const bool unchanged = std::ranges::all_of(compiler.keys, [&](const std::string& key) {
-    return SameValue(running->FindControl(key), draft.FindControl(key));
+    const Value* before = running->FindControl(key);
+    const Value* after = draft.FindControl(key);
+    return SameValue(before, after) && (before == after || before->readers() == after->readers());
   });
   const auto made =
       std::ranges::find(running->products, compiler.name, &Snapshot::Product::compiler);
@@ -63,6 +67,15 @@ std::string DigestOf(const Snapshot& snapshot) {
   return digest.Finish();
 }
 
+void UpdateReadersOfHeld(const std::vector<LayerPtr>& layers, Snapshot& draft) {
+  if (draft.holds.empty()) return;
+  const CurrentReaders readers(layers);
+  for (Hold& hold : draft.holds) {
+    const ValuePtr earlier = std::exchange(hold.running, readers.Update(hold.running));
+    if (hold.running != earlier) std::ranges::replace(draft.values, earlier, hold.running);
+  }
+}
+
 Snapshot Evaluate(const RulesPtr& rules, const std::vector<LayerPtr>& layers,
                   const Snapshot* running, WallTime now, Findings& findings) {
   for (const LayerPtr& layer : layers) {
@@ -74,6 +87,7 @@ Snapshot Evaluate(const RulesPtr& rules, const std::vector<LayerPtr>& layers,
   Snapshot draft = MergeLayers(rules, layers, running, findings);
   if (running != nullptr)
     HoldRestartOnlyChanges(rules->schema, rules->limits, *running, now, draft);
+  UpdateReadersOfHeld(layers, draft);
   RunCompilers(running, draft, findings);
   // A required key may well be in what could not be read.
   if (entries_lost) std::erase_if(findings.errors, IsFaultOfSchema);

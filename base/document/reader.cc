@@ -101,7 +101,8 @@ bool Reader::Bool(bool fallback) const { return Parsed(ParseBool, fallback); }
 
 int64_t Reader::Int(int64_t fallback, int64_t min, int64_t max) const {
   const int64_t value = Parsed(ParseInt64, fallback);
-  if (value == fallback || (value >= min && value <= max)) return value;
+  const bool written = present() && ParseInt64(Trim(node_->text)).ok();
+  if (!written || (value >= min && value <= max)) return value;
   Fail(value < min ? fmt::format("must be at least {}", min)
                    : fmt::format("must be at most {}", max));
   return fallback;

@@ -57,6 +57,7 @@ class Reader {
     return OneOf(std::span(choices), fallback);
   }
   bool Bool(bool fallback = false) const;
+  // The bounds hold for what is written, not for the fallback.
   int64_t Int(int64_t fallback = 0, int64_t min = std::numeric_limits<int64_t>::min(),
               int64_t max = std::numeric_limits<int64_t>::max()) const;
   // A duration that is not negative, such as 30s.

@@ -11,7 +11,7 @@ namespace {
 class EnvSource final : public Source {
  public:
   EnvSource(Loop& loop, const EnvOptions& options) : loop_(loop) {
-    SourceObject object{.id = {.kind = kEnvKind, .name = options.prefix}};
+    SourceObject object{.id = {.kind = kEnvKind, .name = options.prefix}, .readers = kOwnerOnly};
     for (char** variable = environ; *variable != nullptr; ++variable) {
       std::string_view text = *variable;
       if (!text.starts_with(options.prefix)) continue;

@@ -71,6 +71,8 @@ Contents::Reads::mapped_type Contents::ReadOne(const ListedFile& file, const Fil
               .path = file.path,
               .stamp = *after,
               .in_volume = file.in_volume,
+              .swapped_in = file.in_volume && (known == nullptr || known->path != file.path ||
+                                               (same && known->swapped_in)),
               .stamp_reliable = after->ShowsWritesAfter(began)};
 }
 
@@ -102,8 +104,8 @@ Contents::Update Contents::Accept(const Listing& listing, const Reads& reads, bo
                       (whole || known.in_volume || Confirmed(key, std::nullopt, doubts, update));
     if (!gone) files.try_emplace(key, known);
   }
-  // A folder that is being removed goes all at once, so that no part of it is taken for the whole.
-  if (listing.root.has_value() || files.empty()) files_ = std::move(files);
+  // The last files of a folder go all at once, so that no part of it is taken for the whole.
+  if (!reads.empty() || files.empty()) files_ = std::move(files);
   doubts_ = std::move(doubts);
   return update;
 }

@@ -22,6 +22,7 @@ class Contents {
     std::string path;
     FileStamp stamp;
     bool in_volume = false;
+    bool swapped_in = false;      // These bytes came with a volume, not by a write to the file.
     bool stamp_reliable = false;  // Any later write will change the stamp.
   };
   using Files = std::map<std::string, File>;

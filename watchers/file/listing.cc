@@ -46,7 +46,9 @@ class Lister {
     // The links beside a volume's "..data" lag behind it, so its target is read in their place.
     std::set<std::string> taken;
     const Result<Resolved> volume = resolver_.Resolve(folder.path, kVolumeLink);
-    if (volume.ok() && S_ISDIR(volume->stamp.mode)) AddChildren(key, *volume, taken);
+    const bool has_volume = volume.ok() && S_ISDIR(volume->stamp.mode);
+    if (key.empty()) listing_.is_volume = has_volume || folder.in_volume;
+    if (has_volume) AddChildren(key, *volume, taken);
     AddChildren(key, folder, taken);
     parents_.pop_back();
   }

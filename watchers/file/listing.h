@@ -21,6 +21,7 @@ struct Listing {
   std::optional<Resolved> root;  // Absent if the source's path leads nowhere.
   Inotify::WatchId root_watch = Inotify::kNoWatch;
   std::map<std::string, ListedFile> files;  // By key; that of a `file` source is "".
+  bool is_volume = false;                   // The folder is one, or lies in one.
   Errors errors;
 };
 

@@ -1,5 +1,7 @@
 #include "watchers/file/scanner.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <memory>
 #include <utility>
@@ -9,13 +11,19 @@
 namespace hotconf {
 namespace {
 
+Readers ReadersOf(const FileStamp& file) {
+  if ((file.mode & S_IROTH) != 0) return {};
+  return (file.mode & S_IRGRP) != 0 ? Readers{.everyone = false, .group = file.group} : kOwnerOnly;
+}
+
 // Equal bytes share a pointer, so this reads none of them.
 bool SameContent(const SourceObject& a, const SourceObject& b) {
   const auto same = [](const RawEntry& x, const RawEntry& y) {
-    return x.key == y.key && x.bytes == y.bytes;
+    return x.key == y.key && x.bytes == y.bytes && x.readers == y.readers &&
+           x.truncatable == y.truncatable;
   };
-  return a.document == b.document && a.errors == b.errors &&
-         std::ranges::equal(a.entries, b.entries, same);
+  return a.document == b.document && a.errors == b.errors && a.readers == b.readers &&
+         a.truncatable == b.truncatable && std::ranges::equal(a.entries, b.entries, same);
 }
 
 }  // namespace
@@ -73,7 +81,7 @@ std::optional<Duration> Scanner::Take(const Listing& listing, const Contents::Re
   if (state_.missing) {
     state_.objects.clear();
   } else {
-    SetObject(std::move(update.errors));
+    SetObject(listing, std::move(update.errors));
   }
   return update.retry_in;
 }
@@ -85,16 +93,25 @@ bool Scanner::ArrivedWhole(const Listing& listing) const {
   return !root_ || root_->path != listing.root->path || !root_->stamp.SameFile(listing.root->stamp);
 }
 
-void Scanner::SetObject(Errors errors) {
+void Scanner::SetObject(const Listing& listing, Errors errors) {
   SourceObject object{
       .id = {.kind = options_.directory ? kDirectoryKind : kFileKind, .name = options_.path},
+      .truncatable = !listing.is_volume,
       .errors = std::move(errors)};
+  if (!options_.directory)
+    object.readers = listing.root ? ReadersOf(listing.root->stamp) : kOwnerOnly;
   for (Error& error : object.errors) error.source = object.id.name;
   for (const auto& [key, file] : contents_.files()) {
     if (options_.directory) {
-      object.entries.push_back({.key = key, .bytes = file.bytes, .binary = true});
+      object.entries.push_back({.key = key,
+                                .bytes = file.bytes,
+                                .binary = true,
+                                .readers = ReadersOf(file.stamp),
+                                .truncatable = !file.swapped_in});
     } else {
       object.document = file.bytes;
+      object.readers = ReadersOf(file.stamp);
+      object.truncatable = !file.swapped_in;
     }
   }
   if (!state_.objects.empty() && SameContent(*state_.objects.front(), object)) return;

@@ -38,7 +38,7 @@ class Scanner {
  private:
   std::optional<Duration> Take(const Listing& listing, const Contents::Reads& reads);
   bool ArrivedWhole(const Listing& listing) const;
-  void SetObject(Errors errors);
+  void SetObject(const Listing& listing, Errors errors);
   void SetNotes(const Listing& listing);
   void SetFault(const Error& error);
   void NoteFruitlessLook();

@@ -24,8 +24,9 @@ template <const ObjectKind& kind>
 LocationPtr ReadInCluster(const Reader& source, const std::filesystem::path& /*base*/) {
   const Reader place = source[kind.name];
   place.Only({"name", "selector", "namespace"});
-  const kube::ObjectSourceOptions options{kind, place["name"].Text(), place["selector"].Text(),
-                                          place["namespace"].Text()};
+  kube::ObjectSourceOptions options{kind, place["name"].Text(), place["selector"].Text(),
+                                    place["namespace"].Text()};
+  options.confirm_delay = source["confirmDelay"].PositiveTime(options.confirm_delay);
   const auto report = [&](std::string_view key, const auto& checked) {
     if (!checked.ok()) place[key].Fail(checked.error().message);
   };
@@ -47,8 +48,8 @@ LocationPtr ReadInCluster(const Reader& source, const std::filesystem::path& /*b
 }  // namespace
 
 std::vector<SourceKind> Kinds() {
-  return {{kConfigMapKind, {}, ReadInCluster<kConfigMapKind>},
-          {kSecretKind, {}, ReadInCluster<kSecretKind>}};
+  return {{kConfigMapKind, {"confirmDelay"}, ReadInCluster<kConfigMapKind>},
+          {kSecretKind, {"confirmDelay"}, ReadInCluster<kSecretKind>}};
 }
 
 }  // namespace hotconf::kube_watcher

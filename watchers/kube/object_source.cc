@@ -1,16 +1,23 @@
 #include "watchers/kube/object_source.h"
 
 #include <algorithm>
+#include <chrono>
 #include <functional>
+#include <map>
 #include <optional>
 #include <utility>
+#include <vector>
 
+#include "base/core/lifetime.h"
 #include "base/core/text.h"
 #include "base/kube/cache.h"
 #include "base/kube/json_view.h"
+#include "base/loop/timer.h"
 
 namespace hotconf::kube {
 namespace {
+
+using SteadyTime = std::chrono::steady_clock::time_point;
 
 // kubectl's copy of the whole object: as large as the data, and of a Secret, as secret.
 constexpr std::string_view kLastApplied = "kubectl.kubernetes.io/last-applied-configuration";
@@ -85,7 +92,9 @@ class ObjectSource final : public Source {
  public:
   ObjectSource(Client& client, const ObjectSourceOptions& options, OnChange on_change)
       : names_one_(!options.name.empty() && options.ns != "*"),
+        confirm_delay_(options.confirm_delay),
         on_change_(std::move(on_change)),
+        confirm_(client.loop()),
         cache_(
             client, ResourceOf(options, client.default_namespace()),
             [kind = options.kind](JsonView json) {
@@ -94,23 +103,66 @@ class ObjectSource final : public Source {
             [this] { Update(); }) {}
 
   const SourceState& state() const override { return state_; }
-  void Refresh(std::function<void()> done) override { cache_.Refresh(std::move(done)); }
+  void Refresh(std::function<void()> done) override {
+    cache_.Refresh([this, then = std::move(done)] {
+      if (gone_since_.empty()) return then();
+      refreshes_.emplace(std::chrono::steady_clock::now(), then);
+    });
+  }
 
  private:
   void Update() {
     const auto view = cache_.view();
-    state_.objects.clear();
+    const SteadyTime now = std::chrono::steady_clock::now();
+    const auto before = std::exchange(state_.objects, {});
     for (const auto& item : *view) state_.objects.emplace_back(item.object, &item.object->object);
+    const SteadyTime oldest_doubt = KeepJustRemoved(before, *view, now);
     state_.loaded = view->synced();
     state_.missing = names_one_ && state_.loaded && state_.objects.empty();
     state_.fault = cache_.state().fault;
     state_.current_at = cache_.state().current_at;
     on_change_();
+
+    // A refresh waits for the removals that it found, but not for later ones.
+    std::vector<std::function<void()>> answered;
+    while (!refreshes_.empty() && refreshes_.begin()->first < oldest_doubt) {
+      answered.push_back(std::move(refreshes_.extract(refreshes_.begin()).mapped()));
+    }
+    const auto finish = [](const std::function<void()>& done) { done(); };
+    std::ranges::for_each(answered, lifetime_.Guard(finish));  // One may destroy the source.
+  }
+
+  // `kubectl replace --force` deletes an object and makes it again, so one that has just gone stays
+  // for a moment. Returns when the first of those went, or the end of time.
+  SteadyTime KeepJustRemoved(const std::vector<std::shared_ptr<const SourceObject>>& before,
+                             const View<CachedObject>& view, SteadyTime now) {
+    const auto known = std::exchange(gone_since_, {});
+    SteadyTime oldest = SteadyTime::max();
+    for (const auto& object : before) {
+      if (view.Find(object->id.ns, object->id.name) != nullptr) continue;
+      const auto found = known.find(object->id);
+      const SteadyTime since = found != known.end() ? found->second : now;
+      if (now - since >= confirm_delay_) continue;
+      gone_since_[object->id] = since;
+      oldest = std::min(oldest, since);
+      state_.objects.push_back(object);
+    }
+    confirm_.Stop();
+    if (gone_since_.empty()) return oldest;
+    std::ranges::sort(state_.objects, {}, &SourceObject::id);
+    confirm_.Start(oldest + confirm_delay_ - now, [this] { Update(); });
+    return oldest;
   }
 
   const bool names_one_;
+  const Duration confirm_delay_;
   const OnChange on_change_;
   SourceState state_;
+  std::map<ObjectId, SteadyTime>
+      gone_since_;  // Of the removed objects that are still in the state.
+  std::multimap<SteadyTime, std::function<void()>> refreshes_;  // By when their look ended.
+  Timer confirm_;
+  Lifetime lifetime_;
   Cache<CachedObject> cache_;
 };
 

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <optional>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -22,6 +24,34 @@ Error UrlRefusal(int status) {
   return {fmt::format("the server answered {}{}", status,
                       denied ? "; check the token in tokenFile, or the user in the URL" : ""),
           ErrorCode::kUnavailable};
+}
+
+// A token, a user, or a parameter whose name suggests one, as those of a signed URL do.
+bool HasCredentials(const UrlOptions& options) {
+  const std::string url = ToLower(options.url);
+  const size_t host = url.find("://") + 3;
+  if (!options.token_file.empty() || url.find('@', host) < url.find_first_of("/?#", host)) {
+    return true;
+  }
+  const size_t query = url.find('?');
+  if (query == std::string::npos) return false;
+  constexpr std::array kWords = {"auth", "credential", "key", "pass", "secret", "sig", "token"};
+  return std::ranges::any_of(Split(std::string_view(url).substr(query), '&'), [&](auto parameter) {
+    const std::string_view name = parameter.substr(0, parameter.find('='));
+    return std::ranges::any_of(
+        kWords, [name](const char* word) { return name.find(word) != std::string_view::npos; });
+  });
+}
+
+// The label alone will not do, since many servers call whatever a script prints text/html.
+bool IsHtml(const net::Response& response) {
+  const std::string start = ToLower(Trim(WithoutBom(response.body)).substr(0, 16));
+  if (!start.starts_with('<') || start.starts_with("<<")) return false;  // YAML's merge key.
+  constexpr std::array kOpenings = {"<!",    "<?xml",   "<html", "<head", "<body", "<title",
+                                    "<meta", "<script", "<div",  "<h1",   "<p>"};
+  return ToLower(response.Header("Content-Type")).find("html") != std::string::npos ||
+         std::ranges::any_of(kOpenings,
+                             [&start](const char* tag) { return start.starts_with(tag); });
 }
 
 class UrlSource final : public Source {
@@ -82,6 +112,12 @@ class UrlSource final : public Source {
     if (answer->status == 304 && !conditions_.empty()) return Succeed(/*changed=*/false);
     if (answer->status == 404 || answer->status == 410) return Missing();
     if (answer->status != 200) return Fail(UrlRefusal(answer->status), answer->RetryAfter());
+    if (IsHtml(*answer)) {
+      return Fail(
+          {"the server answered with an HTML page, not YAML or JSON; check the URL, and "
+           "whether it or a proxy asks for a sign-in",
+           ErrorCode::kUnavailable});
+    }
     RememberValidator(*answer);
     return Found({.id = id_,
                   .version = Printable(answer->Header("ETag")),
@@ -89,6 +125,8 @@ class UrlSource final : public Source {
   }
 
   bool Found(SourceObject object) {
+    if (HasCredentials(options_)) object.readers = kOwnerOnly;
+    object.truncatable = true;
     const bool changed = state_.objects.empty() || !SameDownload(*state_.objects.front(), object);
     if (changed) state_.objects = {std::make_shared<const SourceObject>(std::move(object))};
     state_.missing = false;

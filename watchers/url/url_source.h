@@ -30,7 +30,7 @@ struct UrlOptions {
 UrlOptions ReadUrlOptions(const Reader& source, const std::filesystem::path& base);
 
 // One YAML or JSON document, polled with conditional requests. 404 and 410 mean that it is missing;
-// any other failure is a fault. `http` must outlive the source.
+// any other failure, and an HTML page, is a fault. `http` must outlive the source.
 std::unique_ptr<Source> OpenUrlSource(Loop& loop, net::HttpClient& http, const UrlOptions& options,
                                       const Limits& limits, Source::OnChange on_change);
 

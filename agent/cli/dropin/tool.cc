@@ -28,6 +28,7 @@ Json VolumeSource(const std::filesystem::path& folder, const std::string& name) 
           {"recursive", true},  // A volume's `items` may put a key in a folder.
           {"keyTemplate", name + "/{key}"},
           {"gunzip", false},
+          {"allowEmpty", true},  // The originals pass on whatever they find.
           {"control", false},
           {"sensitive", true}};  // Nothing tells a mounted Secret from a ConfigMap.
 }

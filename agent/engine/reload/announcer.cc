@@ -29,7 +29,7 @@ std::string ShownEntry(const Schema& schema, const Layer* layer, std::string_vie
   const auto entry =
       std::ranges::find(layer->entries.rbegin(), layer->entries.rend(), key, &Entry::key);
   if (entry == layer->entries.rend()) return "";
-  if ((*entry)->secret) return std::string(kRedacted);
+  if ((*entry)->secret || !(*entry)->readers.everyone) return std::string(kRedacted);
   const KeyRule* rule = schema.Find(key);
   const bool scalar = rule != nullptr ? !IsDocument(rule->type) : IsOwnKey(key);
   const std::string& text = *(*entry)->bytes;
@@ -50,8 +50,9 @@ Json TypedValues(const Snapshot& snapshot) {
   Json dump;
   for (const ValuePtr& value : snapshot.values) {
     if (IsDocument(value->type)) continue;
-    Json& shown = dump[value->key] = value->shown();
-    if (value->secret) continue;
+    Json& shown = dump[value->key] = kRedacted;
+    if (value->confidential()) continue;
+    shown = value->text();
     if (const auto* flag = std::get_if<bool>(&value->parsed)) shown = *flag;
     if (const auto* whole = std::get_if<int64_t>(&value->parsed)) shown = *whole;
     if (const auto* number = std::get_if<double>(&value->parsed)) shown = *number;
@@ -65,8 +66,8 @@ Json TypedValues(const Snapshot& snapshot) {
 void WarnOfHold(const Logger& logger, const Hold& hold) {
   logger.Warn("ignoring non-reloadable configuration change (restart required to update)",
               {{"config", hold.key},
-               HeldField("existing", hold.running.get(), hold.secret()),
-               HeldField("new", hold.wanted.get(), hold.secret())});
+               HeldField("existing", hold.running.get(), hold.confidential()),
+               HeldField("new", hold.wanted.get(), hold.confidential())});
 }
 
 void Announcer::WriteEventsTo(kube::Client& client) {
@@ -91,7 +92,8 @@ void Announcer::Rejected(const VerdictOutput& result) {
 }
 
 void Announcer::Refused(const Errors& errors) {
-  logger().Error("reload rejected; nothing has changed", {{"error", ToString(FirstFew(errors))}});
+  logger().Error("reload rejected; nothing has changed",
+                 {{"error", ToString(ForAnyone(FirstFew(errors)))}});
 }
 
 void Announcer::ChangeIgnored() {
@@ -99,7 +101,7 @@ void Announcer::ChangeIgnored() {
 }
 
 void Announcer::Warnings(const Errors& warnings) {
-  for (const Error& warning : FirstFew(warnings)) {
+  for (const Error& warning : ForAnyone(FirstFew(warnings))) {
     logger().Warn("questionable entry",
                   {{"key", warning.key}, {"source", warning.source}, {"warning", warning.message}});
   }
@@ -147,7 +149,7 @@ void Announcer::RecordEvent(const Origin& origin, std::string_view reason, std::
 
 void Announcer::Faults(const Errors& errors, const std::vector<SourceContent>& contents) {
   std::map<const Layer*, Errors> by_layer;
-  for (Error& error : FirstFew(errors)) {
+  for (Error& error : ForAnyone(FirstFew(errors))) {
     const Layer* layer = LayerAtFault(error, contents);
     logger().Error("Unable to parse configmap entry",
                    {{"key", error.key},

@@ -80,6 +80,7 @@ void Engine::Preview(const Proposal& proposal, Previewer::Done done) {
 EngineStatus Engine::Status(StatusDetail detail) const {
   EngineStatus status{.problems = journal_.isolated(),
                       .last_rejection = journal_.last_rejection(),
+                      .outdated = std::ranges::any_of(sources_, &WatchedSource::outdated),
                       .counts = journal_.counts(),
                       .saved_generation = keeper_.saved_generation()};
   std::ranges::move(sources_.Problems(within_start_timeout_), std::back_inserter(status.problems));

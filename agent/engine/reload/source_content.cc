@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "agent/engine/reload/emptiness.h"
 #include "agent/engine/state/saved_state.h"
 #include "base/core/hash.h"
+#include "config/current_readers.h"
 
 namespace hotconf {
 namespace {
@@ -12,6 +14,26 @@ namespace {
 std::vector<LayerPtr> CurrentLayers(const SourceContent& content) {
   std::vector<LayerPtr> layers;
   for (const ParsedObject& parsed : content.parsed) layers.push_back(parsed.layer);
+  return layers;
+}
+
+// The same, but with the last content of whatever has been emptied.
+std::vector<LayerPtr> GuardedLayers(const SourceContent& content, Errors& emptied) {
+  std::map<ObjectId, LayerPtr> earlier;
+  for (const LayerPtr& layer : content.last_good ? *content.last_good : content.inherited) {
+    earlier[layer->origin->object] = layer;
+  }
+  std::vector<LayerPtr> layers;
+  for (const auto& [object, layer] : content.parsed) {
+    const auto before = earlier.find(object->id);
+    if (before == earlier.end()) {
+      layers.push_back(layer);
+    } else if (content.last_good) {
+      layers.push_back(KeepWhatWasEmptied(*content.spec, *object, layer, before->second, emptied));
+    } else {
+      layers.push_back(RefuseWhatWasEmptied(*content.spec, *object, layer, before->second));
+    }
+  }
   return layers;
 }
 
@@ -39,14 +61,16 @@ LayerPtr WithFreshSecrets(const LayerPtr& saved, const std::vector<LayerPtr>& fr
   return filled;
 }
 
-std::vector<Candidate> CandidatesOf(const SourceContent& content, Edition edition) {
-  const std::vector<LayerPtr> current = CurrentLayers(content);
+std::vector<Candidate> CandidatesOf(SourceContent& content, Edition edition) {
+  content.emptied.clear();
+  const std::vector<LayerPtr> current = GuardedLayers(content, content.emptied);
   const bool isolate = content.spec->isolate;
   std::vector<Candidate> candidates;
   if (content.last_good &&
       (!content.objects || content.deferred() || edition == Edition::kLastGood)) {
+    const CurrentReaders readers(current);
     for (const LayerPtr& layer : *content.last_good) {
-      candidates.push_back({WithFreshSecrets(layer, current), isolate});
+      candidates.push_back({readers.Update(WithFreshSecrets(layer, current)), isolate});
     }
     return candidates;
   }
@@ -54,11 +78,17 @@ std::vector<Candidate> CandidatesOf(const SourceContent& content, Edition editio
   if (isolate && content.last_good) {
     for (const LayerPtr& layer : *content.last_good) last_good[layer->origin->object] = layer;
   }
-  for (const LayerPtr& layer : current) {
+  for (size_t i = 0; i < current.size(); ++i) {
+    const LayerPtr& layer = current[i];
     const auto earlier = last_good.find(layer->origin->object);
-    candidates.push_back(
-        {layer, isolate,
-         earlier == last_good.end() ? nullptr : WithFreshSecrets(earlier->second, {layer})});
+    LayerPtr stand_in = earlier == last_good.end() ? nullptr : earlier->second;
+    if (stand_in && stand_in != layer) {
+      stand_in = CurrentReaders({layer}).Update(WithFreshSecrets(stand_in, {layer}));
+    }
+    // To leave out what is emptied and has nothing to stand in would be to accept its emptiness.
+    const Errors& own_faults = content.parsed[i].layer->findings.errors;
+    const bool refused = own_faults.empty() && !layer->findings.errors.empty();
+    candidates.push_back({layer, isolate && !refused, stand_in});
   }
   return candidates;
 }
@@ -121,7 +151,10 @@ Verdict Judge(const RulesPtr& rules, std::vector<SourceContent>& contents, const
   }
   Verdict verdict = Decide(rules, candidates, running);
   if (!verdict.ok()) return verdict;
-  for (SourceContent& content : contents) content.last_good.emplace();
+  for (SourceContent& content : contents) {
+    content.last_good.emplace();
+    verdict.isolated.insert(verdict.isolated.end(), content.emptied.begin(), content.emptied.end());
+  }
   for (size_t i = 0; i < candidates.size(); ++i) {
     if (verdict.used[i]) owners[i]->last_good.value().push_back(verdict.used[i]);
   }
@@ -164,9 +197,10 @@ Verdict JudgePinned(const RulesPtr& rules, const LayerPtr& pinned,
                     const std::vector<SourceContent>& contents, const Snapshot* running) {
   std::vector<LayerPtr> fresh;
   for (const SourceContent& content : contents) {
-    for (const ParsedObject& parsed : content.parsed) fresh.push_back(parsed.layer);
+    Errors emptied;  // No news while the sources are ignored.
+    for (const LayerPtr& layer : GuardedLayers(content, emptied)) fresh.push_back(layer);
   }
-  return Decide(rules, {{WithFreshSecrets(pinned, fresh)}}, running);
+  return Decide(rules, {{CurrentReaders(fresh).Update(WithFreshSecrets(pinned, fresh))}}, running);
 }
 
 }  // namespace hotconf

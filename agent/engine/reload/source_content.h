@@ -26,12 +26,16 @@ struct SourceContent {
   std::optional<Objects> objects;
   // Its layers when they last passed the verdict, which may have been before a restart.
   std::optional<std::vector<LayerPtr>> last_good;
+  // Until it has a `last_good`: what its place last gave to a source with other options.
+  std::vector<LayerPtr> inherited;
   // With a rollout: the only contents that may be judged, by RolloutDigest(). None means any.
   std::vector<std::string> admitted;
   // As of the last Parse().
   std::vector<ParsedObject> parsed;
   RulesPtr parsed_by;
   std::string rollout_digest;  // Of `objects`, if the source has a rollout.
+  // As of the last Judge(): what has been emptied, so that its last content stands in.
+  Errors emptied;
 
   // Its objects must wait for their wave, so `last_good` stands in.
   bool deferred() const;
@@ -50,6 +54,7 @@ bool LacksSecrets(const std::vector<LayerPtr>& layers);
 enum class Edition { kCurrent, kLastGood };
 
 // The verdict on parsed contents. If it passes, each one's `last_good` becomes what was used.
+// What has been emptied is among the faults that it has `isolated`.
 Verdict Judge(const RulesPtr& rules, std::vector<SourceContent>& contents, const Snapshot* running,
               Edition edition = Edition::kCurrent);
 

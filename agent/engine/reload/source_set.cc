@@ -17,7 +17,10 @@ SourceSet SourceSet::Successor(const std::vector<SourceSpec>& specs, bool share,
     // A change of its timing must not let a source past a wave or a halt.
     for (const auto& earlier : sources_) {
       const std::optional<std::vector<LayerPtr>>& layers = earlier->content().last_good;
-      if (!layers || earlier->spec().Identity() != spec.Identity()) continue;
+      if (!layers) continue;
+      const std::string identity = earlier->spec().Identity();
+      if (std::ranges::count(specs, identity, &SourceSpec::Identity) == 0) source.Inherit(*layers);
+      if (identity != spec.Identity()) continue;
       source.Restore(*layers, earlier->pacer() != nullptr ? &earlier->pacer()->record() : nullptr);
     }
   }
@@ -46,7 +49,10 @@ void SourceSet::ReportFailure(const LocalFailure& failure) {
 }
 
 void SourceSet::Restore(const SavedState& state) {
+  auto unclaimed = state.last_good;
+  for (const auto& source : sources_) unclaimed.erase(source->spec().Identity());
   for (const auto& source : sources_) {
+    for (const auto& [identity, orphans] : unclaimed) source->Inherit(orphans);
     const auto layers = state.last_good.find(source->spec().Identity());
     if (layers == state.last_good.end()) continue;
     const auto record = state.rollouts.find(layers->first);

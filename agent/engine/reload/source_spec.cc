@@ -30,8 +30,9 @@ SourceSpec ReadSource(const Reader& source, const std::filesystem::path& base) {
     keys.push_back(row.kind.name);
     if (source.node().Find(row.kind.name) != nullptr) kinds.push_back(&row);
   }
-  keys.insert(keys.end(), {"name", "optional", "keys", "keyTemplate", "gunzip", "sensitive",
-                           "control", "onInvalid", "trigger", "settle", "when", "rollout"});
+  keys.insert(keys.end(),
+              {"name", "optional", "allowEmpty", "keys", "keyTemplate", "gunzip", "sensitive",
+               "control", "onInvalid", "trigger", "settle", "when", "rollout"});
   SourceSpec spec{.location = FileLocationOf({})};
   if (kinds.size() == 1) {
     const SourceKind& row = *kinds.front();
@@ -51,6 +52,8 @@ SourceSpec ReadSource(const Reader& source, const std::filesystem::path& base) {
                 .gunzip = source["gunzip"].Bool(true),
                 .sensitive = source["sensitive"].Bool(),
                 .control = source["control"].Bool(!shared)};
+  spec.layer.open_to_all = source["sensitive"].present() && !spec.layer.sensitive;
+  spec.allow_empty = source["allowEmpty"].Bool();
   spec.optional = source["optional"].Bool();
   spec.isolate =
       source["onInvalid"].OneOf({"reject", "isolate"}, shared ? "isolate" : "reject") == "isolate";

@@ -22,6 +22,7 @@ struct SourceSpec {
   LocationPtr location;
   LayerOptions layer;
   bool optional = false;
+  bool allow_empty = false;
   bool isolate = false;  // onInvalid: isolate
   bool manual = false;   // trigger: manual
   Duration settle{};

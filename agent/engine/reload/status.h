@@ -85,6 +85,8 @@ struct EngineStatus {
   std::vector<std::string> waiting_for;     // What keeps the first snapshot from being made.
   Errors problems;                          // What is wrong now, apart from `last_rejection`.
   std::optional<Rejection> last_rejection;  // Until a later attempt succeeds.
+  bool outdated =
+      false;  // Earlier content stands in for a source that is emptied, or required and not read.
   ReloadCounts counts;
   std::optional<uint64_t> saved_generation;  // Nothing without a state folder.
   std::optional<Pinned> pin;

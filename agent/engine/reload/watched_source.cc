@@ -2,10 +2,18 @@
 
 #include <algorithm>
 #include <map>
+#include <string_view>
 #include <utility>
 
 namespace hotconf {
 namespace {
+
+constexpr std::string_view kLostEntries = "is optional, and the entries that it had have gone";
+
+bool HasEntries(const std::optional<std::vector<LayerPtr>>& layers) {
+  return layers && std::ranges::any_of(
+                       *layers, [](const LayerPtr& layer) { return !layer->entries.empty(); });
+}
 
 bool HoldsBack(const Hold& hold, const ObjectId& object) {
   const auto from_object = [&object](const ValuePtr& value) {
@@ -86,6 +94,9 @@ void WatchedSource::CatchUp() {
 }
 
 void WatchedSource::Remember(const SourceContent& judged, std::optional<uint64_t> in_force_as) {
+  NoteLoss(judged);
+  content_.emptied = judged.emptied;
+  if (judged.last_good) content_.inherited.clear();
   content_.parsed = judged.parsed;
   content_.parsed_by = judged.parsed_by;
   content_.rollout_digest = judged.rollout_digest;
@@ -98,6 +109,27 @@ void WatchedSource::Remember(const SourceContent& judged, std::optional<uint64_t
     pacer_->Accept(judged.rollout_digest, *in_force_as);
   }
   content_.admitted = pacer_->Admitted();
+}
+
+void WatchedSource::NoteLoss(const SourceContent& judged) {
+  if (!spec().optional || Applies() != true) return;
+  if (HasEntries(judged.last_good)) {
+    lost_entries_ = false;
+  } else if (HasEntries(content_.last_good) &&
+             std::ranges::none_of(judged.parsed, [](const ParsedObject& parsed) {
+               return parsed.object->document != nullptr;
+             })) {
+    lost_entries_ = true;
+    logger_.Warn("about a source", {{"source", spec().name()}, {"note", kLostEntries}});
+  }
+}
+
+void WatchedSource::Inherit(const std::vector<LayerPtr>& layers) {
+  for (const LayerPtr& layer : layers) {
+    const ObjectId& id = layer->origin->object;
+    if (id.kind == spec().kind && id.ToString() == spec().Describe())
+      content_.inherited.push_back(layer);
+  }
 }
 
 void WatchedSource::Restore(std::vector<LayerPtr> last_good, const RolloutRecord* record) {
@@ -115,6 +147,10 @@ bool WatchedSource::looking() const {
 
 bool WatchedSource::usable() const {
   return content_.objects || (content_.last_good && !LacksSecrets(*content_.last_good));
+}
+
+bool WatchedSource::outdated() const {
+  return !content_.emptied.empty() || (!spec().optional && !content_.objects && content_.last_good);
 }
 
 std::optional<Error> WatchedSource::Problem() const {
@@ -158,6 +194,7 @@ SourceStatus WatchedSource::Status(const Snapshot& running, bool pinned) const {
   if (state.loaded && content_.objects != Offered() && !settle_.active()) {
     status.notes.emplace_back("a change is waiting for SIGHUP or `hotconf reload`");
   }
+  if (lost_entries_) status.notes.emplace_back(kLostEntries);
   if (pacer_) {
     status.rollout = pacer_->Status();
     // A halt is among the problems.

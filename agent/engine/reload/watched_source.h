@@ -48,6 +48,8 @@ class WatchedSource {
   void Remember(const SourceContent& judged, std::optional<uint64_t> in_force_as);
   // Goes on from where an earlier source or process with the same identity was.
   void Restore(std::vector<LayerPtr> last_good, const RolloutRecord* record);
+  // Notes those of `layers`, which a source with another identity gave, that are of its own place.
+  void Inherit(const std::vector<LayerPtr>& layers);
   // Null without a rollout.
   rollout::Pacer* pacer() const { return pacer_.get(); }
 
@@ -55,6 +57,8 @@ class WatchedSource {
   bool looking() const;
   // It has content for a verdict, current or last good.
   bool usable() const;
+  // Earlier content stands in: it is emptied, or is required and gone, unreadable or silent.
+  bool outdated() const;
   // Why its content may not be current.
   std::optional<Error> Problem() const;
   // The same, but for trouble with the Node that its `when` needs.
@@ -70,6 +74,7 @@ class WatchedSource {
   std::vector<ObjectStatus> ObjectStatuses(const Snapshot& running, bool pinned) const;
   void OnSourceChange();
   void TakeAndTell();
+  void NoteLoss(const SourceContent& judged);
   void LogNews();
 
   SourceContent content_;
@@ -77,7 +82,8 @@ class WatchedSource {
   Logger logger_;
   const Hooks hooks_;
   bool ever_taken_ = false;
-  bool deferred_ = false;  // What was last parsed has not been judged: it waits for its wave.
+  bool deferred_ = false;      // What was last parsed has not been judged: it waits for its wave.
+  bool lost_entries_ = false;  // It is optional, and has none of the entries that it once had.
   std::optional<Objects> seen_;
   std::optional<Error> logged_problem_;
   std::vector<std::string> logged_notes_;

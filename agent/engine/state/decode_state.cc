@@ -5,6 +5,8 @@
 #include "agent/engine/state/saved_state.h"
 #include "base/core/hash.h"
 #include "base/core/json.h"
+#include "config/fault.h"
+#include "config/layer.h"
 #include "config/value_type.h"
 
 namespace hotconf {
@@ -34,6 +36,16 @@ Attempt::Outcome OutcomeNamed(const std::string& name) {
     if (OutcomeName(outcome) == name) return outcome;
   }
   throw DamagedState("it has an invalid outcome");
+}
+
+Readers DecodeReaders(const Json& json) {
+  if (json.is_number_unsigned()) return {.everyone = false, .group = json.get<gid_t>()};
+  return json == "everyone" ? Readers() : kOwnerOnly;
+}
+
+// For state that does not say who could read what: the readers of other kinds vary.
+bool IsAlwaysOpen(const Origin& origin) {
+  return origin.object.kind == kConfigMapKind || origin.object.kind == kSecretKind;
 }
 
 RolloutRecord DecodeRollout(const Json& json) {
@@ -128,6 +140,13 @@ class StateDecoder {
                   .control = json.value("control", true)};
       if (!entry.bytes && !entry.secret) throw DamagedState("an entry has no content");
       if (entry.bytes) entry.hash = Sha256(*entry.bytes);
+      entry.blank = entry.bytes ? IsBlank(*entry.bytes) : !json.value("filled", false);
+      if (json.contains("readers")) {
+        entry.readers = DecodeReaders(json.at("readers"));
+      } else if (!IsAlwaysOpen(*entry.origin)) {
+        entry.readers = kOwnerOnly;
+        entry.readers_known = false;
+      }
       entries.push_back(std::make_shared<const Entry>(std::move(entry)));
     }
     return entries;
@@ -155,6 +174,21 @@ class StateDecoder {
     return std::make_shared<const Value>(std::move(value));
   }
 
+  // Only one that may quote what not everyone may read gets its origin back.
+  Error DecodeError(const Json& json) const {
+    Error error = ErrorFromJson(json);
+    std::shared_ptr<const Origin> quoted;
+    if (const auto index = json.find("quotes"); index != json.end()) {
+      if (!index->is_null()) quoted = OriginAt(*index);
+    } else if (!error.key.empty()) {
+      const auto named = std::ranges::find(
+          origins_, error.source, [](const auto& origin) { return origin->object.ToString(); });
+      if (named != origins_.end() && !IsAlwaysOpen(**named)) quoted = *named;
+    }
+    if (quoted) error.origin = AsQuoted(*quoted);
+    return error;
+  }
+
   AttemptPtr DecodeAttempt(const Json& json) {
     Attempt attempt{.time = TimeOf(json.at("time")),
                     .trigger = json.at("trigger"),
@@ -171,7 +205,7 @@ class StateDecoder {
           {change.at("key"), side(change.at("before")), side(change.at("after"))});
     }
     ExpectSorted(attempt.changes, &Change::key);
-    for (const Json& error : json.at("errors")) attempt.errors.push_back(ErrorFromJson(error));
+    for (const Json& error : json.at("errors")) attempt.errors.push_back(DecodeError(error));
     return std::make_shared<const Attempt>(std::move(attempt));
   }
 

@@ -9,6 +9,11 @@ namespace {
 
 constexpr std::string_view kStandInPrefix = "hmac:";
 
+Json EncodeReaders(const Readers& readers) {
+  if (readers.group) return *readers.group;
+  return readers.everyone ? "everyone" : "owner";
+}
+
 class StateEncoder {
  public:
   StateEncoder(const Schema& schema, bool persist_secrets, std::string_view hash_key)
@@ -83,8 +88,12 @@ class StateEncoder {
     if (secret) json["secret"] = true;
     if (!entry.control) json["control"] = false;
     if (entry.line > 0) json["line"] = entry.line;
-    if (!IsUnsaved(entry) && (!secret || persist_secrets_))
+    if (entry.readers_known) json["readers"] = EncodeReaders(entry.readers);
+    if (!IsUnsaved(entry) && (!secret || persist_secrets_)) {
       PutContent(entry.bytes, entry.hash, json);
+    } else if (!entry.blank) {
+      json["filled"] = true;
+    }
     return json;
   }
 
@@ -119,6 +128,13 @@ class StateEncoder {
             {"after", EncodeValue(change.after)}};
   }
 
+  Json EncodeError(const Error& error) {
+    Json json = ToJson(error);
+    json["quotes"] =
+        error.origin && error.origin->quoted ? Json(OriginIndex(*error.origin)) : Json();
+    return json;
+  }
+
   Json EncodeAttempt(const AttemptPtr& attempt) {
     return {{"time", FormatTime(attempt->time)},
             {"trigger", attempt->trigger},
@@ -128,7 +144,7 @@ class StateEncoder {
             {"objects", List(attempt->objects, &StateEncoder::OriginIndex)},
             {"changes", List(attempt->changes, &StateEncoder::EncodeChange)},
             {"held", attempt->held},
-            {"errors", ToJson(attempt->errors)}};
+            {"errors", List(attempt->errors, &StateEncoder::EncodeError)}};
   }
 
   const Schema& schema_;

@@ -49,7 +49,8 @@ Api::Api(Loop& loop, Agent& agent)
   agent.Observe({.on_change = [this] { OnChange(); }});
 }
 
-std::vector<Route> Api::Routes() {
+std::vector<Route> Api::Routes(Audience audience) {
+  audience_ = audience;
   using Exchange = const http::ExchangePtr&;
   return {
       {"GET", "/", [](Exchange e) { e->Reply(StatusPage()); }},
@@ -74,7 +75,9 @@ void Api::GetConfig(const http::ExchangePtr& exchange) {
           return exchange->Reply(ErrorResponse(503, "no configuration is in force yet"));
         }
         const bool with_origins = exchange->request().Query("from") == "true";
-        Render(exchange, [current, with_origins] { return ConfigReport(*current, with_origins); });
+        Render(exchange, [current, with_origins, audience = audience_] {
+          return ConfigReport(*current, with_origins, audience);
+        });
       });
 }
 
@@ -82,31 +85,37 @@ void Api::GetStatus(const http::ExchangePtr& exchange) {
   AnswerAfter(
       exchange, [this] { return revision_; },
       [this, exchange] {
-        Json status = StatusReport(agent_);
+        Json status = StatusReport(agent_, audience_);
         status["revision"] = revision_;
         exchange->Reply(ResponseFor(status));
       });
 }
 
 void Api::GetHistory(const http::ExchangePtr& exchange) {
-  Render(exchange, [history = agent_.engine().history()] { return HistoryReport(history); });
+  Render(exchange, [history = agent_.engine().history(), audience = audience_] {
+    return HistoryReport(history, audience);
+  });
 }
 
 void Api::GetExplanation(const http::ExchangePtr& exchange) {
   const std::optional<std::string> key = exchange->request().Query("key");
   if (!key) return exchange->Reply(ErrorResponse(400, "name the key, as in ?key=log.level"));
-  Render(exchange, [current = snapshot(), name = *key] { return ExplainReport(*current, name); });
+  Render(exchange, [current = snapshot(), name = *key, audience = audience_] {
+    return ExplainReport(*current, name, audience);
+  });
 }
 
 void Api::GetDiff(const http::ExchangePtr& exchange) {
   Render(exchange,
-         [exchange, current = snapshot(), history = agent_.engine().history()]() -> Result<Json> {
+         [exchange, current = snapshot(), history = agent_.engine().history(),
+          audience = audience_]() -> Result<Json> {
            const auto from = NumberParameter(exchange->request(), "from");
            if (!from.ok()) return from.error();
            const auto to = NumberParameter(exchange->request(), "to");
            if (!to.ok()) return to.error();
            const uint64_t last = to->value_or(current->generation);
-           return DiffReport(history, *current, from->value_or(last > 1 ? last - 1 : last), last);
+           return DiffReport(history, *current, from->value_or(last > 1 ? last - 1 : last), last,
+                             audience);
          });
 }
 

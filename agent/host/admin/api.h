@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/host/admin/reports.h"
 #include "agent/host/runtime/agent.h"
 #include "base/core/json_fwd.h"
 #include "base/http_server/exchange.h"
@@ -24,7 +25,8 @@ class Api {
  public:
   Api(Loop& loop, Agent& agent);
 
-  std::vector<Route> Routes();
+  // Call once.
+  std::vector<Route> Routes(Audience audience);
 
  private:
   // A request that is answered once `due` says so.
@@ -49,6 +51,7 @@ class Api {
   SnapshotPtr snapshot() const { return agent_.engine().store().Current(); }
 
   Agent& agent_;
+  Audience audience_ = Audience::kAnyone;
   uint64_t revision_;  // Of the status.
   std::map<const http::Exchange*, LongPoll> polls_;
   Worker renderer_;

@@ -89,7 +89,8 @@ Result<void> Listeners::StartAdmin(const AgentFile& file) {
     if (!socket.ok()) return socket.error();
     options.listen = {.socket = *socket};
   }
-  std::vector<Route> routes = api_.Routes();
+  std::vector<Route> routes =
+      api_.Routes(options.listen.is_unix() ? Audience::kOwner : Audience::kAnyone);
   for (Route& route : ProbeRoutes()) routes.push_back(std::move(route));
   http::Service service = ServiceOf(routes);
   if (!options.listen.is_unix()) service.screen = ScreenTcp;

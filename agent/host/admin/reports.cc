@@ -6,10 +6,24 @@
 
 #include "base/core/json.h"
 #include "base/core/text.h"
+#include "config/fault.h"
 #include "config/value_type.h"
 
 namespace hotconf::admin {
 namespace {
+
+bool Hides(Audience audience, const ValuePtr& value) {
+  return value && (audience == Audience::kAnyone ? value->confidential() : value->secret);
+}
+
+// If one side is hidden, the other may give it away.
+bool Hides(Audience audience, const Hold& hold) {
+  return Hides(audience, hold.running) || Hides(audience, hold.wanted);
+}
+
+Errors ShownTo(Audience audience, const Errors& errors) {
+  return audience == Audience::kAnyone ? ForAnyone(errors) : errors;
+}
 
 Json Shown(const ValuePtr& value, bool secret) {
   if (!value) return nullptr;
@@ -29,10 +43,10 @@ Json PlaceJson(const EntryPtr& entry) {
   return place;
 }
 
-Json HoldJson(const Hold& hold) {
+Json HoldJson(const Hold& hold, Audience audience) {
   return {{"key", hold.key},
-          {"running", Shown(hold.running, hold.secret())},
-          {"wanted", Shown(hold.wanted, hold.secret())},
+          {"running", Shown(hold.running, Hides(audience, hold))},
+          {"wanted", Shown(hold.wanted, Hides(audience, hold))},
           {"since", FormatTime(hold.since)}};
 }
 
@@ -41,7 +55,7 @@ std::string_view KindOfChange(const Change& change) {
   return change.after ? "changed" : "removed";
 }
 
-Json AttemptJson(const Attempt& attempt) {
+Json AttemptJson(const Attempt& attempt, Audience audience) {
   Json json = {{"time", FormatTime(attempt.time)},
                {"trigger", attempt.trigger},
                {"outcome", OutcomeName(attempt.outcome)},
@@ -50,7 +64,7 @@ Json AttemptJson(const Attempt& attempt) {
                {"objects", Json::array()},
                {"changes", Json::array()},
                {"held", attempt.held},
-               {"errors", ToJson(attempt.errors)}};
+               {"errors", ToJson(ShownTo(audience, attempt.errors))}};
   for (const Origin& origin : attempt.objects) json["objects"].push_back(OriginJson(origin));
   for (const Change& change : attempt.changes) {
     json["changes"].push_back({{"key", change.key}, {"change", KindOfChange(change)}});
@@ -59,21 +73,21 @@ Json AttemptJson(const Attempt& attempt) {
 }
 
 // A value of one line is shown before and after, and a longer one as a unified diff.
-Json ChangeJson(const Change& change, uint64_t from, uint64_t to) {
+Json ChangeJson(const Change& change, bool hidden, uint64_t from, uint64_t to) {
   Json json = {{"key", change.key}, {"change", KindOfChange(change)}};
   const std::string_view before = change.before ? change.before->shown() : "";
   const std::string_view after = change.after ? change.after->shown() : "";
   const auto is_long = [](std::string_view text) { return text.find('\n') != std::string::npos; };
-  if (!change.secret() && (!IsUtf8(before) || !IsUtf8(after))) {
+  if (!hidden && (!IsUtf8(before) || !IsUtf8(after))) {
     json["diff"] = fmt::format("Binary entry {} differs\n", Printable(change.key));
-  } else if (!change.secret() && (is_long(before) || is_long(after))) {
+  } else if (!hidden && (is_long(before) || is_long(after))) {
     const auto name = [&change](uint64_t generation) {
       return fmt::format("{} (generation {})", Printable(change.key), generation);
     };
     json["diff"] = UnifiedDiff(before, after, name(from), name(to));
   } else {
-    json["before"] = Shown(change.before, change.secret());
-    json["after"] = Shown(change.after, change.secret());
+    json["before"] = Shown(change.before, hidden);
+    json["after"] = Shown(change.after, hidden);
   }
   return json;
 }
@@ -108,22 +122,23 @@ Json SourceJson(const SourceStatus& source) {
 
 }  // namespace
 
-Json ValuesJson(const Snapshot& snapshot) {
+Json ValuesJson(const Snapshot& snapshot, Audience audience) {
   Json values = Json::object();
-  for (const ValuePtr& value : snapshot.values) values[value->key] = value->shown();
+  for (const ValuePtr& value : snapshot.values)
+    values[value->key] = Shown(value, Hides(audience, value));
   return values;
 }
 
-Json HoldsJson(const std::vector<Hold>& holds) {
+Json HoldsJson(const std::vector<Hold>& holds, Audience audience) {
   Json list = Json::array();
-  for (const Hold& hold : holds) list.push_back(HoldJson(hold));
+  for (const Hold& hold : holds) list.push_back(HoldJson(hold, audience));
   return list;
 }
 
-Json ConfigReport(const Snapshot& snapshot, bool with_origins) {
+Json ConfigReport(const Snapshot& snapshot, bool with_origins, Audience audience) {
   Json report = {{"generation", snapshot.generation},
                  {"digest", snapshot.digest},
-                 {"values", ValuesJson(snapshot)}};
+                 {"values", ValuesJson(snapshot, audience)}};
   if (!with_origins) return report;
   Json& from = report["from"] = Json::object();
   for (const ValuePtr& value : snapshot.values) {
@@ -134,13 +149,14 @@ Json ConfigReport(const Snapshot& snapshot, bool with_origins) {
   return report;
 }
 
-Json HistoryReport(const History& history) {
+Json HistoryReport(const History& history, Audience audience) {
   Json attempts = Json::array();
-  for (const AttemptPtr& attempt : history.attempts()) attempts.push_back(AttemptJson(*attempt));
+  for (const AttemptPtr& attempt : history.attempts())
+    attempts.push_back(AttemptJson(*attempt, audience));
   return {{"attempts", std::move(attempts)}};
 }
 
-Result<Json> ExplainReport(const Snapshot& snapshot, std::string_view key) {
+Result<Json> ExplainReport(const Snapshot& snapshot, std::string_view key, Audience audience) {
   const ValuePtr value = FindValue(snapshot.values, key);
   const auto hold = std::ranges::find(snapshot.holds, key, &Hold::key);
   const bool held = hold != snapshot.holds.end();
@@ -150,11 +166,11 @@ Result<Json> ExplainReport(const Snapshot& snapshot, std::string_view key) {
     const std::string hint = keys.empty() ? "" : "; the nearest is " + Quote(Nearest(key, keys));
     return Error{fmt::format("no key {} is in force{}", Quote(key), hint), ErrorCode::kNotFound};
   }
-  const bool secret = (value && value->secret) || (held && hold->secret());
+  const bool secret = Hides(audience, value) || (held && Hides(audience, *hold));
   const KeyRule* rule = snapshot.rules->schema.Find(key);
   Json json = {{"key", key},
                {"generation", snapshot.generation},
-               {"value", Shown(value, false)},
+               {"value", Shown(value, Hides(audience, value))},
                {"type", TypeName((value ? value : hold->wanted)->type)},
                {"secret", secret},
                {"reloadable", rule == nullptr ? !held : rule->reloadable},
@@ -165,29 +181,34 @@ Result<Json> ExplainReport(const Snapshot& snapshot, std::string_view key) {
   if (rule != nullptr && rule->fallback) json["default"] = secret ? kRedacted : *rule->fallback;
   for (const EntryPtr& entry : value ? value->overridden : std::vector<EntryPtr>()) {
     Json& overridden = json["overrides"].emplace_back(PlaceJson(entry));
-    overridden["value"] = secret || entry->secret ? kRedacted : *entry->bytes;
+    const bool closed = audience == Audience::kAnyone && !entry->readers.everyone;
+    overridden["value"] = secret || entry->secret || closed ? kRedacted : *entry->bytes;
   }
   if (held) {
-    json["pendingRestart"] = HoldJson(*hold);
+    json["pendingRestart"] = HoldJson(*hold, audience);
     json["pendingRestart"]["from"] = hold->wanted ? PlaceJson(hold->wanted->entry) : Json();
   }
   return json;
 }
 
-Result<Json> DiffReport(const History& history, const Snapshot& current, uint64_t from,
-                        uint64_t to) {
+Result<Json> DiffReport(const History& history, const Snapshot& current, uint64_t from, uint64_t to,
+                        Audience audience) {
   const Result<std::vector<ValuePtr>> before = history.ValuesAt(from, current);
   if (!before.ok()) return before.error();
   const Result<std::vector<ValuePtr>> after = history.ValuesAt(to, current);
   if (!after.ok()) return after.error();
   Json changes = Json::array();
   for (const Change& change : Changes(*before, *after)) {
-    changes.push_back(ChangeJson(change, from, to));
+    // A file that has been closed since hides what it used to hold as well.
+    const ValuePtr now = FindValue(current.values, change.key);
+    const bool closed = audience == Audience::kAnyone && now && !now->readers().everyone;
+    const bool hidden = closed || Hides(audience, change.before) || Hides(audience, change.after);
+    changes.push_back(ChangeJson(change, hidden, from, to));
   }
   return Json{{"from", from}, {"to", to}, {"changes", std::move(changes)}};
 }
 
-Json StatusReport(const Agent& agent) {
+Json StatusReport(const Agent& agent, Audience audience) {
   const EngineStatus engine = agent.engine().Status(StatusDetail::kFull);
   const SnapshotPtr snapshot = agent.engine().store().Current();
   const AgentHealth health = agent.health();
@@ -196,19 +217,20 @@ Json StatusReport(const Agent& agent) {
                  {"ready", health.ready()},
                  {"waitingFor", health.waiting_for},
                  {"degraded", health.degraded()},
-                 {"problems", ToJson(health.problems)},
+                 {"problems", ToJson(ShownTo(audience, health.problems))},
                  {"lastError", nullptr},
-                 {"warnings", ToJson(engine.warnings)},
+                 {"warnings", ToJson(ShownTo(audience, engine.warnings))},
                  {"notes", engine.notes},
-                 {"pendingRestart", HoldsJson(agent.PendingRestart(*snapshot))},
+                 {"pendingRestart", HoldsJson(agent.PendingRestart(*snapshot), audience)},
                  {"pin", nullptr},
                  {"savedGeneration", nullptr},
                  {"sources", Json::array()},
                  {"outputs", Json::array()}};
   if (const std::optional<Rejection>& rejection = engine.last_rejection) {
+    const Errors errors = ShownTo(audience, rejection->errors);
     status["lastError"] = {{"time", FormatTime(rejection->time)},
-                           {"message", ToString(rejection->errors)},
-                           {"errors", ToJson(rejection->errors)}};
+                           {"message", ToString(errors)},
+                           {"errors", ToJson(errors)}};
   }
   if (const auto& pin = engine.pin) {
     status["pin"] = {{"generation", pin->generation}, {"since", FormatTime(pin->since)}};

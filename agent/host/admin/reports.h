@@ -10,17 +10,23 @@
 
 namespace hotconf::admin {
 
+enum class Audience {
+  kOwner,   // On the private socket, or running the command.
+  kAnyone,  // Over TCP. What not everyone could read at its source is redacted too.
+};
+
 // Any thread.
-Json ValuesJson(const Snapshot& snapshot);
-Json HoldsJson(const std::vector<Hold>& holds);
-Json ConfigReport(const Snapshot& snapshot, bool with_origins);
-Json HistoryReport(const History& history);
-Result<Json> ExplainReport(const Snapshot& snapshot, std::string_view key);
-Result<Json> DiffReport(const History& history, const Snapshot& current, uint64_t from,
-                        uint64_t to);
+Json ValuesJson(const Snapshot& snapshot, Audience audience = Audience::kOwner);
+Json HoldsJson(const std::vector<Hold>& holds, Audience audience = Audience::kOwner);
+Json ConfigReport(const Snapshot& snapshot, bool with_origins, Audience audience);
+Json HistoryReport(const History& history, Audience audience);
+Result<Json> ExplainReport(const Snapshot& snapshot, std::string_view key, Audience audience);
+Result<Json> DiffReport(const History& history, const Snapshot& current, uint64_t from, uint64_t to,
+                        Audience audience);
 
 // Control loop only.
-Json StatusReport(const Agent& agent);
+Json StatusReport(const Agent& agent, Audience audience);
+// For the owner, since nobody can ask for anything over TCP.
 Json OutcomeReport(const Agent& agent, const ReloadOutcome& outcome);
 
 }  // namespace hotconf::admin

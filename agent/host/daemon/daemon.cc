@@ -12,6 +12,7 @@
 #include "base/core/text.h"
 #include "base/loop/signal_watch.h"
 #include "base/loop/timer.h"
+#include "config/fault.h"
 
 namespace hotconf {
 namespace {
@@ -98,8 +99,13 @@ class Daemon {
       if (calls && !options_.calls_ended(agent_)) return;
       const Errors problems = calls ? Errors() : agent_.roles().health().problems;
       if (!problems.empty()) return Abandon(problems);
-      // With invalid sources, what was written is the last good configuration.
-      if (health.ready()) Stop(health.rejected ? ExitCode::kFailed : ExitCode::kOk);
+      if (!health.ready()) return;
+      // In either case, what was written is the last good configuration.
+      const bool outdated = agent_.engine().Status().outdated;
+      if (outdated)
+        logger_.Error("saved state was used in place of a source",
+                      {{"error", ToString(ForAnyone(health.problems))}});
+      Stop(health.rejected || outdated ? ExitCode::kFailed : ExitCode::kOk);
     } else if (health.ready()) {
       announced_ready_ = true;
       logger_.Info("ready", {{"degraded", health.degraded()}});
@@ -131,7 +137,8 @@ class Daemon {
   }
 
   void LogFailure(const Errors& errors) const {
-    for (const Error& error : errors) logger_.Error("cannot start", {{"error", error.ToString()}});
+    for (const Error& error : ForAnyone(errors))
+      logger_.Error("cannot start", {{"error", error.ToString()}});
   }
 
   void Abandon(const Errors& errors) {

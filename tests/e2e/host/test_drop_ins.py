@@ -94,6 +94,15 @@ def wait_loaded(address, text, path="/api/v1/status/config"):
     wait_for(lambda: text in fetch(address, path), f"Prometheus to load {text!r}")
 
 
+def test_a_reloader_passes_on_an_emptied_file_as_the_original_does(start, tmp_path):
+    file = replace_file(tmp_path / "rules/a.rules", "groups: []\n")
+    with Hook() as hook:
+        flags = (f"--volume-dir={file.parent}", f"--webhook-url={hook.url}")
+        agent = start("configmap-reload", *flags, f"--web.listen-address={free_address()}")
+        file.write_text("")
+        assert not agent.wait_status(lambda status: status["generation"] == 2)["degraded"]
+
+
 @pytest.mark.needs("promtool")
 def test_configmap_reload_calls_each_webhook_and_keeps_its_metrics(start, tmp_path):
     one = swap_volume(tmp_path / "one", {"same": "1"})

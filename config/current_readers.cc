@@ -1,0 +1,55 @@
+#include "config/current_readers.h"
+
+#include <memory>
+#include <optional>
+
+namespace hotconf {
+
+CurrentReaders::CurrentReaders(const std::vector<LayerPtr>& layers) {
+  for (const LayerPtr& layer : layers) {
+    if (!layer || !layer->origin) continue;
+    Object& object = by_source_[layer->origin->source][layer->origin->object];
+    object.layer = layer.get();
+    for (const EntryPtr& entry : layer->entries) object.entries[entry->key] = entry.get();
+  }
+}
+
+EntryPtr CurrentReaders::Update(const EntryPtr& earlier) const {
+  const auto source = by_source_.find(earlier->origin->source);
+  if (source == by_source_.end()) return earlier;
+  const auto object = source->second.find(earlier->origin->object);
+  if (object == source->second.end()) return earlier;
+  const auto& [layer, entries] = object->second;
+
+  std::optional<Readers> now = layer->open_to_all ? Readers() : layer->readers;
+  bool replaces = layer->open_to_all || !earlier->readers_known;
+  if (const auto same_key = entries.find(earlier->key); same_key != entries.end()) {
+    if (!same_key->second->readers_known) return earlier;
+    now = same_key->second->readers;
+    replaces = replaces || same_key->second->hash == earlier->hash;
+  }
+  if (!now) return earlier;
+  const Readers readers = replaces ? *now : CommonReaders(earlier->readers, *now);
+  if (earlier->readers_known && readers == earlier->readers) return earlier;
+  auto updated = std::make_shared<Entry>(*earlier);
+  updated->readers = readers;
+  updated->readers_known = true;
+  return updated;
+}
+
+ValuePtr CurrentReaders::Update(const ValuePtr& earlier) const {
+  if (!earlier || !earlier->entry) return earlier;
+  const EntryPtr entry = Update(earlier->entry);
+  if (entry == earlier->entry) return earlier;
+  auto updated = std::make_shared<Value>(*earlier);
+  updated->entry = entry;
+  return updated;
+}
+
+LayerPtr CurrentReaders::Update(const LayerPtr& earlier) const {
+  auto updated = std::make_shared<Layer>(*earlier);
+  for (EntryPtr& entry : updated->entries) entry = Update(entry);
+  return updated->entries == earlier->entries ? earlier : updated;
+}
+
+}  // namespace hotconf
