@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <utility>
+#include <vector>
 
 #include "base/core/files.h"
 
@@ -98,11 +99,21 @@ Contents::Update Contents::Accept(const Listing& listing, const Reads& reads, bo
       files.emplace(key, *file);
     }
   }
+  std::vector<std::string> absent;
+  bool all_gone = true;
   for (const auto& [key, known] : files_) {
-    // An editor that saves by renaming the old file away leaves it absent for a moment.
-    const bool gone = !reads.contains(key) &&
-                      (whole || known.in_volume || Confirmed(key, std::nullopt, doubts, update));
-    if (!gone) files.try_emplace(key, known);
+    if (reads.contains(key)) {
+      files.try_emplace(key, known);
+    } else if (!whole && !known.in_volume) {
+      // An editor that saves by renaming the old file away leaves it absent for a moment.
+      all_gone = Confirmed(key, std::nullopt, doubts, update) && all_gone;
+      absent.push_back(key);
+    }
+  }
+  // The files of one `rm` go together, but a stream of removals holds up none for long.
+  const SteadyTime long_ago = std::chrono::steady_clock::now() - 2 * confirm_delay_;
+  for (const std::string& key : absent) {
+    if (!all_gone && doubts.at(key).since > long_ago) files.emplace(key, files_.at(key));
   }
   // The last files of a folder go all at once, so that no part of it is taken for the whole.
   if (!reads.empty() || files.empty()) files_ = std::move(files);

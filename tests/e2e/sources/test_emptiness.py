@@ -59,9 +59,11 @@ def test_one_emptied_file_holds_up_no_other(start_agent, tmp_path, name, nothing
     wait_well(agent, {"always": "", "b": "2"})
 
 
-def test_a_folder_whose_files_go_one_by_one_keeps_them_all(start_agent, tmp_path):
+@pytest.mark.parametrize("unread", [".hidden", "README"])
+def test_a_folder_whose_files_go_one_by_one_keeps_them_all(start_agent, tmp_path, unread):
     files = [replace_file(tmp_path / "in" / name, "1") for name in "abc"]
-    agent = start_agent({"sources": [{"directory": "in"}]})
+    replace_file(tmp_path / "in" / unread, "1")
+    agent = start_agent({"sources": [{"directory": "in", "keys": ["?"]}]})
     for file in files:
         file.unlink()
         agent.status()

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <filesystem>
@@ -171,7 +172,7 @@ TEST_F(FileWatch, KeepsThePointersOfWhatHasNotChanged) {
   Open("", true);
   const auto first = source->state().objects.at(0);
   SaveByRename("a", "1");
-  fs::permissions(At("b"), fs::perms::owner_all);
+  fs::permissions(At("b"), fs::perms::owner_exec, fs::perm_options::add);
   ASSERT_TRUE(Refreshed());
   EXPECT_EQ(source->state().objects.at(0), first);
   EXPECT_EQ(seen.size(), 1);
@@ -179,6 +180,22 @@ TEST_F(FileWatch, KeepsThePointersOfWhatHasNotChanged) {
   ASSERT_TRUE(Refreshed());
   EXPECT_EQ(seen.back(), (Entries{{"a", "1"}, {"b", "2"}}));
   EXPECT_EQ(source->state().objects.at(0)->entries[0].bytes, first->entries[0].bytes);
+}
+
+TEST_F(FileWatch, TellsWhoMayReadAFile) {
+  dir.Write("a", "1");
+  Open("", true);
+  const struct {
+    fs::perms mode;
+    Readers readers;
+  } cases[] = {{fs::perms{0600}, kOwnerOnly},
+               {fs::perms{0640}, {.everyone = false, .group = getegid()}},
+               {fs::perms{0644}, {}}};
+  for (const auto& test : cases) {
+    fs::permissions(At("a"), test.mode);
+    ASSERT_TRUE(Refreshed());
+    EXPECT_EQ(source->state().objects.at(0)->entries.at(0).readers, test.readers);
+  }
 }
 
 TEST_F(FileWatch, WaitsForASlowWriterAndSaysSo) {
