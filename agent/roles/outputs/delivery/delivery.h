@@ -1,0 +1,133 @@
+// An output's life, as one value and three functions. They do no I/O and read no clock.
+//
+//   offer -> stage -> check -> probe -> keep a way back -> swap -> check -> restart, call -> verify
+//                       |                                            |                        |
+//                    refused <------------- put back <---------------+     undone <- restore -+
+//
+// A start is a load, a look at the folder, and Next(). So is the start after a crash.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/role/output_status.h"
+#include "agent/roles/outputs/delivery/events.h"
+#include "agent/roles/outputs/delivery/record.h"
+#include "agent/roles/outputs/delivery/settings.h"
+#include "base/core/health_window.h"
+
+namespace hotconf::delivery {
+
+// The failures of something that is owed, since it became so.
+struct Attempts {
+  int64_t failures = 0;
+  TimePoint not_before;
+  std::string error;  // Of the last.
+};
+
+struct Call {
+  Attempts attempts;
+  int doublings = 0;      // Of its timeout.
+  bool outdated = false;  // More has become owed since the call in flight began.
+  uint64_t accepted_generation = 0;
+};
+
+// One version on its way into the folder.
+struct Change {
+  enum class Step { kStage, kCheckStaged, kCheckOld, kProbeBefore, kKeep, kSwap, kCheckInPlace };
+
+  Purpose purpose = Purpose::kDeliver;
+  Version to;
+  Step step = Step::kStage;
+  bool recheck = false;   // Of content that was refused.
+  bool finishes = false;  // Even if newer content is offered.
+  Staged staged;
+  std::string staged_failure;
+  bool healthy_before = false;
+};
+
+struct Probing {
+  enum class Stage {
+    kIdle,
+    kEarly,   // A call still fails: the content can be found bad, but not good.
+    kWindow,  // The program has been told.
+    kPassed,
+  };
+
+  Stage stage = Stage::kIdle;
+  HealthWindow window;
+  bool brief = false;  // The program has passed with these files, so one good probe will do.
+  TimePoint due;
+  std::string last_failure;  // Empty if the last probe succeeded.
+  bool reached = false;      // The program itself gave that failure.
+  bool not_made = false;     // The last probe could not be made.
+  std::string error;         // Why the program is not known to be healthy.
+};
+
+// What is lost with the process.
+struct Progress {
+  enum class InPlace { kLive, kCandidate, kUnknown };
+  struct Running {
+    Job job;
+    TimePoint since;
+  };
+
+  std::optional<Offer> offer;
+  bool diverged = false;
+  bool stopping = false;
+  std::vector<Running> running;
+  JobId last_job = 0;
+  std::optional<Record> saved;  // The last that a save was started for.
+
+  bool looked = false;
+  bool record_lost = false;
+  bool fresh = false;      // Nothing was there, and the first content has yet to be placed.
+  bool starting = true;    // The files that were found may be about to be replaced.
+  bool originals = false;  // Files that hotconf did not write have the offer's names.
+  InPlace in_place = InPlace::kLive;
+  std::optional<Change> change;
+  int superseded = 0;  // Changes in a row that gave way to a newer one.
+  std::array<Attempts, kPurposes> setbacks;
+  std::vector<std::string> left_out;
+  std::optional<Version> kept;  // What the folder has a copy of.
+  bool unconfirmed = false;     // Nothing is claimed until the folder has been compared.
+  std::optional<TimePoint> glance_at;
+  TimePoint reread_at;
+  std::optional<TimePoint> recheck_at;
+  std::optional<TimePoint> sweep_at;
+
+  std::vector<Call> calls;
+  TimePoint quiet_at;
+  TimePoint gather_until;
+  TimePoint gather_limit;
+  Call restart;
+  Attempts release;
+  Probing probing;
+  uint64_t acknowledged = 0;
+};
+
+struct Delivery {
+  explicit Delivery(Settings given);
+
+  Settings settings;
+  Record record;
+  Progress progress;
+};
+
+// Takes in a fact. An Offer must wait until the folder has been looked at.
+std::vector<Notice> Apply(Delivery& delivery, const Event& event, TimePoint now);
+
+// What is owed, from state alone. Each job is to be applied as Started before this is asked again,
+// and is to be cancelled once it is no longer awaited.
+Work Next(const Delivery& delivery, TimePoint now);
+bool Awaits(const Delivery& delivery, JobId job);
+
+// The only place that may say "delivered". Leaves out the name and the counts.
+OutputStatus StatusOf(const Delivery& delivery);
+
+// Whether to stop now would cut a call short, or leave files in place that should not be.
+bool Busy(const Delivery& delivery);
+
+}  // namespace hotconf::delivery

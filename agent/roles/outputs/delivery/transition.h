@@ -1,0 +1,85 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "agent/roles/outputs/delivery/delivery.h"
+
+namespace hotconf::delivery {
+
+// One call of Apply(). Its parts are in:
+//
+//   apply.cc    which event goes where, and what follows from any of them
+//   resume.cc   squaring the record with what is found at the start
+//   files.cc    a change's steps, up to the commit
+//   program.cc  calls, the restart and probes
+class Transition {
+ public:
+  Transition(Delivery& delivery, TimePoint now)
+      : delivery_(delivery),
+        settings_(delivery.settings),
+        record_(delivery.record),
+        progress_(delivery.progress),
+        now_(now) {}
+
+  std::vector<Notice> Run(const Event& event) &&;
+
+ private:
+  using InPlace = Progress::InPlace;
+  using Step = Change::Step;
+
+  void On(const Offer& offer);
+  void On(const Diverged& diverged);
+  void On(const Disturbed&);
+  void On(const Retry&);
+  void On(const Stop&);
+  void On(const Started& started);
+  void On(const Finished& finished);
+  void AdoptOffered(const Version& offered);
+  void Settle();
+  void SettleRejections();
+  void Cancel(Task task);
+  // Counts a failure, and puts off the next attempt.
+  void Postpone(Attempts& attempts, std::string error, Duration first, Duration longest) const;
+
+  void Resume(const Looked& looked);
+  void ResumeTargets(bool record_lost);
+  void ResumeFallback(const Looked& looked);
+  void ResumeFiles(const Version& found);
+
+  void BeginChange(const Job& job);
+  void OnFilesResult(const Job& job, const Finished& finished);
+  void OnSetback(Purpose purpose, const Failed& failed);
+  void OnStaged(const Staged& staged);
+  void OnChecked(const Answered& answer);
+  void OnSwapped(const Swapped& swapped);
+  void ProbeFirst();
+  void KeepWayBack();
+  void ReadyToSwap();
+  void Commit();
+  void Refuse(const std::string& reason, bool recheck);
+  void Reject(Rejection rejection);
+  void DropUnwantedChange();
+  void EndChange();
+  void GoTo(Step step) { change().step = step; }
+  Change& change() { return progress_.change.value(); }
+
+  // Every target is owed a call, and the program must be verified again.
+  void Announce();
+  void OnCalled(const Progress::Running& running, const Answered& answer);
+  void OnProbed(const Answered& answer);
+  void OnProbeNotMade(const Failed& failed);
+  void OpenWindow(Probing::Stage stage);
+  void PassVerify();
+  void FailVerify(const std::string& how);
+  void SettleProgram();
+
+  Delivery& delivery_;
+  const Settings& settings_;
+  Record& record_;
+  Progress& progress_;
+  const TimePoint now_;
+  std::vector<Notice> notices_;
+};
+
+}  // namespace hotconf::delivery
