@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "agent/role/command.h"
 #include "base/core/time.h"
 
 namespace hotconf {
@@ -24,6 +25,10 @@ enum class OutputState {
   kFailing,
 };
 std::string_view NameOf(OutputState state);
+std::optional<OutputState> OutputStateNamed(std::string_view name);
+
+// What `--delivered` makes of an output in that state, or nothing while it is worth waiting.
+std::optional<ExitCode> ExitCodeOf(OutputState state);
 
 // What is known of the content in place.
 enum class Evidence {

@@ -25,13 +25,13 @@ void Transition::On(const Offer& offer) {
     if (!settings_.folder) progress_.fresh = false;
   }
   progress_.offer = offer;
-  if (settings_.restart && !std::exchange(record_.running_complete, true)) {
-    const Stamps& first = offer.held.value_or(offer.wanted).stamps.value();
+  if (settings_.restart && record_.missing != Record::Missing::kAbsent) {
+    const Stamps& first = (offer.held ? *offer.held : offer.wanted).stamps.value();
     record_.running.insert(first.begin(), first.end());
     if (record_.fallback && record_.fallback->stamps) {
       record_.fallback->stamps->insert(first.begin(), first.end());
     }
-    if (progress_.record_lost) {
+    if (std::exchange(record_.missing, Record::Missing::kAbsent) == Record::Missing::kUnknown) {
       for (auto& [key, stamp] : record_.running) stamp.clear();
     }
   }
@@ -48,7 +48,8 @@ void Transition::On(const Offer& offer) {
 // Where the offer has files that are known already, they take its generation and the rest.
 void Transition::AdoptOffered(const Version& offered) {
   // Restart-only values that change no file are no reason to restart.
-  if (IsLive(record_, offered) && record_.live.value().stamps == record_.running) {
+  if (settings_.restart && IsLive(record_, offered) &&
+      record_.live.value().stamps == record_.running) {
     record_.running = offered.stamps.value();
   }
   for (Version* known :
@@ -116,7 +117,7 @@ void Transition::On(const Finished& finished) {
   switch (running.job.task) {
     case Task::kCall:
     case Task::kRestart:
-      return OnCalled(running, failed != nullptr ? Answered{.error = failed->error}
+      return OnCalled(running, failed != nullptr ? Answered{false, false, failed->error}
                                                  : std::get<Answered>(finished.result));
     case Task::kProbe:
       if (failed != nullptr) return OnProbeNotMade(*failed);

@@ -30,6 +30,7 @@ struct Attempts {
 struct Call {
   Attempts attempts;
   int doublings = 0;      // Of its timeout.
+  bool refused = false;   // The program itself said no to the last.
   bool outdated = false;  // More has become owed since the call in flight began.
   uint64_t accepted_generation = 0;
 };
@@ -82,7 +83,6 @@ struct Progress {
   std::optional<Record> saved;  // The last that a save was started for.
 
   bool looked = false;
-  bool record_lost = false;
   bool fresh = false;      // Nothing was there, and the first content has yet to be placed.
   bool starting = true;    // The files that were found may be about to be replaced.
   bool originals = false;  // Files that hotconf did not write have the offer's names.

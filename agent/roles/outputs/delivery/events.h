@@ -51,6 +51,7 @@ struct Job {
   std::optional<Version> version;
   size_t target = 0;    // Of kCall.
   Duration timeout{};   // Of kCall and kRestart.
+  std::string mark;     // Of a probe: what to look for. Empty: only health counts.
   bool reread = false;  // Of kStage: believes no file to be unchanged.
 };
 

@@ -24,7 +24,7 @@ class Planner {
     }
     if (ReleaseIsOwed(delivery_) && !IsRunning(Task::kRelease) && Saved() &&
         Due(progress_.release.not_before)) {
-      Start({.task = Task::kRelease});
+      Start({.task = Task::kRelease, .version = progress_.offer->wanted});
     }
     return std::move(work_);
   }
@@ -119,10 +119,11 @@ class Planner {
     const Probing& probing = progress_.probing;
     if (probing.stage == Probing::Stage::kIdle || IsRunning(Task::kProbe)) return;
     if (probing.due == TimePoint::max() || !Due(probing.due)) return;
-    Version version = record_.live.value();
-    // A program that has not been told cannot be faulted for showing an older mark.
-    if (probing.stage == Probing::Stage::kEarly) version.mark.clear();
-    Start({.task = Task::kProbe, .version = std::move(version)});
+    // A program that has not heard of the change cannot be faulted for showing an older mark.
+    const bool heard =
+        probing.stage != Probing::Stage::kEarly ||
+        (!RestartIsOwed(delivery_) && std::ranges::any_of(progress_.calls, &Call::refused));
+    Start({.task = Task::kProbe, .version = record_.live, .mark = heard ? record_.live->mark : ""});
   }
 
   bool Unsaved() const { return settings_.saves && progress_.looked && progress_.saved != record_; }

@@ -43,6 +43,7 @@ void Transition::OnCalled(const Progress::Running& running, const Answered& answ
     call.doublings = 0;
   }
   const Version& version = job.version.value();
+  call.refused = !answer.ok && answer.reached;
   if (!answer.ok) {
     // What became owed during the call has had no attempt yet.
     if (call.outdated) {
@@ -161,6 +162,14 @@ void Transition::SettleProgram() {
   if (!offer.held) progress_.release = {};
   if (!RestartIsOwed(delivery_)) progress_.restart.attempts = {};
   if (progress_.in_place != InPlace::kLive || progress_.diverged) progress_.restart.outdated = true;
+  if (RestartIsOwed(delivery_)) {
+    // From here until a restart has ended well, the program may have either value.
+    const Stamps& wanted = record_.live.value().stamps.value();
+    for (auto& [key, stamp] : record_.running) {
+      if (!wanted.contains(key) || wanted.at(key) != stamp) stamp.clear();
+    }
+    for (const auto& [key, stamp] : wanted) record_.running.emplace(key, "");
+  }
   if (!MayCall(delivery_)) {
     // What the program does meanwhile may be the doing of other files.
     Cancel(Task::kProbe);
@@ -170,14 +179,6 @@ void Transition::SettleProgram() {
   // After a refusal the call waits, so that nothing is announced for content that was bad.
   if (record_.exposed && !Obstacle(delivery_) && !OwedFrom(delivery_, Purpose::kDeliver))
     Announce();
-  if (RestartIsOwed(delivery_)) {
-    // From here until a restart has ended well, the program may have either value.
-    const Stamps& wanted = record_.live.value().stamps.value();
-    for (auto& [key, stamp] : record_.running) {
-      if (!wanted.contains(key) || wanted.at(key) != stamp) stamp.clear();
-    }
-    for (const auto& [key, stamp] : wanted) record_.running.emplace(key, "");
-  }
 
   if (settings_.verify) {
     const Stage due = ProgramIsTold(delivery_)     ? Stage::kWindow

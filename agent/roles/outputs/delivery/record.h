@@ -18,8 +18,8 @@ struct Version {
   std::string fingerprint;  // Of the names and bytes alone: finds it again on the disk.
   uint64_t generation = 0;  // The newest that gave it; 0 if unknown.
   std::string mark;         // Empty if it has none.
-  std::optional<Stamps> stamps;
-  std::string checked_by;  // The Settings::check that it has passed, in place.
+  std::optional<Stamps> stamps;  // Nothing if unknown, or without `restart`.
+  std::string checked_by;        // The Settings::check that it has passed, in place.
   bool verified = false;
   bool damaged = false;  // Found on the disk, and not as hotconf left it.
 
@@ -72,8 +72,9 @@ struct Record {
 
   // What the program started with. An empty stamp is a value that is not known.
   Stamps running;
-  bool running_complete = false;  // Until then, a key that is missing there is as first offered.
-  bool restarted = false;         // For `live`.
+  // What is to be made of a key that is missing there, when the first offer comes.
+  enum class Missing { kAsOffered, kUnknown, kAbsent } missing = Missing::kAsOffered;
+  bool restarted = false;  // For `live`.
 
   // The way back: the last version to pass `verify`, or else the one before the change.
   std::optional<Version> fallback;

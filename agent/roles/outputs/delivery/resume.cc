@@ -19,7 +19,7 @@ void Transition::Resume(const Looked& looked) {
   record_ = looked.record;
   progress_.saved = record_;
   progress_.looked = true;
-  progress_.record_lost = looked.record_lost;
+  if (looked.record_lost) record_.missing = Record::Missing::kUnknown;
   progress_.fresh = !record_.live && !record_.exposed && !looked.record_lost &&
                     (!looked.found || looked.found->id.empty());
   progress_.unconfirmed = settings_.folder;
@@ -39,11 +39,16 @@ void Transition::Resume(const Looked& looked) {
   if (!settings_.verify) record_.on_trial = false;
   if (!settings_.restart) {
     record_.running.clear();
-    record_.running_complete = false;
+    record_.missing = Record::Missing::kAsOffered;
   }
   ResumeTargets(looked.record_lost);
   ResumeFallback(looked);
   if (looked.found) {
+    // Without its record, there is no telling that the last swap has been checked.
+    if (looked.record_lost && settings_.checks() && record_.fallback && !looked.found->id.empty() &&
+        record_.fallback->fingerprint != looked.found->fingerprint) {
+      record_.swap = {*looked.found};
+    }
     ResumeFiles(*looked.found);
   } else {
     record_.swap.reset();
