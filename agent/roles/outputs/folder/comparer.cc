@@ -12,8 +12,8 @@ Names Comparer::Differing(const Directory& folder, const Files& files) {
     const Result<FileStamp> stamp = StampOf(folder, file);
     const bool plausible = stamp.ok() && stamp->mode == (S_IFREG | file.mode) &&
                            stamp->size == file.bytes->size() &&
-                           stamp->owner == access_.owner.value_or(stamp->owner) &&
-                           stamp->group == access_.group.value_or(stamp->group);
+                           stamp->owner == file.owner.value_or(stamp->owner) &&
+                           stamp->group == file.group.value_or(stamp->group);
     auto known = earlier.extract(file.name);
     if (plausible && known && known.mapped().stamp == *stamp &&
         known.mapped().bytes == file.bytes) {

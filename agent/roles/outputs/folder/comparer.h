@@ -16,7 +16,7 @@ class Comparer {
  public:
   // `hard_linked` if we link to the files ourselves. That moves their change time, so their
   // modification time must do, and an edit that sets it back shows only after Forget().
-  Comparer(const Access& access, bool hard_linked) : access_(access), hard_linked_(hard_linked) {}
+  explicit Comparer(bool hard_linked) : hard_linked_(hard_linked) {}
 
   Names Differing(const Directory& folder, const Files& files);
   // Makes the next comparison read every file.
@@ -30,7 +30,6 @@ class Comparer {
 
   Result<FileStamp> StampOf(const Directory& folder, const File& file) const;
 
-  const Access access_;
   const bool hard_linked_;
   std::map<std::string, Match> matches_;  // By name.
 };

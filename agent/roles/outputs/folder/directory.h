@@ -25,27 +25,29 @@ class Directory {
   int fd() const { return fd_.get(); }
 
   Result<Directory> Folder(std::string_view name) const;
-  std::vector<std::string> List() const;
-  // The same, without those that are known not to be links.
+  Result<std::vector<std::string>> List() const;
+  // As many as can be read, without those that are known not to be links.
   std::vector<std::string> ListLinks() const;
   Result<FileStamp> Stamp(std::string_view name) const;
   Kind KindOf(std::string_view name) const;
   // Empty unless it is a link.
   std::string LinkTarget(std::string_view name) const;
-  // Of a regular file.
+  // Of a regular file or a link.
   Result<File> Read(std::string_view name, size_t max_bytes) const;
   bool HasBytes(const File& file) const;
+  bool IsWritable() const;
 
   // For each of these, the folder above must exist. What they make is never open to more than it
   // will be in the end, whatever the umask.
   Result<void> MakeFolder(std::string_view name, const Access& access) const;
-  Result<void> Create(const File& file, const Access& access) const;
+  Result<void> Create(const File& file) const;
   Result<void> MakeLink(std::string_view name, const std::string& target) const;
-  // Both keep the name.
-  Result<void> HardLinkInto(const Directory& other, std::string_view name) const;
-  Result<void> MoveInto(const Directory& other, std::string_view name) const;
-  // Both names have one part.
-  Result<void> Rename(const std::string& from, const std::string& to) const;
+  Result<void> HardLink(std::string_view name, const Directory& other, std::string_view as) const;
+  Result<void> Move(std::string_view name, const Directory& other, std::string_view as) const;
+  // Writes into the inode that is there. On a full disk, it fails before it has changed anything.
+  Result<void> Overwrite(const File& file, bool sync) const;
+  // Replaces a small file through `scratch`, or where there is no room for that, overwrites it.
+  Result<void> Save(const File& file, const std::string& scratch, bool sync) const;
 
   // A file or link. It need not exist.
   Result<void> Remove(std::string_view name) const;

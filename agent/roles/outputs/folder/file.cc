@@ -1,5 +1,6 @@
 #include "agent/roles/outputs/folder/file.h"
 
+#include <algorithm>
 #include <climits>
 
 #include "base/core/text.h"
@@ -18,6 +19,8 @@ Result<void> CheckName(std::string_view name) {
   if (name.starts_with("..")) return Error{"names that start with \"..\" are hotconf's own"};
   return {};
 }
+
+std::string TopOf(std::string_view name) { return std::string(name.substr(0, name.find('/'))); }
 
 std::vector<std::string_view> FoldersOf(std::string_view name) {
   std::vector<std::string_view> folders;
@@ -39,6 +42,17 @@ Names NamesOf(const Files& files) {
   Names names;
   for (const File& file : files) names.insert(names.end(), file.name);
   return names;
+}
+
+Names TopsOf(const Names& names) {
+  Names tops;
+  for (const std::string& name : names) tops.insert(TopOf(name));
+  return tops;
+}
+
+const File* FindFile(const Files& files, std::string_view name) {
+  const auto found = std::ranges::lower_bound(files, name, {}, &File::name);
+  return found != files.end() && found->name == name ? &*found : nullptr;
 }
 
 }  // namespace hotconf::folder

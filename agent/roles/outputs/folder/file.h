@@ -17,6 +17,12 @@ struct File {
   std::string name;  // Has passed CheckName().
   Bytes bytes;
   mode_t mode = 0644;
+  std::optional<uid_t> owner;
+  std::optional<gid_t> group;  // The only one that the mode's group bits are meant for.
+  // If not 0, then in the place of someone else's file it has that one's mode, within these bits.
+  mode_t inheritable = 0;
+  bool optional = false;  // If it cannot be placed, the others go on without it.
+  bool link = false;      // `bytes` is its target. Only ever someone else's.
 };
 // Sorted by name. No name is repeated, or is a folder of another.
 using Files = std::vector<File>;
@@ -32,9 +38,14 @@ struct Access {
 // Fails unless `name` is a path that stays within a folder, and is not one of Folder's own.
 Result<void> CheckName(std::string_view name);
 
+// Of "a/b/c": "a".
+std::string TopOf(std::string_view name);
 // Of "a/b/c": "a" and "a/b".
 std::vector<std::string_view> FoldersOf(std::string_view name);
 Names FoldersOf(const Files& files);
 Names NamesOf(const Files& files);
+Names TopsOf(const Names& names);
+// Null if there is none.
+const File* FindFile(const Files& files, std::string_view name);
 
 }  // namespace hotconf::folder

@@ -1,19 +1,14 @@
 #include "agent/roles/outputs/folder/folder.h"
 
-#include <sys/file.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <limits>
 #include <utility>
 
-#include "agent/roles/outputs/folder/layouts.h"
+#include "agent/roles/outputs/folder/permissions.h"
+#include "agent/roles/outputs/folder/takeover.h"
 
 namespace hotconf::folder {
 namespace {
-
-constexpr std::string_view kKeptLink = "..verified";
-constexpr size_t kAnySize = std::numeric_limits<size_t>::max();  // For files that we wrote.
 
 Result<Directory> OpenOrMake(const std::filesystem::path& path, const Access& access) {
   Result<Directory> opened = Directory::Open(path);
@@ -32,109 +27,253 @@ bool SameFolder(const Directory& a, const Directory& b) {
   return first.ok() && second.ok() && first->SameFile(*second);
 }
 
-Result<void> ReadTree(const Directory& folder, const std::string& prefix, Files& files) {
-  for (const std::string& name : folder.List()) {
-    if (const Result<Directory> below = folder.Folder(name); below.ok()) {
-      if (Result<void> read = ReadTree(*below, prefix + name + "/", files); !read.ok()) return read;
-      continue;
-    }
-    Result<File> file = folder.Read(name, kAnySize);
-    if (!file.ok()) return file.error();
-    file->name = prefix + name;
-    if (CheckName(file->name).ok()) files.push_back(*std::move(file));
-  }
-  return {};
+bool SameContent(const File& a, const File* b) {
+  return b != nullptr && a.link == b->link && *a.bytes == *b->bytes;
 }
 
 }  // namespace
 
 Folder::Folder(FolderOptions options)
-    : options_(std::move(options)),
-      comparer_(options_.access, /*hard_linked=*/options_.layout == Layout::kLinked) {}
+    : options_(std::move(options)), comparer_(/*hard_linked=*/options_.layout == Layout::kLinked) {}
 
 Result<Folder::Found> Folder::Survey() {
   if (const Result<void> attached = Attach(); !attached.ok()) return attached.error();
-  Found found{.written = options_.layout == Layout::kLinked
-                             ? SetBehind(kDataLink).has_value()
-                             : root_->KindOf(kManifestFile) != Directory::Kind::kAbsent};
-  Files files;
-  if (const auto kept = SetBehind(kKeptLink); kept && ReadTree(*kept, "", files).ok()) {
-    std::ranges::sort(files, {}, &File::name);
-    found.kept = std::move(files);
+  const Result<std::optional<Directory>> data = shelf().SetBehind(slot_.data());
+  if (!data.ok()) return data.error();
+  Found found{.record = options_.path / slot_.record()};
+  for (const std::string& name : owned_.files) {
+    const bool linked = *data && root_->LinkTarget(TopOf(name)) == slot_.ThroughData(TopOf(name));
+    Result<File> file = (linked ? **data : *root_).Read(name, std::numeric_limits<size_t>::max());
+    if (file.ok() && !file->link) found.files.push_back(*std::move(file));
+    // One that we may not read is no more as we left it than one that is gone.
+    if (!file.ok() && file.error().code == ErrorCode::kUnavailable && !root_->Folder(".").ok()) {
+      return file.error();
+    }
   }
+  kept_.reset();
+  for (const bool verified : {false, true}) {
+    Result<std::optional<Files>> files = shelf().Get(CopyName(verified));
+    if (!files.ok()) return files.error();
+    if (*files) kept_ = {**std::move(files), verified};
+  }
+  found.kept = kept_;
   return found;
 }
 
-Result<std::optional<std::filesystem::path>> Folder::Stage(const Files& files, bool whole) {
+Result<Folder::Staged> Folder::Stage(const Files& files, Staging how) {
   Discard();
   if (const Result<void> attached = Attach(); !attached.ok()) return attached.error();
-  Result<Manifest> owned = ReadManifest();
-  if (!owned.ok()) return owned.error();
-
-  const bool linked = options_.layout == Layout::kLinked;
-  const std::optional<Directory> data = SetBehind(kDataLink);
-  const Directory* live = linked ? (data ? &*data : nullptr) : &*root_;
-  Names differing = live != nullptr ? comparer_.Differing(*live, files) : NamesOf(files);
-  if (differing.empty() && owned->files == NamesOf(files) && linked == data.has_value() &&
-      (!linked || LinksAreRight(*root_, files))) {
-    return std::nullopt;
+  const Result<std::optional<Directory>> data = shelf().SetBehind(slot_.data());
+  const Result<Manifest> on_disk = slot_.ReadManifest(*root_);
+  if (!data.ok() || !on_disk.ok()) return data.ok() ? on_disk.error() : data.error();
+  if (*on_disk != owned_) {
+    const Result<void> mended = slot_.WriteManifest(*root_, owned_, options_.sync);
+    if (!mended.ok() && on_disk->files != owned_.files) return mended.error();
   }
 
-  staged_ = Staged{ScratchName(), files, std::move(differing), *std::move(owned)};
-  const Result<void> written =
-      WriteSet(staged_->set, files, staged_->differing, linked || whole ? live : nullptr);
-  if (written.ok()) return options_.path / staged_->set;
+  if (how.reread) comparer_.Forget();
+  const Directory* live = Live(*data);
+  Staged staged{.copy_lost = !kept_ || !CopyWith(kept_->files, how.reread)};
+  Pending pending{.set = slot_.ScratchName(), .files = files};
+  if (const Result<void> way = MakeWay(pending, staged, live); !way.ok()) return way.error();
+  const bool linked = options_.layout == Layout::kLinked;
+  if (pending.differing.empty() && owned_.files == pending.after.files &&
+      linked == data->has_value() && (!linked || LinksAreRight(*root_, slot_, owned_.files))) {
+    return staged;
+  }
+
+  const auto copy = how.from_copy ? CopyWith(pending.files, /*reread=*/true) : std::nullopt;
+  if (copy && !copy->empty()) {
+    pending.set = *copy;
+    pending.set_is_copy = true;
+  }
+  staged.set = options_.path / pending.set;
+  pending_ = std::move(pending);
+  if (pending_->set_is_copy) return staged;
+  const Result<void> written = shelf().WriteSet(pending_->set, pending_->files, pending_->differing,
+                                                linked || how.whole ? live : nullptr);
+  if (written.ok()) return staged;
   Discard();
   Sweep({});  // The disk may be full of old sets.
   return written.error();
 }
 
-Result<Names> Folder::Commit() {
-  Names foreign;
-  for (const std::string& name : staged_->differing) {
-    if (!staged_->owned.files.contains(name) && root_->KindOf(name) == Directory::Kind::kOther) {
-      foreign.insert(name);
+// Settles the files' permissions, finds those that differ, and leaves out those that must be.
+Result<void> Folder::MakeWay(Pending& pending, Staged& staged, const Directory* live) {
+  const Files asked = std::move(pending.files);
+  Manifest& after = pending.after = {
+      .files = NamesOf(asked), .writer = options_.writer, .inherited = owned_.inherited};
+  const auto compare = [&] {
+    pending.files = WithPermissions(asked, after);
+    pending.differing = live != nullptr ? comparer_.Differing(*live, pending.files) : after.files;
+  };
+  compare();
+  Names written = pending.differing;
+  std::ranges::set_difference(after.files, owned_.files, std::inserter(written, written.end()));
+  if (options_.layout == Layout::kLinked && !LinksAreRight(*root_, slot_, after.files)) {
+    written = after.files;
+  }
+  const Result<Takeover> takeover = PlanTakeover(*root_, slot_, options_.layout, owned_, written);
+  if (!takeover.ok()) return takeover.error();
+
+  for (const File& original : takeover->originals) {
+    staged.takes_over = true;
+    staged.replaces = staged.replaces || !SameContent(original, FindFile(asked, original.name));
+    if (original.link) continue;
+    after.inherited[original.name] = {original.mode, original.owner.value(),
+                                      original.group.value()};
+  }
+  if (staged.takes_over) compare();
+  for (const auto& [name, obstacle] : takeover->obstacles) {
+    if (!FindFile(asked, name)->optional) return obstacle;
+    staged.left_out.push_back({obstacle.ToString(), ErrorCode::kUnavailable, "", name});
+    pending.differing.erase(name);
+    if (options_.layout == Layout::kLinked || !owned_.files.contains(name)) after.files.erase(name);
+  }
+  std::erase_if(pending.files,
+                [&](const File& file) { return takeover->obstacles.contains(file.name); });
+  std::erase_if(after.inherited, [&](const auto& had) { return !after.files.contains(had.first); });
+  return {};
+}
+
+Folder::Committed Folder::Commit() {
+  Committed committed;
+  if (!pending_) return committed;
+  const Result<Files> originals = SetOriginalsAside(*pending_, committed);
+  committed.used_copy = pending_->set_is_copy;
+  if (originals.ok()) {
+    committed.swap = Swap({*root_, slot_, options_, pending_->files, pending_->differing,
+                           pending_->set, pending_->set_is_copy, *originals, pending_->after},
+                          owned_);
+  } else {
+    committed.swap.outcome = originals.error();
+  }
+  Discard();
+  if (!committed.swap.outcome.ok()) {
+    Sweep({});
+  } else if (!originals->empty()) {
+    DropNeedlessOriginals();
+  }
+  return committed;
+}
+
+// Looks again, as a check may have run since the staging. Returns the originals that are due back.
+Result<Files> Folder::SetOriginalsAside(Pending& pending, Committed& committed) {
+  Manifest& after = pending.after;
+  Names fresh;
+  std::ranges::set_difference(after.files, owned_.files, std::inserter(fresh, fresh.end()));
+  Result<Takeover> takeover = PlanTakeover(*root_, slot_, options_.layout, owned_, fresh);
+  if (!takeover.ok()) return takeover.error();
+  if (!takeover->obstacles.empty()) return takeover->obstacles.begin()->second;
+  for (const auto& [other, manifest] : takeover->yielding) {
+    const Result<void> written = other.WriteManifest(*root_, manifest, options_.sync);
+    if (!written.ok()) return written.error();
+  }
+  Files& originals = takeover->originals;
+  std::erase_if(originals, [&](const File& original) {
+    const bool same = SameContent(original, FindFile(pending.files, original.name));
+    if (!same) committed.replaced.insert(original.name);
+    if (options_.may_undo) after.borrowed.insert(original.name);
+    return same && !options_.may_undo;
+  });
+  if (originals.empty() && owned_.borrowed.empty()) return Files();
+
+  committed.replaced_at = options_.path / slot_.replaced();
+  const Result<std::optional<Files>> shelved = shelf().Get(slot_.replaced());
+  if (!shelved.ok()) return shelved.error();
+  const Names taken = NamesOf(originals);
+  const Names tops = TopsOf(after.files);
+  Files due;
+  for (const File& earlier : shelved->value_or(Files())) {
+    if (!taken.contains(earlier.name)) originals.push_back(earlier);
+    if (!owned_.borrowed.contains(earlier.name)) continue;
+    if (after.files.contains(earlier.name) || tops.contains(earlier.name)) {
+      after.borrowed.insert(earlier.name);
+    } else {
+      SettlePermissions(due.emplace_back(earlier), {}, nullptr);
     }
   }
-  const Change change{*root_,         options_.access,    options_.sync, staged_->owned,
-                      staged_->files, staged_->differing, staged_->set};
-  const Result<void> swapped =
-      options_.layout == Layout::kLinked ? SwapLinked(change) : SwapPlain(change);
-  Discard();
-  if (swapped.ok()) return foreign;
-  Sweep({});
-  return swapped.error();
+  if (taken.empty()) return due;
+  for (File& original : originals) SettlePermissions(original, {}, nullptr);
+  const Result<void> put = shelf().Put(slot_.replaced(), originals, {}, nullptr);
+  if (!put.ok()) return put.error();
+  return due;
+}
+
+// There is no call to keep a copy of what is in place. If this fails, the copy merely stays.
+void Folder::DropNeedlessOriginals() {
+  Result<std::optional<Files>> shelved = shelf().Get(slot_.replaced());
+  const Result<std::optional<Directory>> data = shelf().SetBehind(slot_.data());
+  if (!shelved.ok() || !*shelved || !data.ok()) return;
+  Files& originals = **shelved;
+  const auto needless = [&](const File& original) {
+    return !owned_.borrowed.contains(original.name) &&
+           (root_->HasBytes(original) || (*data && (*data)->HasBytes(original)));
+  };
+  if (std::erase_if(originals, needless) == 0) return;
+  [[maybe_unused]] const Result<void> dropped =
+      originals.empty() ? root_->Remove(slot_.replaced())
+                        : shelf().Put(slot_.replaced(), originals, {}, nullptr);
 }
 
 void Folder::Discard() {
-  if (staged_ && staged_->set != root_->LinkTarget(kDataLink)) Erase(staged_->set);
-  staged_.reset();
+  if (pending_ && !pending_->set_is_copy && pending_->set != root_->LinkTarget(slot_.data())) {
+    shelf().Erase(pending_->set);
+  }
+  pending_.reset();
 }
 
-Result<void> Folder::Keep(const Files* files) {
-  if (!root_) return {};
-  if (files == nullptr) return root_->Remove(kKeptLink);
-  const std::string set = ScratchName();
-  const std::string link = ScratchName();
-  // Copies, since an edit in place of a live file would change a hard link to it too.
-  Result<void> done = WriteSet(set, *files, NamesOf(*files), nullptr);
-  if (done.ok()) done = root_->MakeLink(link, set);
-  if (done.ok()) done = root_->Rename(link, std::string(kKeptLink));
-  if (!done.ok()) Erase(set);
-  return done.ok() && options_.sync ? root_->Sync(".") : done;
+Result<void> Folder::Keep(const Copy* copy) {
+  // The staged set lies in the folder that is open.
+  if (Result<void> attached = pending_ ? Result<void>() : Attach(); !attached.ok()) return attached;
+  std::optional<Copy> next;
+  if (copy != nullptr) {
+    next = {WithPermissions(copy->files, owned_), copy->verified};
+    // A lasting copy is a real one, since an edit in place would change a hard link too.
+    const auto data = shelf().SetBehind(slot_.data());
+    const bool may_link = !options_.verifies && options_.layout == Layout::kLinked && data.ok();
+    const Directory* live = may_link ? Live(*data) : nullptr;
+    const Names fresh = live != nullptr ? Comparer(true).Differing(*live, next->files) : Names();
+    Result<void> put = shelf().Put(CopyName(copy->verified), next->files, fresh, live);
+    if (!put.ok())
+      return Error{"cannot keep the files to go back to: " + put.error().message, put.error().code,
+                   options_.path.native()};
+  }
+  for (const bool verified : {false, true}) {
+    if (copy != nullptr && copy->verified == verified) continue;
+    if (Result<void> removed = root_->Remove(CopyName(verified)); !removed.ok()) return removed;
+  }
+  kept_ = std::move(next);
+  if (owned_.borrowed.empty() || (copy != nullptr && !copy->verified)) return {};
+  Manifest final = owned_;
+  const Names proven = TopsOf(copy != nullptr ? NamesOf(copy->files) : owned_.files);
+  std::erase_if(final.borrowed, [&](const std::string& name) {
+    return copy == nullptr || proven.contains(name) || FindFile(copy->files, name) != nullptr;
+  });
+  if (Result<void> written = slot_.WriteManifest(*root_, final, options_.sync); !written.ok()) {
+    return written;
+  }
+  owned_ = std::move(final);
+  DropNeedlessOriginals();
+  return {};
 }
 
 bool Folder::Sweep(Duration linger) {
   if (!root_) return false;
-  const Names used = {root_->LinkTarget(kDataLink), root_->LinkTarget(kKeptLink),
-                      staged_ ? staged_->set : ""};
+  const Result<std::vector<std::string>> names = root_->List();
+  if (!names.ok()) return true;
+  Names used = {pending_ ? pending_->set : ""};
+  for (const std::string& link :
+       {slot_.data(), slot_.verified(), slot_.earlier(), slot_.replaced()}) {
+    used.insert(root_->LinkTarget(link));
+  }
   const auto now = std::chrono::steady_clock::now();
   auto before = std::exchange(unused_since_, {});
-  for (const std::string& name : root_->List()) {
-    if (!name.starts_with(kScratchPrefix) || used.contains(name)) continue;
+  for (const std::string& name : *names) {
+    if (!name.starts_with(slot_.scratch_prefix()) || used.contains(name)) continue;
     const auto since = before.emplace(name, now).first->second;
     if (now - since >= linger) {
-      Erase(name);
+      shelf().Erase(name);
     } else {
       unused_since_.emplace(name, since);
     }
@@ -147,65 +286,60 @@ Result<void> Folder::Attach() {
   if (!opened.ok()) return opened.error();
   if (root_ && SameFolder(*root_, *opened)) return {};
   root_.reset();
-  if (flock(opened->fd(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    return Error{"another hotconf is writing this folder; give each a folder of its own",
-                 ErrorCode::kUnavailable, options_.path.native()};
-  }
+  const Result<Slot> slot = Slot::Claim(*opened, options_.writer);
+  Result<Manifest> owned = slot.ok() ? slot->ReadManifest(*opened) : slot.error();
+  if (!owned.ok()) return owned.error();
   root_ = *std::move(opened);
+  slot_ = *slot;
+  // Where the folder has been removed, the files that come back have what they had.
+  owned->inherited.merge(owned_.inherited);
+  owned_ = *std::move(owned);
+  owned_.writer = options_.writer;
   return {};
 }
 
-Result<Manifest> Folder::ReadManifest() const {
-  if (root_->KindOf(kManifestFile) == Directory::Kind::kAbsent) return Manifest{};
-  const Result<File> file = root_->Read(kManifestFile, kAnySize);
-  if (!file.ok()) return file.error();
-  Result<Manifest> manifest = Manifest::Parse(*file->bytes);
-  if (!manifest.ok()) return manifest.error().In((options_.path / kManifestFile).native());
-  return manifest;
+Files Folder::WithPermissions(Files files, const Manifest& manifest) const {
+  for (File& file : files) {
+    const auto had = manifest.inherited.find(file.name);
+    SettlePermissions(file, options_.access,
+                      had != manifest.inherited.end() ? &had->second : nullptr);
+  }
+  return files;
 }
 
-std::optional<Directory> Folder::SetBehind(std::string_view link) const {
-  const std::string set = root_->LinkTarget(link);
-  if (!set.starts_with(kScratchPrefix) || set.find('/') != std::string::npos) return std::nullopt;
-  Result<Directory> opened = root_->Folder(set);
-  if (!opened.ok()) return std::nullopt;
-  return *std::move(opened);
+const Directory* Folder::Live(const std::optional<Directory>& data) const {
+  if (options_.layout != Layout::kLinked) return &*root_;
+  return data ? &*data : nullptr;
 }
 
-Result<void> Folder::WriteSet(const std::string& set, const Files& files, const Names& fresh,
-                              const Directory* live) const {
-  if (Result<void> made = root_->MakeFolder(set, options_.access); !made.ok()) return made;
-  const Result<Directory> target = root_->Folder(set);
-  if (!target.ok()) return target.error();
-  Names unsynced = FoldersOf(files);
-  for (const std::string& folder : unsynced) {
-    if (Result<void> made = target->MakeFolder(folder, options_.access); !made.ok()) return made;
+// The subfolder of the kept copy, if that has just `files`; empty if it is a comment. Unless
+// `reread`, the copy is taken to be as it was left if it is there at all.
+std::optional<std::string> Folder::CopyWith(const Files& files, bool reread) const {
+  if (!kept_ || NamesOf(kept_->files) != NamesOf(files)) return std::nullopt;
+  const std::string name = CopyName(kept_->verified);
+  if (root_->KindOf(name) == Directory::Kind::kAbsent) return std::nullopt;
+  if (root_->LinkTarget(name).empty()) return "";
+  const Result<std::optional<Directory>> set = shelf().SetBehind(name);
+  if (!set.ok() || !*set || (reread && !Comparer(true).Differing(**set, files).empty())) {
+    return std::nullopt;
   }
-  for (const File& file : files) {
-    if (!fresh.contains(file.name) &&
-        (live == nullptr || live->HardLinkInto(*target, file.name).ok())) {
-      continue;
-    }
-    if (Result<void> made = target->Create(file, options_.access); !made.ok()) return made;
-    unsynced.insert(file.name);
-  }
-  if (!options_.sync) return {};
-  for (const std::string& name : unsynced) {
-    if (Result<void> synced = target->Sync(name); !synced.ok()) return synced;
-  }
-  return target->Sync(".");
-}
-
-void Folder::Erase(const std::string& scratch) const {
-  std::error_code unused;  // What cannot go now is found again by the next sweep.
-  std::filesystem::remove_all(options_.path / scratch, unused);
+  return root_->LinkTarget(name);
 }
 
 std::vector<std::filesystem::path> FoldersToWatch(const FolderOptions& options,
                                                   const Files& files) {
   std::vector<std::filesystem::path> paths = {options.path};
-  if (options.layout == Layout::kLinked) paths.push_back(options.path / kDataLink);
-  for (const std::string& folder : FoldersOf(files)) paths.push_back(options.path / folder);
+  // Through the links, so that in the linked layout it is the set's own folders.
+  std::error_code error;
+  if (!files.empty() && options.layout == Layout::kLinked) {
+    const auto link =
+        std::filesystem::read_symlink(options.path / TopOf(files.front().name), error);
+    if (!error) paths.push_back(options.path / link.parent_path());
+  }
+  for (const std::string& folder : FoldersOf(files)) {
+    if (std::filesystem::exists(options.path / folder, error))
+      paths.push_back(options.path / folder);
+  }
   return paths;
 }
 

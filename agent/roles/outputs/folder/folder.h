@@ -9,77 +9,97 @@
 
 #include "agent/roles/outputs/folder/comparer.h"
 #include "agent/roles/outputs/folder/directory.h"
-#include "agent/roles/outputs/folder/file.h"
-#include "agent/roles/outputs/folder/manifest.h"
+#include "agent/roles/outputs/folder/layouts.h"
+#include "agent/roles/outputs/folder/options.h"
+#include "agent/roles/outputs/folder/shelf.h"
+#include "agent/roles/outputs/folder/slot.h"
 #include "base/core/result.h"
 #include "base/core/time.h"
 
 namespace hotconf::folder {
 
-enum class Layout {
-  kLinked,  // The kubelet's: all files change at once, when the link ..data does.
-  kPlain,   // Real files, each replaced by a rename.
-};
-
-struct FolderOptions {
-  std::filesystem::path path;
-  Layout layout = Layout::kLinked;
-  Access access;
-  bool sync = true;  // Files are on the disk before they are visible.
-};
-
-// Makes a folder hold a set of files, and leaves the rest of it alone. It is locked against other
-// writers of this kind from first use. After a failure or a crash at any point each file is whole,
-// and so is the set under ..data. Blocking; one thread at a time.
+// Makes a folder hold a set of files, and leaves the rest of it alone. Other writers may share it,
+// each with files of its own. After a failure or a crash at any point each file is whole, but in
+// the layout kOverwrite, and so is the set under ..data. Blocking; one thread at a time.
 class Folder {
  public:
+  struct Copy {
+    Files files;
+    bool verified = false;
+  };
   // What an earlier run left.
   struct Found {
-    bool written = false;
-    std::optional<Files> kept;  // As given to Keep().
+    Files files;  // Ours, as a reader sees them.
+    std::optional<Copy> kept;
+    std::filesystem::path record;  // Where this writer may keep one.
+  };
+  struct Staging {
+    bool whole = false;      // Otherwise files that would not change may be left out of the set.
+    bool from_copy = false;  // Uses the kept copy if that has them, which needs no room.
+    bool reread = false;     // Reads even the files that seem unchanged since last time.
+  };
+  struct Staged {
+    std::optional<std::filesystem::path> set;  // Nothing if the files are in place already.
+    bool takes_over = false;                   // Someone else's files have some of the names.
+    bool replaces = false;                     // Some of those have other content.
+    bool copy_lost = false;                    // There is none as Keep() left it.
+    Errors left_out;
+  };
+  struct Committed {
+    SwapResult swap;
+    Names replaced;  // Someone else's, now behind `replaced_at`.
+    std::filesystem::path replaced_at;
+    bool used_copy = false;  // It now shares its files with the live ones, so make it anew.
   };
 
   explicit Folder(FolderOptions options);
 
   Result<Found> Survey();
 
-  // Writes `files` aside and returns where, or nothing if they are in place already. Unless
-  // `whole`, files that would not change may be left out there. Drops what was staged before.
-  Result<std::optional<std::filesystem::path>> Stage(const Files& files, bool whole);
-  // Puts what is staged in place. Returns the names that it took over from someone else.
-  Result<Names> Commit();
+  // Writes `files` aside. Drops what was staged before.
+  Result<Staged> Stage(const Files& files, Staging how);
+  // Puts what is staged in place.
+  Committed Commit();
   void Discard();
-  // Makes the next Stage() read even the files that seem unchanged since it last did.
-  void DistrustStamps() { comparer_.Forget(); }
 
-  // Keeps a copy of `files` out of readers' way, in place of the last. Null keeps none.
-  Result<void> Keep(const Files* files);
+  // Keeps a copy out of readers' way, in place of the last; null keeps none. A verified one, or
+  // none, also makes the taking over of others' files final.
+  Result<void> Keep(const Copy* copy);
 
   // Removes replaced sets once readers have had `linger` to finish with them, and whatever a crash
   // left. True if some must wait longer.
   bool Sweep(Duration linger);
 
  private:
-  struct Staged {
+  struct Pending {
     std::string set;
+    bool set_is_copy = false;
     Files files;
     Names differing;
-    Manifest owned;
+    Manifest after;
   };
 
   // Opens the folder, making it if need be: it may have been removed or replaced since last time.
   Result<void> Attach();
-  Result<Manifest> ReadManifest() const;
-  std::optional<Directory> SetBehind(std::string_view link) const;
-  // Those of `files` that are not `fresh` are taken from `live` if it is given, or else left out.
-  Result<void> WriteSet(const std::string& set, const Files& files, const Names& fresh,
-                        const Directory* live) const;
-  void Erase(const std::string& scratch) const;
+  Shelf shelf() const { return {*root_, slot_, options_}; }
+  std::string CopyName(bool verified) const {
+    return verified ? slot_.verified() : slot_.earlier();
+  }
+  Files WithPermissions(Files files, const Manifest& manifest) const;
+  // Null if the linked layout has no set yet.
+  const Directory* Live(const std::optional<Directory>& data) const;
+  Result<void> MakeWay(Pending& pending, Staged& staged, const Directory* live);
+  std::optional<std::string> CopyWith(const Files& files, bool reread) const;
+  Result<Files> SetOriginalsAside(Pending& pending, Committed& committed);
+  void DropNeedlessOriginals();
 
   const FolderOptions options_;
   Comparer comparer_;
   std::optional<Directory> root_;
-  std::optional<Staged> staged_;
+  Slot slot_;
+  Manifest owned_;
+  std::optional<Copy> kept_;
+  std::optional<Pending> pending_;
   std::map<std::string, std::chrono::steady_clock::time_point> unused_since_;
 };
 

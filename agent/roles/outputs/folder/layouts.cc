@@ -1,36 +1,159 @@
 #include "agent/roles/outputs/folder/layouts.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <functional>
 #include <utility>
 #include <vector>
 
-#include "base/core/hash.h"
+#include "agent/roles/outputs/folder/shelf.h"
 
 namespace hotconf::folder {
 namespace {
 
-// Steps that need no disk space, gathered so that none is taken unless all could be prepared.
-class Steps {
+Names LinksThroughData(const Directory& root, const Slot& slot) {
+  Names links;
+  for (const std::string& name : root.ListLinks()) {
+    if (root.LinkTarget(name) == slot.ThroughData(name)) links.insert(name);
+  }
+  return links;
+}
+
+Names Without(Names names, const Names& unwanted) {
+  std::erase_if(names, [&](const std::string& name) { return unwanted.contains(name); });
+  return names;
+}
+
+// Gathers steps that need no disk space, so that none is taken unless all could be prepared.
+class Swapper {
  public:
-  explicit Steps(const Change& change) : change_(change), root_(change.root) {}
+  Swapper(const Change& change, Manifest& owned)
+      : change_(change),
+        root_(change.root),
+        slot_(change.slot),
+        owned_(owned),
+        after_(change.after) {}
 
-  void Add(std::function<Result<void>()> step) { steps_.push_back(std::move(step)); }
-  void Fail(Error error) { prepared_ = std::move(error); }
+  SwapResult Run() && {
+    change_.options.layout == Layout::kLinked ? PlanLinked() : PlanPlain();
+    if (change_.options.sync) Add([this] { return root_.Sync("."); });
+    if (!prepared_.ok()) return {prepared_};
 
-  void Link(std::string_view name, const std::string& target) {
-    const std::string scratch = ScratchName();
-    Replace(name, scratch, root_.MakeLink(scratch, target));
+    // The new names are claimed before they appear, so that a crash leaves no file unowned.
+    Manifest during = after_;
+    during.files.insert(owned_.files.begin(), owned_.files.end());
+    during.folders.insert(owned_.folders.begin(), owned_.folders.end());
+    during.inherited.insert(owned_.inherited.begin(), owned_.inherited.end());
+    during.borrowed.insert(owned_.borrowed.begin(), owned_.borrowed.end());
+    if (Result<void> recorded = Record(during); !recorded.ok()) return {std::move(recorded)};
+    bool touched = false;
+    for (const auto& step : steps_) {
+      Result<void> taken = step();
+      if (!taken.ok())
+        return {std::move(taken), touched || change_.options.layout == Layout::kOverwrite};
+      touched = true;
+    }
+    return {Record(after_), true};
   }
 
-  void Record(const Manifest& manifest) {
-    const File file{ScratchName(), MakeBytes(manifest.Serialize()), 0600};
-    const Result<void> made = root_.Create(file, {});
-    Replace(kManifestFile, file.name, made.ok() && change_.sync ? root_.Sync(file.name) : made);
+ private:
+  void PlanLinked() {
+    const Names wanted = TopsOf(after_.files);
+    const Names present = LinksThroughData(root_, slot_);
+    const Names missing = Without(wanted, present);
+    ClearFolders(missing);
+    Link(slot_.data(), change_.set);
+    for (const std::string& name : missing) Link(name, slot_.ThroughData(name));
+    RemoveOrPutBack(Without(present, wanted));
+    RemoveOrPutBack(Without(Without(Without(owned_.files, wanted), after_.files), present));
+    RemoveFolders(owned_.folders);
   }
 
-  void Remove(std::string_view name) {
-    Add([this, file = std::string(name)] { return root_.Remove(file); });
+  void PlanPlain() {
+    Result<Directory> set = root_.Folder(change_.set);
+    if (!set.ok()) return Prepare(set.error());
+    set_ = *std::move(set);
+    Names stale = LinksThroughData(root_, slot_);
+    stale.insert(owned_.files.begin(), owned_.files.end());
+    stale = Without(std::move(stale), after_.files);
+
+    Names folders;
+    for (const std::string& name : after_.files) {
+      for (const std::string_view folder : FoldersOf(name)) folders.emplace(folder);
+    }
+    ClearFolders(change_.differing);
+    for (const std::string& folder : folders) {
+      const bool missing = root_.KindOf(folder) != Directory::Kind::kFolder;
+      if (missing || owned_.folders.contains(folder)) after_.folders.insert(folder);
+      if (!missing) continue;
+      Add([this, folder] { return root_.Remove(folder); });
+      Add([this, folder] { return root_.MakeFolder(folder, change_.options.access); });
+    }
+    for (const std::string& name : change_.differing) Place(*FindFile(change_.files, name));
+    RemoveOrPutBack(stale);
+    Add([this] { return root_.Remove(slot_.data()); });
+    RemoveFolders(Without(owned_.folders, folders));
+    for (const std::string& folder : folders) {
+      if (change_.options.sync) Add([this, folder] { return root_.Sync(folder); });
+    }
+  }
+
+  void Place(const File& file) {
+    if (Overwrites(file)) return;
+    if (!change_.set_stays)
+      return Add([this, &file] { return set_->Move(file.name, root_, file.name); });
+    const std::string scratch = slot_.ScratchName();
+    Prepare(set_->HardLink(file.name, root_, scratch));
+    Rename(scratch, file.name);
+  }
+
+  bool Overwrites(const File& file) {
+    if (change_.options.layout != Layout::kOverwrite || file.link) return false;
+    const Result<FileStamp> there = root_.Stamp(file.name);
+    if (!there.ok() || !S_ISREG(there->mode)) return false;
+    Add([this, &file] { return root_.Overwrite(file, change_.options.sync); });
+    return true;
+  }
+
+  void RemoveOrPutBack(const Names& names) {
+    for (const std::string& name : names) {
+      const File* original = FindFile(change_.originals, name);
+      if (original == nullptr) {
+        Add([this, name] { return root_.Remove(name); });
+      } else if (!Overwrites(*original)) {
+        PutBack(*original);
+      }
+    }
+  }
+
+  void PutBack(const File& original) {
+    File aside = original;
+    aside.name = slot_.ScratchName();
+    const auto shelf = Shelf(root_, slot_, change_.options).SetBehind(slot_.replaced());
+    if (!shelf.ok() || !*shelf || !(*shelf)->HardLink(original.name, root_, aside.name).ok()) {
+      Prepare(root_.Create(aside));
+      if (change_.options.sync && !aside.link) Prepare(root_.Sync(aside.name));
+    }
+    Rename(aside.name, original.name);
+  }
+
+  // Empties and removes the real folders that stand where one of `names` is to be a file or link.
+  void ClearFolders(const Names& names) {
+    const auto within = [&](const std::string& path) {
+      return std::ranges::any_of(FoldersOf(path),
+                                 [&](auto above) { return names.contains(above); });
+    };
+    Names folders;
+    for (const std::string& name : names) {
+      if (root_.KindOf(name) == Directory::Kind::kFolder) folders.insert(name);
+    }
+    if (folders.empty()) return;
+    for (const std::string& file : owned_.files) {
+      if (within(file)) Add([this, file] { return root_.Remove(file); });
+    }
+    std::ranges::copy_if(owned_.folders, std::inserter(folders, folders.end()), within);
+    RemoveFolders(folders);
   }
 
   // Deepest first. One that holds someone else's files stays.
@@ -42,171 +165,44 @@ class Steps {
     });
   }
 
-  void Sync(std::string_view name) {
-    if (change_.sync) Add([this, folder = std::string(name)] { return root_.Sync(folder); });
+  void Link(const std::string& name, const std::string& target) {
+    const std::string scratch = slot_.ScratchName();
+    Prepare(root_.MakeLink(scratch, target));
+    Rename(scratch, name);
   }
 
-  Result<void> Take() {
-    if (!prepared_.ok()) return prepared_;
-    for (const auto& step : steps_) {
-      if (Result<void> taken = step(); !taken.ok()) return taken;
-    }
-    return {};
+  void Rename(const std::string& scratch, const std::string& name) {
+    Add([this, scratch, name] { return root_.Move(scratch, root_, name); });
   }
 
- private:
-  void Replace(std::string_view name, const std::string& scratch, const Result<void>& made) {
-    if (!made.ok()) return Fail(made.error());
-    Add([this, scratch, to = std::string(name)] { return root_.Rename(scratch, to); });
+  Result<void> Record(const Manifest& manifest) {
+    if (manifest == owned_) return {};
+    Result<void> written = slot_.WriteManifest(root_, manifest, change_.options.sync);
+    if (written.ok()) owned_ = manifest;
+    return written;
+  }
+
+  void Add(std::function<Result<void>()> step) { steps_.push_back(std::move(step)); }
+  void Prepare(Result<void> made) {
+    if (!made.ok()) prepared_ = std::move(made);
   }
 
   const Change& change_;
   const Directory& root_;
+  const Slot& slot_;
+  Manifest& owned_;
+  Manifest after_;
+  std::optional<Directory> set_;
   std::vector<std::function<Result<void>()>> steps_;
   Result<void> prepared_;
 };
 
-std::string ThroughData(const std::string& name) { return std::string(kDataLink) + "/" + name; }
-
-Names TopLevelNames(const Files& files) {
-  Names names;
-  for (const File& file : files) names.insert(file.name.substr(0, file.name.find('/')));
-  return names;
-}
-
-Names LinksThroughData(const Directory& root) {
-  Names links;
-  for (const std::string& name : root.ListLinks()) {
-    if (root.LinkTarget(name) == ThroughData(name)) links.insert(name);
-  }
-  return links;
-}
-
-Names Without(Names names, const Names& unwanted) {
-  std::erase_if(names, [&](const std::string& name) { return unwanted.contains(name); });
-  return names;
-}
-
-Error InTheWay(const Directory& root, const std::string& name, std::string_view what) {
-  return Error{std::string(what) + "; move it away, or rename the entry", ErrorCode::kUnavailable}
-      .In((root.path() / name).native());
-}
-
-// A real folder can give way to a file or link only if it holds nothing but our own.
-void RequireNoForeignFolder(const Change& change, const std::string& name, Steps& steps) {
-  if (change.root.KindOf(name) != Directory::Kind::kFolder) return;
-  const Result<Directory> folder = change.root.Folder(name);
-  if (!folder.ok()) return steps.Fail(folder.error());
-  for (const std::string& child : folder->List()) {
-    const std::string path = name + "/" + child;
-    if (change.owned.folders.contains(path)) {
-      RequireNoForeignFolder(change, path, steps);
-    } else if (!change.owned.files.contains(path)) {
-      return steps.Fail(InTheWay(change.root, name, "is a folder with files that are not ours"));
-    }
-  }
-}
-
-// Claims the new names before they appear, so that a crash leaves no file unowned.
-void RecordAhead(const Change& change, const Manifest& after, Steps& steps) {
-  Manifest during = change.owned;
-  during.files.insert(after.files.begin(), after.files.end());
-  during.folders.insert(after.folders.begin(), after.folders.end());
-  if (during != change.owned || change.root.KindOf(kManifestFile) == Directory::Kind::kAbsent) {
-    steps.Record(during);
-  }
-}
-
-void RecordAfter(const Change& change, const Manifest& after, Steps& steps) {
-  if (!std::ranges::includes(after.files, change.owned.files) ||
-      !std::ranges::includes(after.folders, change.owned.folders)) {
-    steps.Record(after);
-  }
-}
-
-// Empties and removes the real folders that stand where one of `names` is to be a file or link.
-void ClearFolders(const Change& change, const Names& names, Steps& steps) {
-  const auto within = [&](const std::string& path) {
-    return std::ranges::any_of(FoldersOf(path), [&](auto above) { return names.contains(above); });
-  };
-  for (const std::string& file : change.owned.files) {
-    if (within(file)) steps.Remove(file);
-  }
-  Names folders = names;
-  std::ranges::copy_if(change.owned.folders, std::inserter(folders, folders.end()), within);
-  steps.RemoveFolders(folders);
-}
-
 }  // namespace
 
-std::string ScratchName() { return std::string(kScratchPrefix) + RandomHex(6); }
-
-bool LinksAreRight(const Directory& root, const Files& files) {
-  return LinksThroughData(root) == TopLevelNames(files);
+bool LinksAreRight(const Directory& root, const Slot& slot, const Names& names) {
+  return LinksThroughData(root, slot) == TopsOf(names);
 }
 
-Result<void> SwapLinked(const Change& change) {
-  const Names wanted = TopLevelNames(change.files);
-  const Names present = LinksThroughData(change.root);
-  const Names missing = Without(wanted, present);
-  const Manifest after{NamesOf(change.files)};
-
-  Steps steps(change);
-  for (const std::string& name : missing) RequireNoForeignFolder(change, name, steps);
-  RecordAhead(change, after, steps);
-  ClearFolders(change, missing, steps);
-  steps.Link(kDataLink, change.set);
-  for (const std::string& name : missing) steps.Link(name, ThroughData(name));
-  for (const std::string& name : Without(present, wanted)) steps.Remove(name);
-  for (const std::string& name : Without(change.owned.files, wanted)) {
-    if (!after.files.contains(name)) steps.Remove(name);
-  }
-  steps.RemoveFolders(change.owned.folders);
-  RecordAfter(change, after, steps);
-  steps.Sync(".");
-  return steps.Take();
-}
-
-Result<void> SwapPlain(const Change& change) {
-  const Directory& root = change.root;
-  const Result<Directory> set = root.Folder(change.set);
-  if (!set.ok()) return set.error();
-  Manifest after{NamesOf(change.files)};
-  Names stale = LinksThroughData(root);
-  stale.insert(change.owned.files.begin(), change.owned.files.end());
-  stale = Without(std::move(stale), after.files);
-
-  Steps steps(change);
-  const Names folders = FoldersOf(change.files);
-  Names missing;
-  for (const std::string& folder : folders) {
-    const Directory::Kind kind = root.KindOf(folder);
-    if (kind == Directory::Kind::kOther && !stale.contains(folder)) {
-      steps.Fail(InTheWay(root, folder, "is a file or a link, where a real folder is needed"));
-    }
-    if (kind != Directory::Kind::kFolder) missing.insert(folder);
-    if (missing.contains(folder) || change.owned.folders.contains(folder)) {
-      after.folders.insert(folder);
-    }
-  }
-  for (const std::string& name : change.differing) RequireNoForeignFolder(change, name, steps);
-
-  RecordAhead(change, after, steps);
-  ClearFolders(change, change.differing, steps);
-  for (const std::string& folder : missing) {
-    steps.Remove(folder);
-    steps.Add([&] { return root.MakeFolder(folder, change.access); });
-  }
-  for (const std::string& name : change.differing) {
-    steps.Add([&] { return set->MoveInto(root, name); });
-  }
-  for (const std::string& name : stale) steps.Remove(name);
-  steps.Remove(kDataLink);
-  steps.RemoveFolders(Without(change.owned.folders, folders));
-  RecordAfter(change, after, steps);
-  for (const std::string& folder : folders) steps.Sync(folder);
-  steps.Sync(".");
-  return steps.Take();
-}
+SwapResult Swap(const Change& change, Manifest& owned) { return Swapper(change, owned).Run(); }
 
 }  // namespace hotconf::folder

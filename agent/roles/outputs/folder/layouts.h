@@ -1,6 +1,6 @@
 // How a staged set of files becomes what readers see. Blocking.
 //
-//   linked                                  plain
+//   linked                                  plain, overwrite
 //   ..hotconf         the manifest          ..hotconf
 //   ..hotconf-1f3a/   a whole set           app.conf
 //   ..data      ->    ..hotconf-1f3a        conf.d/site.conf
@@ -9,39 +9,37 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "agent/roles/outputs/folder/directory.h"
-#include "agent/roles/outputs/folder/file.h"
-#include "agent/roles/outputs/folder/manifest.h"
+#include "agent/roles/outputs/folder/options.h"
+#include "agent/roles/outputs/folder/slot.h"
 #include "base/core/result.h"
 
 namespace hotconf::folder {
 
-inline constexpr std::string_view kDataLink = "..data";
-inline constexpr std::string_view kManifestFile = "..hotconf";
-// Of sets and temporary files: whatever has it and is not in use can be removed.
-inline constexpr std::string_view kScratchPrefix = "..hotconf-";
-
-std::string ScratchName();
-
 // One change of a folder.
 struct Change {
   const Directory& root;
-  const Access& access;
-  bool sync;
-  const Manifest& owned;
+  const Slot& slot;
+  const FolderOptions& options;
   const Files& files;
   const Names& differing;  // Those of `files` that are not in place as they should be.
   const std::string& set;  // The subfolder of `root` that has at least those.
+  bool set_stays = false;  // It is the kept copy, which must stay whole.
+  const Files& originals;  // Others' files, to be put back.
+  Manifest after;          // But for its folders.
 };
 
 // Whether there is a link through ..data for each top-level name, and no other.
-bool LinksAreRight(const Directory& root, const Files& files);
+bool LinksAreRight(const Directory& root, const Slot& slot, const Names& names);
 
-// Each takes over from the other layout too. Obstacles are found, and all that needs disk space is
-// made, before anything that readers see is touched.
-Result<void> SwapLinked(const Change& change);
-Result<void> SwapPlain(const Change& change);
+struct SwapResult {
+  Result<void> outcome;
+  bool touched = false;  // Something that readers see may have changed.
+};
+
+// Takes over from another layout too. All that needs disk space is made before anything that
+// readers see is touched. `owned` is kept as the manifest on the disk is.
+SwapResult Swap(const Change& change, Manifest& owned);
 
 }  // namespace hotconf::folder

@@ -25,8 +25,7 @@ void Simulation::CheckStart(const Job& job) {
   if (job.task == Task::kSwap) {
     ++effects_;
     if (job.purpose != Purpose::kDeliver) return;
-    Require(!turned_out_.contains(content) || disk_.record_lost,
-            "bad content is put in place again");
+    Require(!turned_out_.contains(content), "bad content is put in place again");
     Require(!withdrawn_.contains(content), "withdrawn content is put in place");
     Require(!content.fails_check() || !setup_.check || setup_.check_is_bare ||
                 disk_.files.fails_check() || disk_.files.text == Content::kNothing,

@@ -161,6 +161,7 @@ void Simulation::StartProgram() {
 }
 
 void Simulation::Start(std::optional<Record> in_memory) {
+  if (!in_memory && disk_.record_lost) turned_out_.clear();
   in_memory_ = std::move(in_memory);
   delivery_.emplace(SettingsFor(setup_));
   Plan();

@@ -1,0 +1,111 @@
+#include "agent/roles/outputs/folder/slot.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <charconv>
+#include <chrono>
+#include <limits>
+#include <thread>
+
+#include "base/core/hash.h"
+#include "base/loop/timer.h"
+
+namespace hotconf::folder {
+namespace {
+
+// A folder can be opened only for reading, and so given only read locks. Each writer takes one on
+// the byte of its number, and then looks for another's.
+struct flock LockOn(int number, short type) {
+  return {.l_type = type, .l_whence = SEEK_SET, .l_start = number, .l_len = 1};
+}
+
+Slot SlotFor(const std::map<Slot, Manifest>& slots, const Writer& writer) {
+  for (const bool exactly : {true, false}) {
+    for (const auto& [slot, manifest] : slots) {
+      if (manifest.writer && (exactly ? *manifest.writer == writer : manifest.writer->Is(writer))) {
+        return slot;
+      }
+    }
+  }
+  int number = 1;
+  while (slots.contains(Slot(number)) && slots.at(Slot(number)).writer) ++number;
+  return Slot(number);
+}
+
+}  // namespace
+
+Result<Slot> Slot::Claim(const Directory& root, const Writer& writer) {
+  // Two that start together may both want the first free slot.
+  constexpr int kTries = 8;
+  for (int tries = 0; tries < kTries; ++tries) {
+    const Result<std::map<Slot, Manifest>> slots = ReadAll(root);
+    if (!slots.ok()) return slots.error();
+    const Slot slot = SlotFor(*slots, writer);
+    if (!slot.Lock(root)) {
+      std::this_thread::sleep_for(Jitter(std::chrono::milliseconds(20), 1));
+      continue;
+    }
+    Result<Manifest> manifest = slot.ReadManifest(root);
+    if (!manifest.ok()) return manifest.error();
+    if (std::exchange(manifest->writer, writer) == writer) return slot;
+    // Files from an earlier run are of use even where nothing can be written now.
+    const Result<void> written = slot.WriteManifest(root, *manifest, /*sync=*/false);
+    if (!written.ok() && manifest->files.empty()) return written.error();
+    return slot;
+  }
+  return Error{"another hotconf is writing this output's files", ErrorCode::kUnavailable,
+               root.path().native()};
+}
+
+Result<std::map<Slot, Manifest>> Slot::ReadAll(const Directory& root) {
+  const Result<std::vector<std::string>> names = root.List();
+  if (!names.ok()) return names.error();
+  std::map<Slot, Manifest> slots;
+  for (const std::string& name : *names) {
+    if (!name.starts_with("..")) continue;
+    int number = 1;
+    std::from_chars(&name[name.rfind('.') + 1], name.data() + name.size(), number);
+    const Slot slot(number);
+    if (name != slot.manifest()) continue;
+    Result<Manifest> manifest = slot.ReadManifest(root);
+    if (!manifest.ok()) return manifest.error();
+    slots.emplace(slot, *std::move(manifest));
+  }
+  return slots;
+}
+
+Result<Manifest> Slot::ReadManifest(const Directory& root) const {
+  const Result<File> file = root.Read(manifest(), std::numeric_limits<size_t>::max());
+  if (!file.ok() && file.error().code == ErrorCode::kNotFound) return Manifest{};
+  Result<Manifest> read = file.ok() ? Manifest::Parse(*file->bytes) : file.error();
+  if (!read.ok()) return read.error().In((root.path() / manifest()).native());
+  return read;
+}
+
+// Open to all, as are the names themselves: a program that reads every file must be able to.
+Result<void> Slot::WriteManifest(const Directory& root, const Manifest& manifest, bool sync) const {
+  return root.Save({this->manifest(), MakeBytes(manifest.Serialize()), 0644}, ScratchName(), sync);
+}
+
+bool Slot::HeldByAnother(const Directory& root) const {
+  struct flock lock = LockOn(number_, F_WRLCK);
+  return fcntl(root.fd(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+std::string Slot::ScratchName() const { return scratch_prefix() + RandomHex(6); }
+
+std::string Slot::Name(const std::string& stem) const {
+  return number_ == 1 ? stem : stem + "." + std::to_string(number_);
+}
+
+bool Slot::Lock(const Directory& root) const {
+  struct flock lock = LockOn(number_, F_RDLCK);
+  fcntl(root.fd(), F_OFD_SETLK, &lock);
+  if (!HeldByAnother(root)) return true;
+  lock = LockOn(number_, F_UNLCK);
+  fcntl(root.fd(), F_OFD_SETLK, &lock);
+  return false;
+}
+
+}  // namespace hotconf::folder
