@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -14,7 +15,6 @@
 #include <utility>
 
 #include "base/core/text.h"
-
 #include "base/loop/thread.h"
 
 namespace hotconf {
@@ -40,12 +40,18 @@ std::vector<char*> NullTerminated(std::vector<std::string>& texts) {
 
 // uv_spawn() would copy our page tables, pass on descriptors that we inherited, and take SIGCHLD
 // from a program that embeds us.
-Result<pid_t> Spawn(const ProcessOptions& options, int out, int err) {
+// A descriptor of -1 is /dev/null.
+Result<pid_t> Spawn(const ProcessOptions& options, int in, int out, int err) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, err, STDERR_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  for (const auto& [from, to] : {std::pair(in, STDIN_FILENO), std::pair(out, STDOUT_FILENO),
+                                 std::pair(err, STDERR_FILENO)}) {
+    if (from >= 0) {
+      posix_spawn_file_actions_adddup2(&actions, from, to);
+    } else {
+      posix_spawn_file_actions_addopen(&actions, to, "/dev/null", O_RDWR, 0);
+    }
+  }
   posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
   if (!options.directory.empty()) {
     posix_spawn_file_actions_addchdir_np(&actions, options.directory.c_str());
@@ -85,6 +91,20 @@ Result<Pipe> OpenPipe() {
   return Pipe{UniqueFd(ends[0]), UniqueFd(ends[1])};
 }
 
+// What a command has left running would die of its first write to a pipe that nobody reads. So
+// `cat` reads it for as long as there is a writer, which may be longer than this process lives.
+void Drain(UniqueFd pipe) {
+  pollfd state{pipe.get()};
+  if (poll(&state, 1, 0) == 1) return;  // It has been hung up.
+  fcntl(pipe.get(), F_SETFL, 0);
+  const Result<pid_t> reader = Spawn({.arguments = {"cat"}, .directory = "/"}, pipe.get(), -1, -1);
+  StartThread([reader, rest = std::make_shared<UniqueFd>(std::move(pipe))] {
+    if (reader.ok()) TEMP_FAILURE_RETRY(waitpid(*reader, nullptr, 0));
+    std::array<char, kChunkBytes> chunk;
+    while (TEMP_FAILURE_RETRY(read(rest->get(), chunk.data(), chunk.size())) > 0) continue;
+  }).detach();
+}
+
 }  // namespace
 
 std::string ProcessResult::Ending() const {
@@ -114,7 +134,7 @@ Result<void> Process::Start(Loop& loop, const ProcessOptions& options) {
   if (!out.ok()) return out.error();
   Result<Pipe> err = OpenPipe();
   if (!err.ok()) return err.error();
-  const Result<pid_t> pid = Spawn(options, out->theirs.get(), err->theirs.get());
+  const Result<pid_t> pid = Spawn(options, -1, out->theirs.get(), err->theirs.get());
   if (!pid.ok()) return pid.error();
   pid_ = *pid;
   UniqueFd exit(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
@@ -143,7 +163,6 @@ bool Process::Collect(Watched& stream, std::string& text) {
   if (count <= 0) return false;
   const size_t kept = std::min<size_t>(count, max_output_bytes_ - text.size());
   text.append(chunk.data(), kept);
-  if (std::cmp_less(kept, count)) result_.truncated = true;
   return true;
 }
 
@@ -159,6 +178,10 @@ void Process::OnExit() {
   // A survivor may hold a pipe open, or keep filling it, so this waits for no end of file.
   while (Collect(out_, result_.out) && result_.out.size() < max_output_bytes_) continue;
   while (Collect(err_, result_.err) && result_.err.size() < max_output_bytes_) continue;
+  for (Watched* stream : {&out_, &err_}) {
+    stream->watch.reset();
+    if (spare_survivors_) Drain(std::move(stream->fd));
+  }
   Finish(std::move(result_));
 }
 

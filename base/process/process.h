@@ -28,6 +28,7 @@ struct ProcessOptions {
   Duration timeout = std::chrono::seconds(30);
   size_t max_output_bytes = 64 * kKiB;  // Of each stream. The rest is read and dropped.
   // Leaves alone what the program has started, if it ends by itself: for one that starts a daemon.
+  // What that writes to the streams that it inherited is dropped.
   bool spare_survivors = false;
 };
 
@@ -37,7 +38,6 @@ struct ProcessResult {
   bool timed_out = false;
   std::string out;
   std::string err;
-  bool truncated = false;  // Either stream was longer than max_output_bytes.
 
   bool ok() const { return exit_code == 0; }
   // "exited with status 1", "was ended by signal 9" or "timed out". Quotes no output.

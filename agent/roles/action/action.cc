@@ -2,9 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 
-namespace hotconf::notify {
+namespace hotconf::action {
 
 std::string Action::Label() const {
   if (const auto* http = std::get_if<HttpAction>(&what)) {
@@ -19,4 +20,16 @@ std::string Action::Label() const {
   return fmt::format("rollout of {} {}", rollout.kind, rollout.name);
 }
 
-}  // namespace hotconf::notify
+bool Action::SendsMark() const {
+  const auto has_tag = [](const std::string& text) { return text.find(kMarkTag) != text.npos; };
+  if (const auto* http = std::get_if<HttpAction>(&what)) return has_tag(http->request.url);
+  const auto* exec = std::get_if<ExecAction>(&what);
+  return exec != nullptr && std::ranges::any_of(exec->arguments, has_tag);
+}
+
+bool Action::ExpectsMark() const {
+  const auto* http = std::get_if<HttpAction>(&what);
+  return http != nullptr && http->contains.find(kMarkTag) != std::string::npos;
+}
+
+}  // namespace hotconf::action

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -13,7 +14,12 @@
 #include "base/core/time.h"
 #include "base/http_client/message.h"
 
-namespace hotconf::notify {
+namespace hotconf::action {
+
+// In a command's arguments, stands for the folder with the files.
+inline constexpr std::string_view kFolderTag = "{dir}";
+// In a probe's arguments, URL or `contains`, stands for the content's mark.
+inline constexpr std::string_view kMarkTag = "{mark}";
 
 // Given in the agent file, or else in a file that is read for each call.
 struct Credential {
@@ -43,7 +49,7 @@ struct SignalAction {
 };
 
 struct ExecAction {
-  std::vector<std::string> arguments;  // "{dir}" stands for the folder with the files.
+  std::vector<std::string> arguments;
   std::filesystem::path directory;
   bool may_start_daemon = false;
 };
@@ -64,6 +70,9 @@ struct Action {
 
   // Such as "POST http://127.0.0.1:9090/-/reload". Has no credential, query or argument.
   std::string Label() const;
+  // Whether it has kMarkTag in what it sends, and in what it expects.
+  bool SendsMark() const;
+  bool ExpectsMark() const;
 };
 
 struct Outcome {
@@ -71,7 +80,8 @@ struct Outcome {
     kAccepted,
     kRefused,      // The program answered, and not as expected.
     kUnanswered,   // A command timed out.
-    kUnreachable,  // No connection, answer, process or program.
+    kUnreachable,  // No connection, answer or process.
+    kNotMade,      // hotconf could not try, which says nothing of the program.
   };
 
   Kind kind = Kind::kAccepted;
@@ -81,4 +91,4 @@ struct Outcome {
   bool ok() const { return kind == Kind::kAccepted; }
 };
 
-}  // namespace hotconf::notify
+}  // namespace hotconf::action

@@ -8,7 +8,7 @@
 #include "base/core/text.h"
 #include "config/snapshot.h"
 
-namespace hotconf::notify {
+namespace hotconf::action {
 namespace {
 
 constexpr size_t kRun = 4;
@@ -70,4 +70,4 @@ std::string MaskSecrets(std::string_view message, std::span<const std::string_vi
   return masked;
 }
 
-}  // namespace hotconf::notify
+}  // namespace hotconf::action

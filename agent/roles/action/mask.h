@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace hotconf::notify {
+namespace hotconf::action {
 
 // Another program's `message`, with "<redacted>" for each word that is a word of a secret or that
 // overlaps four bytes running of one, in any letter case. Programs quote a line or a token more
@@ -12,4 +12,4 @@ namespace hotconf::notify {
 // A secret that the program has encoded is not found. Takes time linear in the secrets' size.
 std::string MaskSecrets(std::string_view message, std::span<const std::string_view> secrets);
 
-}  // namespace hotconf::notify
+}  // namespace hotconf::action

@@ -6,9 +6,10 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/core/replace.h"
 #include "base/core/text.h"
 
-namespace hotconf::notify {
+namespace hotconf::action {
 namespace {
 
 using namespace std::chrono_literals;
@@ -65,7 +66,7 @@ net::Request ReadRequest(const Reader& from, std::string_view method, const Surr
       .max_bytes = from["maxBytes"].Size(kMiB),
       .tls = ReadTls(from["tls"], around.base),
       .unix_socket = from["unixSocket"].Path(around.base)};
-  if (const Result<void> url = net::CheckUrl(request.url); !url.ok()) {
+  if (const Result<void> url = net::CheckUrl(ReplaceAll(request.url, kMarkTag, "0")); !url.ok()) {
     from["url"].Fail(url.error().message);
   }
   for (const Reader& header : from["headers"].Members()) {
@@ -131,7 +132,7 @@ ExecAction ReadExec(const Reader& from, const Surroundings& around, bool may_sta
       continue;
     }
     exec.arguments.push_back(argument.Text());
-    if (exec.arguments.back().find("{dir}") == std::string::npos) continue;
+    if (exec.arguments.back().find(kFolderTag) == std::string::npos) continue;
     if (exec.arguments.size() == 1) argument.Fail("the program cannot be one of the entries");
     if (!around.has_directory) argument.Fail("{dir} needs the output to have a `directory`");
   }
@@ -227,16 +228,22 @@ Target ReadRestart(const Reader& from, const Surroundings& surroundings) {
   return target;
 }
 
-VerifyOptions ReadVerify(const Reader& from, const Surroundings& surroundings) {
+VerifyOptions ReadVerify(const Reader& from, const Surroundings& surroundings,
+                         const std::vector<Target>& targets) {
   const Use use{.kinds = {"url", "exec"},
-                .own_keys = {"timeout", "for", "interval", "probeTimeout"},
+                .own_keys = {"timeout", "for", "interval", "every", "probeTimeout"},
                 .method = "GET"};
   VerifyOptions verify{ReadAction(from, use, surroundings)};
   verify.timeout = from["timeout"].PositiveTime(verify.timeout);
-  verify.hold = from["for"].Time(verify.hold);
+  // A signal has no answer, and for a while the program goes on with what it had.
+  const bool signals = std::ranges::any_of(targets, [](const Target& target) {
+    return std::holds_alternative<SignalAction>(target.action.what);
+  });
+  verify.hold = from["for"].Time(signals ? 3s : 0s);
+  verify.every = from["every"].Time(verify.every);
   verify.interval = from["interval"].PositiveTime(verify.interval);
   verify.probe.timeout = from["probeTimeout"].PositiveTime(std::min<Duration>(verify.timeout, 5s));
   return verify;
 }
 
-}  // namespace hotconf::notify
+}  // namespace hotconf::action

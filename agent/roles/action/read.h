@@ -1,21 +1,40 @@
 // Actions as the agent file gives them. Mistakes are reported through the Reader.
 #pragma once
 
+#include <chrono>
+#include <cstdint>
 #include <filesystem>
+#include <string>
 #include <vector>
 
 #include "agent/roles/action/action.h"
-#include "agent/roles/action/courier.h"
-#include "agent/roles/action/verifier.h"
 #include "base/document/reader.h"
 
-namespace hotconf::notify {
+namespace hotconf::action {
 
 // What an action may rely on.
 struct Surroundings {
   std::filesystem::path base;  // Where relative paths start and commands run.
   bool has_directory = false;
   bool has_kubernetes = false;
+};
+
+// An action, and how hard to try it.
+struct Target {
+  Action action;
+  std::string id;        // Tells it from the output's other targets. May hold a credential.
+  int64_t attempts = 0;  // For each change. 0: no limit.
+  Duration first_retry = std::chrono::milliseconds(100);
+  Duration longest_retry = std::chrono::seconds(5);
+  bool on_start = true;
+};
+
+struct VerifyOptions {
+  Action probe;
+  Duration timeout = std::chrono::seconds(30);  // To come to succeed.
+  Duration hold{};                              // To keep succeeding after that.
+  Duration interval = std::chrono::milliseconds(500);
+  Duration every = std::chrono::seconds(30);  // Once it has passed. Zero: never.
 };
 
 struct CheckOptions {
@@ -29,7 +48,8 @@ CheckOptions ReadCheck(const Reader& from, const Surroundings& surroundings);
 std::vector<Target> ReadNotify(const Reader& from, const Surroundings& surroundings);
 // With `exec` or `rollout`.
 Target ReadRestart(const Reader& from, const Surroundings& surroundings);
-// With `url` or `exec`.
-VerifyOptions ReadVerify(const Reader& from, const Surroundings& surroundings);
+// With `url` or `exec`. `targets` are those that it follows.
+VerifyOptions ReadVerify(const Reader& from, const Surroundings& surroundings,
+                         const std::vector<Target>& targets);
 
-}  // namespace hotconf::notify
+}  // namespace hotconf::action

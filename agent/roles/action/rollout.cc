@@ -7,7 +7,33 @@
 #include "base/core/json.h"
 #include "base/core/text.h"
 
-namespace hotconf::notify {
+namespace hotconf::action {
+namespace {
+
+// Fails if the workload's own spec keeps its template from pods that do not have it yet.
+Result<void> ReachesItsPods(const Json& workload) {
+  const auto number = [&](std::initializer_list<std::string_view> path) {
+    const Json& found = JsonAt(workload, path);
+    return found.is_number_integer() ? found.get<int64_t>() : 0;
+  };
+  std::string why;
+  if (JsonAt(workload, {"spec", "paused"}) == true) why = "it is paused";
+  if (number({"spec", "updateStrategy", "rollingUpdate", "partition"}) > 0)
+    why = "it has a partition";
+  if (JsonText(workload, {"spec", "updateStrategy", "type"}) == "OnDelete") {
+    why = "its updateStrategy is OnDelete";
+  }
+  // A DaemonSet has other names for the two.
+  const int64_t pods =
+      number({"status", "replicas"}) + number({"status", "desiredNumberScheduled"});
+  const int64_t updated =
+      number({"status", "updatedReplicas"}) + number({"status", "updatedNumberScheduled"});
+  const bool seen = number({"status", "observedGeneration"}) >= number({"metadata", "generation"});
+  if (why.empty() || (seen && updated >= pods)) return {};
+  return Error{"its pods keep the old values until someone replaces them, as " + why};
+}
+
+}  // namespace
 
 Rollout::Rollout(kube::Client& client, const RolloutAction& action, std::string digest,
                  Duration timeout, Done done)
@@ -33,7 +59,7 @@ void Rollout::Patch(const std::string& workload) {
   const Result<Json> read = ParseJson(workload);
   if (!read.ok()) return Finish(read.error());
   if (JsonText(*read, {"spec", "template", "metadata", "annotations", annotation_}) == digest_) {
-    return std::exchange(done_, nullptr)({});
+    return std::exchange(done_, nullptr)(ReachesItsPods(*read));
   }
   Json patch;
   patch["metadata"]["resourceVersion"] = JsonText(*read, {"metadata", "resourceVersion"});
@@ -53,7 +79,9 @@ void Rollout::Patch(const std::string& workload) {
 void Rollout::Finish(const Result<kube::ApiResponse>& answer) {
   const Done done = std::exchange(done_, nullptr);
   if (!answer.ok()) return done(answer.error());
-  done(answer->ok() ? Result<void>() : kube::RefusalError(*answer));
+  if (!answer->ok()) return done(kube::RefusalError(*answer));
+  const Result<Json> patched = ParseJson(answer->body);
+  done(patched.ok() ? ReachesItsPods(*patched) : patched.error());
 }
 
-}  // namespace hotconf::notify
+}  // namespace hotconf::action

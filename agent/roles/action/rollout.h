@@ -7,11 +7,12 @@
 #include "base/core/result.h"
 #include "base/kube/client.h"
 
-namespace hotconf::notify {
+namespace hotconf::action {
 
 // Makes a workload's pod template carry `digest`, which rolls its pods unless it did already. The
-// patch is conditional on what was read, so of many agents with one digest, one writes. Loop
-// thread only. Destroying it cancels it, and `done` may do that.
+// patch is conditional on what was read, so of many agents with one digest, one writes. It fails
+// while the workload keeps the template from its pods. Loop thread only. Destroying it cancels it,
+// and `done` may do that.
 class Rollout {
  public:
   using Done = std::function<void(Result<void>)>;
@@ -34,4 +35,4 @@ class Rollout {
   net::Call call_;
 };
 
-}  // namespace hotconf::notify
+}  // namespace hotconf::action

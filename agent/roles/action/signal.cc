@@ -1,21 +1,24 @@
 #include "agent/roles/action/signal.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
 #include <cstdint>
+#include <cstdlib>
 #include <ctime>
 #include <map>
 #include <sstream>
 #include <vector>
 
 #include "base/core/files.h"
+#include "base/core/stamp.h"
 #include "base/core/text.h"
 #include "base/document/scalars.h"
 
-namespace hotconf::notify {
+namespace hotconf::action {
 namespace {
 
 // What /proc/PID/stat says. All zero if it cannot be read, as under hidepid.
@@ -24,7 +27,10 @@ struct ProcessFacts {
   bool zombie = false;
   pid_t parent = 0;
   uint64_t start_ticks = 0;
-  uint64_t guarded_signals = 0;  // Blocked, ignored or caught.
+  // Sets of signals.
+  uint64_t blocked = 0;
+  uint64_t ignored = 0;
+  uint64_t caught = 0;
 };
 
 std::string ReadProc(pid_t pid, std::string_view file) {
@@ -47,7 +53,9 @@ ProcessFacts FactsOf(pid_t pid) {
           .zombie = rest.size() > 1 && rest[1] == "Z" && field(20) <= 1,
           .parent = static_cast<pid_t>(field(4)),
           .start_ticks = static_cast<uint64_t>(field(22)),
-          .guarded_signals = static_cast<uint64_t>(field(32) | field(33) | field(34))};
+          .blocked = static_cast<uint64_t>(field(32)),
+          .ignored = static_cast<uint64_t>(field(33)),
+          .caught = static_cast<uint64_t>(field(34))};
 }
 
 bool IsNamed(pid_t pid, const ProcessFacts& facts, const std::string& name) {
@@ -62,16 +70,28 @@ bool IsNamed(pid_t pid, const ProcessFacts& facts, const std::string& name) {
   return false;
 }
 
-bool IsStarting(const ProcessFacts& facts, const SignalAction& action) {
-  const bool means_reload =
-      action.number == SIGHUP || action.number == SIGUSR1 || action.number == SIGUSR2;
-  if (!means_reload || (facts.guarded_signals >> (action.number - 1) & 1) != 0) return false;
+// Those that have been sent to the process, and that it has yet to take.
+uint64_t PendingSignals(pid_t pid) {
+  constexpr std::string_view kLabel = "\nShdPnd:";
+  const std::string status = ReadProc(pid, "status");
+  const size_t at = status.find(kLabel);
+  return at == std::string::npos ? 0 : std::strtoull(&status[at + kLabel.size()], nullptr, 16);
+}
+
+Duration AgeOf(const ProcessFacts& facts) {
   timespec now{};
   clock_gettime(CLOCK_BOOTTIME, &now);
   const auto started = std::chrono::milliseconds(facts.start_ticks * 1000 / sysconf(_SC_CLK_TCK));
-  const Duration age =
-      std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec) - started;
-  return age < action.grace;
+  return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec) - started;
+}
+
+// Such a process did not write it: its number has been used again.
+bool StartedAfter(const ProcessFacts& facts, const std::filesystem::path& file) {
+  constexpr Duration kCoarsestStamp = std::chrono::seconds(1);
+  std::error_code error;
+  const Result<FileStamp> stamp = FileStamp::Of(AT_FDCWD, std::filesystem::canonical(file, error));
+  return stamp.ok() && facts.start_ticks > 0 &&
+         WallNow() - AgeOf(facts) > stamp->modified + kCoarsestStamp;
 }
 
 using Processes = std::map<pid_t, ProcessFacts>;
@@ -87,6 +107,12 @@ Result<Processes> FromPidFile(const SignalAction& action) {
   const ProcessFacts facts = FactsOf(*pid);
   if (facts.zombie || (!action.process.empty() && !IsNamed(*pid, facts, action.process))) {
     return Error{fmt::format("the pid file is stale: process {} is not the program", *pid)};
+  }
+  if (StartedAfter(facts, action.pid_file)) {
+    return Error{
+        fmt::format("the pid file is stale: process {} started after it was written; if the "
+                    "clock has been set since, touch the file",
+                    *pid)};
   }
   return Processes{{*pid, facts}};
 }
@@ -107,20 +133,72 @@ Result<Processes> FromName(const std::string& name) {
 
 }  // namespace
 
-Result<void> SendSignal(const SignalAction& action) {
-  const Result<Processes> processes =
-      action.pid_file.empty() ? FromName(action.process) : FromPidFile(action);
-  if (!processes.ok()) return processes.error();
-  Result<void> sent;
-  for (const auto& [pid, facts] : *processes) {
-    if (IsStarting(facts, action)) {
-      sent = Error{fmt::format("process {} has just started, and has no handler yet", pid)};
-    } else if (kill(pid, action.number) != 0) {
-      const int failure = errno;
-      sent = Error::FromErrno(fmt::format("cannot signal process {}", pid), failure);
+void SignalRound::Advance(Duration timeout) {
+  if (waiting_.empty()) {
+    const Result<Processes> processes =
+        action_.pid_file.empty() ? FromName(action_.process) : FromPidFile(action_);
+    if (!processes.ok()) {
+      outcome_ = processes.error();
+      return;
     }
+    ProcessIds still_there;
+    for (const auto& [pid, facts] : *processes) {
+      waiting_.push_back({{pid, facts.start_ticks}});
+      if (catchers_.contains(waiting_.back().id)) still_there.insert(waiting_.back().id);
+    }
+    catchers_ = std::move(still_there);
   }
-  return sent;
+  const Duration waited = std::chrono::steady_clock::now() - began_;
+  for (auto receiver = waiting_.begin(); receiver != waiting_.end();) {
+    const Result<bool> taken = Deliver(*receiver, waited, timeout);
+    if (!taken.ok()) failure_ = taken.error();
+    receiver = !taken.ok() || *taken ? waiting_.erase(receiver) : receiver + 1;
+  }
+  if (waiting_.empty()) outcome_ = failure_;
 }
 
-}  // namespace hotconf::notify
+// True once the process has taken the signal.
+Result<bool> SignalRound::Deliver(Receiver& receiver, Duration waited, Duration timeout) {
+  const pid_t pid = receiver.id.first;
+  const uint64_t bit = uint64_t{1} << (action_.number - 1);
+  const bool reloads =
+      action_.number == SIGHUP || action_.number == SIGUSR1 || action_.number == SIGUSR2;
+  const auto not_yet = [&](Duration limit, std::string_view why) -> Result<bool> {
+    if (waited < limit) return false;
+    return Error{fmt::format("process {} {}", pid, why)};
+  };
+  // In this order, a signal that has gone is judged by what came after it.
+  const bool pending = receiver.sent && (PendingSignals(pid) & bit) != 0;
+  const ProcessFacts facts = FactsOf(pid);
+  const bool caught = (facts.caught & bit) != 0;
+  const bool ignored = (facts.ignored & bit) != 0;
+  if (facts.zombie || facts.start_ticks != receiver.id.second) {
+    return receiver.sent ? Result<bool>(true) : not_yet({}, "has ended");
+  }
+  if (receiver.sent) {
+    receiver.without_handler = receiver.without_handler || (pending && !caught);
+    if (pending) return not_yet(timeout, "has not taken the signal");
+    // One that waited while its handler was being set up may have been dropped.
+    receiver.sent = !ignored && !(receiver.without_handler && caught);
+    return receiver.sent;
+  }
+
+  if (caught) catchers_.insert(receiver.id);
+  if (reloads && !caught) {
+    if (catchers_.contains(receiver.id))
+      return not_yet(timeout, "no longer has a handler for the signal");
+    if (ignored) return not_yet(action_.grace, "ignores the signal");
+    if ((facts.blocked & bit) == 0 && AgeOf(facts) < action_.grace) {
+      return not_yet({}, "has just started, and has no handler yet");
+    }
+  }
+  if (kill(pid, action_.number) != 0) {
+    const int failure = errno;
+    return Error::FromErrno(fmt::format("cannot signal process {}", pid), failure);
+  }
+  receiver.sent = true;
+  receiver.without_handler = !caught;
+  return !reloads || (caught && (PendingSignals(pid) & bit) == 0);
+}
+
+}  // namespace hotconf::action

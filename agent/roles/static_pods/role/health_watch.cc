@@ -16,6 +16,8 @@ HealthWatch::HealthWatch(Loop& loop, net::HttpClient& http, Worker& worker, cons
       timing_(timing),
       expected_(std::move(expected)),
       done_(std::move(done)),
+      window_{Clock::now(), expected_.replaced ? timing.timeout : Duration::max(), timing.hold,
+              /*forgiving=*/true},
       timer_(loop) {
   if (expected_.probes.empty()) {
     timer_.Start(timing_.hold, [this] { Finish({}); });
@@ -28,7 +30,7 @@ HealthWatch::HealthWatch(Loop& loop, net::HttpClient& http, Worker& worker, cons
 void HealthWatch::StartRound() {
   worker_.Submit([probes = expected_.probes] { return FindListeners(probes); },
                  lifetime_.Guard([this](Listeners found) {
-                   if (found != listeners_) healthy_since_.reset();
+                   if (found != listeners_) window_.healthy_since.reset();
                    listeners_ = std::move(found);
                    Ask(0);
                  }));
@@ -71,15 +73,15 @@ bool HealthWatch::Restarted() const {
 
 void HealthWatch::EndRound(const std::string& fault) {
   const Clock::time_point now = Clock::now();
-  const bool late = expected_.replaced && now - started_ > timing_.timeout;
-  if (!fault.empty()) healthy_since_.reset();
-  if (late && !healthy_since_) {
+  const bool only_just =
+      fault.empty() && !window_.healthy_since && now - window_.began > window_.timeout;
+  const HealthWindow::Result result = window_.Observe(fault.empty() && !only_just, now);
+  if (result == HealthWindow::Result::kPassed) return Finish({});
+  if (result == HealthWindow::Result::kFailed) {
     return Finish(Error{fmt::format("not restarted and healthy within {}: {}",
                                     FormatDuration(timing_.timeout),
-                                    fault.empty() ? "it had only just come up" : fault)});
+                                    only_just ? "it had only just come up" : fault)});
   }
-  if (fault.empty() && !healthy_since_) healthy_since_ = now;
-  if (healthy_since_ && now - *healthy_since_ >= timing_.hold) return Finish({});
   timer_.Start(timing_.interval, [this] { StartRound(); });
 }
 

@@ -8,6 +8,7 @@
 
 #include "agent/roles/static_pods/role/options.h"
 #include "agent/roles/static_pods/role/probe.h"
+#include "base/core/health_window.h"
 #include "base/core/lifetime.h"
 #include "base/http_client/http_client.h"
 #include "base/loop/timer.h"
@@ -48,8 +49,7 @@ class HealthWatch {
   const Timing timing_;
   const Expectation expected_;
   Done done_;
-  const Clock::time_point started_ = Clock::now();
-  std::optional<Clock::time_point> healthy_since_;
+  HealthWindow window_;
   Listeners listeners_;       // As this round began.
   bool seen_silent_ = false;  // A probe has gone unanswered.
   Timer timer_;

@@ -55,7 +55,6 @@ TEST(Process, BoundsOutputWithoutStallingTheChild) {
   ASSERT_TRUE(result.ok());
   EXPECT_TRUE(result->ok());
   EXPECT_EQ(result->out.size(), 10);
-  EXPECT_TRUE(result->truncated);
 }
 
 TEST(Process, PassesOnNoDescriptorAndNoIgnoredSignal) {

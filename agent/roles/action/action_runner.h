@@ -9,18 +9,20 @@
 
 #include "agent/roles/action/action.h"
 #include "agent/roles/action/rollout.h"
+#include "agent/roles/action/signal.h"
 #include "base/core/lifetime.h"
 #include "base/http_client/http_client.h"
 #include "base/kube/client.h"
 #include "base/loop/loop.h"
+#include "base/loop/timer.h"
 #include "base/loop/worker.h"
 #include "base/process/process.h"
-#include "config/snapshot.h"
+#include "config/source_object.h"
 
-namespace hotconf::notify {
+namespace hotconf::action {
 
 // What calls are made with. All of it outlives them.
-struct Means {
+struct Clients {
   Loop& loop;
   Worker& worker;
   net::HttpClient& http;
@@ -29,42 +31,49 @@ struct Means {
 
 // What a call is about. Commands get the first three as $HOTCONF_OUTPUT, $HOTCONF_DIR and
 // $HOTCONF_GENERATION.
-struct Occasion {
+struct CallContext {
   std::string output;
   std::filesystem::path directory;
   uint64_t generation = 0;
-  std::vector<SnapshotPtr> quotable;  // Those whose secrets the program may repeat. May have nulls.
-  std::string digest;                 // For a rollout.
+  // The secrets that the program may repeat. Asked for only after a failure.
+  std::function<std::vector<Bytes>()> secrets;
+  std::string digest;  // For a rollout.
+  // For a probe. If empty, an answer need not have it.
+  std::optional<std::string> mark;
+  std::optional<Duration> timeout;  // In place of the action's.
 };
 
 // Takes one action, once at a time. Loop thread only. Destroying it cancels the call.
-class Caller {
+class ActionRunner {
  public:
   using Done = std::function<void(const Outcome&)>;
 
   // `action` must outlive it.
-  Caller(const Means& means, const Action& action) : means_(means), action_(action) {}
+  ActionRunner(const Clients& clients, const Action& action)
+      : clients_(clients), action_(action), wait_(clients.loop) {}
 
   // Cancels any call in flight. `done` is never called from in here, and may start another.
-  void Start(const Occasion& occasion, Done done);
+  void Start(const CallContext& context, Done done);
   void Cancel();
-  bool busy() const { return done_ != nullptr; }
 
  private:
-  void Send(const HttpAction& http, const Occasion& occasion);
+  void Send(const HttpAction& http, const CallContext& context);
+  void Signal(SignalRound round, Duration timeout);
   void Finish(const Outcome& outcome);
   void Finish(const Result<void>& result);
 
-  const Means means_;
+  const Clients clients_;
   const Action& action_;
   Done done_;
   net::Call request_;
   std::optional<Process> process_;
   std::optional<Rollout> rollout_;
+  ProcessIds catchers_;  // As the last signal left them.
+  Timer wait_;
   Lifetime lifetime_;
 };
 
 // The same for an action that is a command, blocking. Any thread.
-Outcome RunCommand(const Action& action, const Occasion& occasion);
+Outcome RunCommand(const Action& action, const CallContext& context);
 
-}  // namespace hotconf::notify
+}  // namespace hotconf::action

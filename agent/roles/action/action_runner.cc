@@ -1,0 +1,203 @@
+#include "agent/roles/action/action_runner.h"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <csignal>
+#include <utility>
+
+#include "agent/roles/action/mask.h"
+#include "base/core/replace.h"
+#include "base/core/text.h"
+#include "base/document/scalars.h"
+
+namespace hotconf::action {
+namespace {
+
+// A socket cannot be had, so a request that has failed may never have been made.
+bool ShortOfDescriptors() {
+  return !UniqueFd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)).valid();
+}
+
+// `reason`, and then what the program said, if that is to be shown.
+Outcome Failure(Outcome::Kind kind, const std::string& reason, std::string_view said,
+                const Action& action, const CallContext& context,
+                std::vector<std::string_view> secrets = {}) {
+  said = Trim(said.substr(0, action.output_bytes));
+  if (said.empty() || !action.show_output) return {kind, reason};
+  const std::vector<Bytes> known = context.secrets ? context.secrets() : std::vector<Bytes>();
+  for (const Bytes& secret : known) secrets.emplace_back(*secret);
+  return {kind, reason + ": " + Printable(MaskSecrets(said, secrets))};
+}
+
+ProcessOptions CommandFor(const Action& action, const CallContext& context) {
+  const auto& exec = std::get<ExecAction>(action.what);
+  const std::string& folder = context.directory.native();
+  ProcessOptions options{
+      .arguments = exec.arguments,
+      .environment = {{"HOTCONF_OUTPUT", context.output},
+                      {"HOTCONF_DIR", folder},
+                      {"HOTCONF_GENERATION", std::to_string(context.generation)}},
+      .directory = exec.directory,
+      .timeout = context.timeout.value_or(action.timeout),
+      .max_output_bytes = action.output_bytes,
+      .spare_survivors = exec.may_start_daemon};
+  for (std::string& argument : options.arguments) {
+    if (context.mark) argument = ReplaceAll(argument, kMarkTag, *context.mark);
+    argument = ReplaceAll(argument, kFolderTag, folder);
+  }
+  return options;
+}
+
+Outcome JudgeCommand(const Result<ProcessResult>& ended, const Action& action,
+                     const CallContext& context) {
+  if (!ended.ok()) return {Outcome::Kind::kNotMade, ended.error().message};
+  // As for want of memory.
+  if (ended->signal == SIGKILL) return {Outcome::Kind::kNotMade, ended->Ending()};
+  if (ended->ok()) return {};
+  const std::string said = fmt::format("{}\n{}", Trim(ended->err), Trim(ended->out));
+  if (!ended->timed_out) {
+    return Failure(Outcome::Kind::kRefused, ended->Ending(), said, action, context);
+  }
+  return Failure(Outcome::Kind::kUnanswered,
+                 "timed out after " + FormatDuration(context.timeout.value_or(action.timeout)),
+                 said, action, context);
+}
+
+// Without the line end that editors and `echo` add. Other space may be part of a password.
+Result<std::string> ReadCredential(const Credential& credential) {
+  if (credential.file.empty()) return credential.text;
+  const Result<std::string> bytes = ReadFile(credential.file, 64 * kKiB);
+  if (!bytes.ok()) return bytes.error();
+  const std::string_view text = WithoutBom(*bytes);
+  return std::string(text.substr(0, text.find_last_not_of("\r\n") + 1));
+}
+
+Result<net::Request> RequestFor(const HttpAction& http, const CallContext& context,
+                                Duration timeout) {
+  net::Request request = http.request;
+  if (context.mark) request.url = ReplaceAll(request.url, kMarkTag, *context.mark);
+  request.timeout = timeout;
+  for (const auto& [name, file] : http.header_files) {
+    const Result<std::string> value = ReadCredential({.file = file});
+    if (!value.ok()) return value.error();
+    request.headers.emplace_back(name, *value);
+  }
+  if (!http.bearer_token_file.empty()) {
+    const Result<std::string> token = net::ReadTokenFile(http.bearer_token_file);
+    if (!token.ok()) return token.error();
+    request.headers.emplace_back("Authorization", "Bearer " + *token);
+  }
+  if (http.user.empty() && http.password.empty()) return request;
+  const Result<std::string> user = ReadCredential(http.user);
+  const Result<std::string> password = ReadCredential(http.password);
+  if (!user.ok() || !password.ok()) return (user.ok() ? password : user).error();
+  request.basic_auth = net::BasicAuth{*user, *password};
+  return request;
+}
+
+// The parts of a request that an answer must not bring into a log.
+std::vector<std::string> CredentialsIn(const net::Request& request) {
+  std::vector<std::string> credentials;
+  if (net::DisplayUrl(request.url) != request.url) credentials.push_back(request.url);
+  for (const auto& [name, value] : request.headers) credentials.push_back(value);
+  if (const auto& basic = request.basic_auth) {
+    credentials.push_back(basic->password);
+    credentials.push_back(Base64Encode(basic->user + ":" + basic->password));
+  }
+  return credentials;
+}
+
+Outcome JudgeAnswer(const Result<net::Response>& answer, const Action& action,
+                    const CallContext& context, const net::Request& sent) {
+  if (!answer.ok()) {
+    return {ShortOfDescriptors() ? Outcome::Kind::kNotMade : Outcome::Kind::kUnreachable,
+            answer.error().message};
+  }
+  const auto& http = std::get<HttpAction>(action.what);
+  const bool expected =
+      http.statuses.empty() ? answer->ok() : std::ranges::count(http.statuses, answer->status) > 0;
+  std::string text = http.contains;
+  if (context.mark && action.ExpectsMark()) {
+    text = context.mark->empty() ? "" : ReplaceAll(text, kMarkTag, *context.mark);
+  }
+  if (expected && answer->body.find(text) != std::string::npos) return {};
+  const std::string reason =
+      fmt::format("answered {}{}", answer->status, expected ? " without " + Quote(text) : "");
+  const std::vector<std::string> credentials = CredentialsIn(sent);
+  return Failure(Outcome::Kind::kRefused, reason, answer->body, action, context,
+                 {credentials.begin(), credentials.end()});
+}
+
+}  // namespace
+
+void ActionRunner::Start(const CallContext& context, Done done) {
+  Cancel();
+  done_ = std::move(done);
+  const Duration timeout = context.timeout.value_or(action_.timeout);
+  const auto finish = lifetime_.Guard([this](const Result<void>& result) { Finish(result); });
+  if (const auto* http = std::get_if<HttpAction>(&action_.what)) {
+    Send(*http, context);
+  } else if (const auto* signal = std::get_if<SignalAction>(&action_.what)) {
+    Signal(SignalRound(*signal, catchers_), timeout);
+  } else if (const auto* rollout = std::get_if<RolloutAction>(&action_.what)) {
+    rollout_.emplace(*clients_.kube, *rollout, context.digest, timeout, finish);
+  } else {
+    process_.emplace(clients_.loop, CommandFor(action_, context),
+                     [this, context](const Result<ProcessResult>& ended) {
+                       Finish(JudgeCommand(ended, action_, context));
+                     });
+  }
+}
+
+void ActionRunner::Cancel() {
+  done_ = nullptr;
+  lifetime_.Reset();
+  wait_.Stop();
+  request_.Cancel();
+  process_.reset();
+  rollout_.reset();
+}
+
+void ActionRunner::Send(const HttpAction& http, const CallContext& context) {
+  Result<net::Request> request =
+      RequestFor(http, context, context.timeout.value_or(action_.timeout));
+  if (!request.ok()) {
+    return clients_.loop.Post(lifetime_.Guard([this, error = request.error()] {
+      Finish(Outcome{Outcome::Kind::kNotMade, error.ToString()});
+    }));
+  }
+  auto judge = [this, context, sent = *request](const Result<net::Response>& got) {
+    Outcome outcome = JudgeAnswer(got, action_, context, sent);
+    if (got.ok()) outcome.status = got->status;
+    Finish(outcome);
+  };
+  request_ = clients_.http.Send(*std::move(request), std::move(judge));
+}
+
+void ActionRunner::Signal(SignalRound round, Duration timeout) {
+  constexpr Duration kPause = std::chrono::milliseconds(5);
+  clients_.worker.Submit(
+      [next = std::move(round), timeout]() mutable {
+        next.Advance(timeout);
+        return next;
+      },
+      lifetime_.Guard([this, timeout, kPause](const SignalRound& advanced) {
+        catchers_ = advanced.catchers();
+        if (advanced.outcome()) return Finish(*advanced.outcome());
+        wait_.Start(kPause, [this, advanced, timeout] { Signal(advanced, timeout); });
+      }));
+}
+
+void ActionRunner::Finish(const Outcome& outcome) { std::exchange(done_, nullptr)(outcome); }
+
+void ActionRunner::Finish(const Result<void>& result) {
+  Finish(result.ok() ? Outcome{} : Outcome{Outcome::Kind::kUnreachable, result.error().ToString()});
+}
+
+Outcome RunCommand(const Action& action, const CallContext& context) {
+  return JudgeCommand(RunProcess(CommandFor(action, context)), action, context);
+}
+
+}  // namespace hotconf::action
