@@ -4,10 +4,12 @@
 #include <map>
 #include <utility>
 
+#include "base/core/hash.h"
 #include "base/document/document.h"
 #include "base/document/pointer.h"
 #include "config/diff.h"
 #include "config/own_keys.h"
+#include "config/verdict.h"
 
 namespace hotconf {
 namespace {
@@ -16,8 +18,8 @@ namespace {
 // do not count.
 using RestartOnlyParts = std::map<std::pair<size_t, std::string>, Json>;
 
-RestartOnlyParts PartsOf(const ValuePtr& value, const KeyRule& rule, const Limits& limits) {
-  if (!value) return {};
+RestartOnlyParts PartsOf(const Value* value, const KeyRule& rule, const Limits& limits) {
+  if (value == nullptr) return {};
   const Result<std::vector<Node>> documents = ParseDocuments(value->text(), limits);
   RestartOnlyParts parts;
   for (size_t i = 0; documents.ok() && i < documents->size(); ++i) {
@@ -58,10 +60,29 @@ bool NeedsRestart(const KeyRule& rule, const Change& change, const Limits& limit
   }
   return !rule.reloadable ||
          (!rule.restart_only.empty() &&
-          PartsOf(change.before, rule, limits) != PartsOf(change.after, rule, limits));
+          PartsOf(change.before.get(), rule, limits) != PartsOf(change.after.get(), rule, limits));
 }
 
 }  // namespace
+
+bool NeedsRestart(const Rules& rules, const Change& change) {
+  const KeyRule* rule = GateRule(rules.schema, change);
+  return rule != nullptr && (change.before || change.after) &&
+         NeedsRestart(*rule, change, rules.limits);
+}
+
+std::optional<std::string> RestartStamp(const Rules& rules, const Value& value) {
+  const KeyRule* rule = rules.schema.Find(value.key);
+  if (rule == nullptr) return std::nullopt;
+  if (!rule->reloadable) {
+    const auto* quantity = std::get_if<Quantity>(&value.parsed);
+    return quantity != nullptr ? Sha256(DumpJson(quantity->ToDouble())) : value.hash;
+  }
+  if (rule->restart_only.empty()) return std::nullopt;
+  const RestartOnlyParts parts = PartsOf(&value, *rule, rules.limits);
+  if (parts.empty()) return std::nullopt;
+  return Sha256(DumpJson(parts));
+}
 
 Hold HoldOf(const Change& change, const std::vector<Hold>& earlier, WallTime now) {
   const auto same = std::ranges::find(earlier, change.key, &Hold::key);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "config/diff.h"
@@ -12,6 +14,13 @@ namespace hotconf {
 // lists it in draft.holds.
 void HoldRestartOnlyChanges(const Schema& schema, const Limits& limits, const Snapshot& running,
                             WallTime now, Snapshot& draft);
+
+// Whether the change would be held.
+bool NeedsRestart(const Rules& rules, const Change& change);
+
+// Equal for two values of a key just if going from one to the other needs no restart. Nothing if
+// that is so of all its values. Of a secret, never shown or stored.
+std::optional<std::string> RestartStamp(const Rules& rules, const Value& value);
 
 // Dated `now`, unless it goes on from one of `earlier`.
 Hold HoldOf(const Change& change, const std::vector<Hold>& earlier, WallTime now);

@@ -60,6 +60,12 @@ struct CallStatus {
 };
 
 struct OutputStatus {
+  // Of changes, since the output started.
+  struct Counts {
+    uint64_t refused = 0;
+    uint64_t undone = 0;
+  };
+
   std::string name;
   OutputState state = OutputState::kWaiting;
   uint64_t written = 0;       // The newest generation whose content is in place.
@@ -71,6 +77,7 @@ struct OutputStatus {
   bool will_restart = false;  // It is ending its holds by itself.
   std::vector<CallStatus> notify;
   std::optional<CallStatus> restart;
+  Counts counts;
 };
 
 }  // namespace hotconf

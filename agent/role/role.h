@@ -6,10 +6,12 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "agent/role/command.h"
+#include "agent/role/output_status.h"
 #include "agent/role/services.h"
 #include "base/core/json_fwd.h"
 #include "base/core/log.h"
@@ -34,9 +36,9 @@ class HttpClient;  // base/http_client/http_client.h
 
 // All that a role may ask of the engine. No answer comes inside the call.
 struct EngineCalls {
-  // Puts the held values in force. Errors say why that was refused.
-  std::function<void(std::function<void(const Errors&)> done)> release;
-  // Halts, for the whole fleet, what sources with a `rollout` brought in between its generations.
+  // Records that outputs now have these restart-only values. Errors say why that was refused.
+  std::function<void(std::vector<OutputValue>, std::function<void(const Errors&)> done)> release;
+  // For the history, or to halt the content for the whole fleet.
   std::function<void(const LocalFailure&)> report_failure;
   // What would come of an edit. Has no effect.
   std::function<void(const Proposal&, std::function<void(const Preview&)> done)> preview;
@@ -73,6 +75,15 @@ struct RoleHealth {
   }
 };
 
+// How the sources stand to the snapshot in force.
+struct SourceFacts {
+  bool pinned = false;  // It is from a rollback.
+  // The local sources whose files have content that was kept out of it.
+  std::set<std::string> rejected;
+
+  bool operator==(const SourceFacts&) const = default;
+};
+
 class RolePlan;
 
 class Role {
@@ -82,6 +93,8 @@ class Role {
   // After each swap, and after Start() if a snapshot is already in force. Also when only its holds
   // or origins have changed, under the same generation.
   virtual void OnSnapshot(const SnapshotPtr& /*snapshot*/) {}
+  // When they have changed; ahead of the snapshot, if one comes with that.
+  virtual void OnSources(const SourceFacts& /*facts*/) {}
   // The agent file was read again, and may be the same as before. `plan` is of the type that
   // started this role; its fixed() settings are to be ignored. OnSnapshot() follows.
   virtual void Reconfigure(const RolePlan& plan) = 0;
@@ -89,6 +102,10 @@ class Role {
   virtual void Retry() {}
 
   virtual RoleHealth health() const = 0;
+  // Of a role that delivers to other programs.
+  virtual std::vector<OutputStatus> outputs() const { return {}; }
+  // The names of those whose files do not have the newest value of `key`, though they use it.
+  virtual std::vector<std::string> OutputsLacking(const std::string& /*key*/) const { return {}; }
   // Its member of /v1/status, under the name of its section. No secrets. `hotconf status` prints
   // the strings in its `notes`.
   virtual void Describe(Json& /*status*/) const {}
@@ -107,6 +124,8 @@ class RolePlan {
   // Settings that cannot change in a running process, such as {"listen", "0.0.0.0:9001"}. A change
   // is held until a restart. So is adding or removing a role that has any.
   virtual std::map<std::string, std::string> fixed() const { return {}; }
+  // The files that it was read from, beside the agent file. When one changes, it is read again.
+  virtual std::vector<std::filesystem::path> files() const { return {}; }
   // Whether the role serves requests, which `run --once` has no use for.
   virtual bool listens() const { return false; }
   // The longest that the role can take to find that new content is bad on this machine.
@@ -123,9 +142,12 @@ struct PlanContext {
   struct SourceSummary {
     std::string name;             // As in Origin::source.
     std::filesystem::path local;  // Of a file or directory source.
+    std::string place;            // Where it reads from, without credentials.
+    bool isolate = false;
   };
 
   std::filesystem::path base;  // Where relative paths start.
+  std::filesystem::path file;  // The agent file. Empty for one that is made from flags.
   Limits limits;
   std::vector<SourceSummary> sources;
   bool has_kubernetes = false;

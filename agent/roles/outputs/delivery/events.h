@@ -90,7 +90,6 @@ struct Failed {
 };
 struct Looked {
   Record record;
-  bool record_lost = false;      // There was one, which cannot be read.
   std::optional<Version> found;  // Nothing without a folder.
   std::optional<Version> kept;
 };
@@ -115,8 +114,10 @@ struct Answered {
 };
 struct Done {};
 struct Finished {
+  using Result = std::variant<Failed, Looked, Staged, Swapped, Swept, Answered, Done>;
+
   JobId job = 0;  // One that is no longer awaited is ignored.
-  std::variant<Failed, Looked, Staged, Swapped, Swept, Answered, Done> result;
+  Result result;
 };
 
 using Event = std::variant<Offer, Diverged, Disturbed, Retry, Stop, Started, Finished>;

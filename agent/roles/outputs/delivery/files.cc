@@ -44,14 +44,14 @@ void Transition::OnFilesResult(const Job& job, const Finished& finished) {
       return KeepWayBack();
     case Task::kKeep:
       progress_.kept = job.version;
-      progress_.sweep_at = now_;
+      SweepBy(now_ + settings_.pace.linger / 4);
       if (progress_.change && CopyIsCurrent(delivery_)) ReadyToSwap();
       return;
     case Task::kSwap:
       return OnSwapped(std::get<Swapped>(finished.result));
     default:
       if (std::get<Swept>(finished.result).more) {
-        progress_.sweep_at = now_ + settings_.pace.linger / 4;
+        SweepBy(now_ + settings_.pace.linger / 4);
       }
   }
 }
@@ -167,7 +167,8 @@ void Transition::Commit() {
   const bool differs = done.staged.differs;
   progress_.setbacks.at(static_cast<size_t>(done.purpose)) = {};
   progress_.in_place = InPlace::kLive;
-  EndChange();
+  progress_.change.reset();
+  if (differs) SweepBy(now_ + settings_.pace.linger / 4);
   if (done.purpose == Purpose::kCheck) {
     record_.live.value().checked_by = done.to.checked_by;
     std::erase_if(record_.rejections, [&](const Rejection& old) { return old.id == done.to.id; });
@@ -257,8 +258,12 @@ void Transition::EndChange() {
     Cancel(task);
   }
   const bool wrote = change().staged.differs || change().purpose == Purpose::kDeliver;
-  if (settings_.folder && wrote) progress_.sweep_at = now_;
+  if (wrote) SweepBy(now_);
   progress_.change.reset();
+}
+
+void Transition::SweepBy(TimePoint time) {
+  if (settings_.folder) progress_.sweep_at = std::min(time, progress_.sweep_at.value_or(time));
 }
 
 }  // namespace hotconf::delivery

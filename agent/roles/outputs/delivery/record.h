@@ -64,6 +64,7 @@ struct Swap {
 };
 
 struct Record {
+  bool lost = false;            // This stands in for one that could not be read.
   std::optional<Version> live;  // What the program has, or is to be told of.
   std::optional<Swap> swap;
   std::map<std::string, Told> told;  // Of `live`, by CallSettings::id.

@@ -19,12 +19,13 @@ void Transition::Resume(const Looked& looked) {
   record_ = looked.record;
   progress_.saved = record_;
   progress_.looked = true;
-  if (looked.record_lost) record_.missing = Record::Missing::kUnknown;
-  progress_.fresh = !record_.live && !record_.exposed && !looked.record_lost &&
-                    (!looked.found || looked.found->id.empty());
+  const bool lost = std::exchange(record_.lost, false);
+  if (lost) record_.missing = Record::Missing::kUnknown;
+  progress_.fresh =
+      !record_.live && !record_.exposed && !lost && (!looked.found || looked.found->id.empty());
   progress_.unconfirmed = settings_.folder;
   progress_.recheck_at = now_;
-  if (settings_.folder) progress_.sweep_at = now_;
+  SweepBy(now_);
   record_.exposed = record_.exposed || progress_.diverged;
 
   if (std::exchange(record_.check, settings_.check) != settings_.check) {
@@ -41,11 +42,11 @@ void Transition::Resume(const Looked& looked) {
     record_.running.clear();
     record_.missing = Record::Missing::kAsOffered;
   }
-  ResumeTargets(looked.record_lost);
+  ResumeTargets(lost);
   ResumeFallback(looked);
   if (looked.found) {
     // Without its record, there is no telling that the last swap has been checked.
-    if (looked.record_lost && settings_.checks() && record_.fallback && !looked.found->id.empty() &&
+    if (lost && settings_.checks() && record_.fallback && !looked.found->id.empty() &&
         record_.fallback->fingerprint != looked.found->fingerprint) {
       record_.swap = {*looked.found};
     }

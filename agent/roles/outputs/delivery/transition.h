@@ -60,7 +60,9 @@ class Transition {
   void Refuse(const std::string& reason, bool recheck);
   void Reject(Rejection rejection);
   void DropUnwantedChange();
+  // Without committing it.
   void EndChange();
+  void SweepBy(TimePoint time);
   void GoTo(Step step) { change().step = step; }
   Change& change() { return progress_.change.value(); }
 

@@ -21,6 +21,7 @@ struct File {
   std::optional<gid_t> group;  // The only one that the mode's group bits are meant for.
   // If not 0, then in the place of someone else's file it has that one's mode, within these bits.
   mode_t inheritable = 0;
+  bool secret = false;    // Whatever its mode.
   bool optional = false;  // If it cannot be placed, the others go on without it.
   bool link = false;      // `bytes` is its target. Only ever someone else's.
 };

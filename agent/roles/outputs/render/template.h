@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,7 +30,7 @@ class Template {
 
   struct Filled {
     std::string text;
-    bool secret = false;  // It depends on a secret value.
+    std::set<std::string> keys;  // Those that it depends on, whether or not they have a value.
   };
 
   // Errors have a line.

@@ -122,9 +122,8 @@ class Filler {
   }
 
   ValuePtr Use(std::string_view key) {
-    ValuePtr value = FindValue(values_, key);
-    if (value && value->secret) filled_.secret = true;
-    return value;
+    filled_.keys.emplace(key);
+    return FindValue(values_, key);
   }
 
   static Error Mistake(const Template::Piece& piece, std::string message) {

@@ -1,2 +1,2 @@
-hotconf_feature(outputs USES agent/role agent/roles/action
+hotconf_feature(outputs USES agent/roles/action agent/roles/outputs/delivery
                 agent/roles/outputs/folder agent/roles/outputs/render)

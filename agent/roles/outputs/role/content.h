@@ -2,40 +2,48 @@
 // command is refused before the swap. Pure; any thread.
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "agent/roles/outputs/delivery/record.h"
 #include "agent/roles/outputs/folder/file.h"
 #include "agent/roles/outputs/role/settings.h"
 #include "config/compiler.h"
+#include "config/output_holds.h"
 #include "config/snapshot.h"
 
 namespace hotconf::outputs {
 
+// Its hashes cover secrets, so they are neither shown nor stored without a key.
 struct Content {
-  folder::Files files;  // None if the output has no folder.
-  std::string digest;   // Covers secrets, so it is never shown or stored.
+  folder::Files files;                   // None if the output has no folder.
+  std::string digest;                    // Of their names, bytes and permissions.
+  std::string fingerprint;               // Of their names and bytes.
+  std::string mark;                      // Empty if no template writes it.
+  std::map<std::string, ValuePtr> used;  // The keys that went into it. Null for one that is absent.
+  std::vector<Bytes> expanded;           // What `expandEnv` has filled in.
+  delivery::Stamps stamps;               // Only for an output with `restart`.
 
-  static Content Of(folder::Files files);
+  static Content Of(const folder::Files& files);
 };
 using ContentPtr = std::shared_ptr<const Content>;
 
+// The same, with a mark that gives no way to test a guess at a secret in it.
+ContentPtr WithKeyedMark(const ContentPtr& content, std::string_view key);
+
 // Rides in the snapshot.
-struct Contents : Compiled {
-  std::map<std::string, ContentPtr> by_output;
+struct Contents : OutputHolds {
+  struct Forms {
+    ContentPtr wanted;
+    ContentPtr held;  // Only while keys are held for an output with `restart`.
+  };
+
+  std::map<std::string, Forms> by_output;
 };
 
 Compiler MakeCompiler(std::vector<SettingsPtr> outputs);
-
-// An output's content at one generation.
-struct Version {
-  ContentPtr content;
-  std::string id;  // The content's digest under the agent's key: may be stored.
-  uint64_t generation = 0;
-  SnapshotPtr snapshot;  // Null for files that an earlier run left.
-};
 
 }  // namespace hotconf::outputs

@@ -1,252 +1,279 @@
 #include "agent/roles/outputs/role/output.h"
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
+#include "agent/roles/outputs/delivery/facts.h"
+#include "agent/roles/outputs/role/delivery_settings.h"
 #include "base/core/hash.h"
 
 namespace hotconf::outputs {
+namespace {
 
-Output::Output(const Host& host, SettingsPtr settings, RecordKeeper& keeper, OnRefusal on_refusal,
+using delivery::Notice;
+using delivery::Task;
+
+// What was accepted is not announced again only with a state folder, and generations begin anew.
+void ForgetEarlierProcess(delivery::Record& record, const delivery::Settings& settings) {
+  for (const delivery::CallSettings& target : settings.notify) {
+    if (target.on_start) record.told[target.id] = delivery::Told::kOwed;
+  }
+  if (record.live) record.live->generation = 0;
+  if (record.fallback) record.fallback->generation = 0;
+  if (record.swap) record.swap->to.generation = 0;
+  for (delivery::Rejection& rejection : record.rejections) rejection.generation = 0;
+}
+
+}  // namespace
+
+Output::Output(const Host& host, SettingsPtr settings, SharedRecords& shared,
                std::function<void()> changed)
     : host_(host),
       settings_(std::move(settings)),
       logger_(host.log.Get("outputs")),
-      keeper_(keeper),
-      record_(keeper.records()[settings_->name]),
-      on_refusal_(std::move(on_refusal)),
+      shared_(shared),
       changed_(std::move(changed)),
-      recheck_timer_(host.loop),
-      placer_(host, *settings_, logger_, PlacerHooks()),
-      notifier_(placer_.means(), settings_->notify, logger_, [this] { Advance(); }) {
-  for (const notify::Target& target : settings_->notify.targets) {
-    target_ids_.push_back(HmacSha256(host.hash_key, target.id));
+      delivery_(DeliverySettings(*settings_, host, "")),
+      timer_(host.loop),
+      program_(host, *settings_, catalog_, logger_) {
+  if (settings_->folder) {
+    folder_.emplace(host.loop, *settings_, logger_, [this] { Handle(delivery::Disturbed{}); });
   }
-  if (settings_->restart && !host.once) {
-    restarter_.emplace(placer_.means(), *settings_, host.hash_key, record_, logger_,
-                       [this] { Advance(); });
-  }
-  if (settings_->verify) {
-    prover_.emplace(placer_.means(), *settings_->verify, settings_->folder.has_value(), record_,
-                    ProverHooks());
-  }
+  timer_.Start({}, [this] { Drain(); });
 }
 
-void Output::Offer(const SnapshotPtr& snapshot, ContentPtr content) {
-  wanted_ = VersionOf(std::move(content), snapshot->generation, snapshot);
-  if (!refused()) refused_ = {};
-  if (restarter_) restarter_->Note(*snapshot);
-  Aim();
-  Advance();
+Output::~Output() {
+  const delivery::Progress& progress = delivery_.progress;
+  if (progress.looked && (!delivery_.settings.saves || progress.saved != delivery_.record))
+    Save([] {});
 }
 
-void Output::Retry() {
-  recheck_ = true;
-  record_.undone.clear();
-  record_.undone_because.clear();
-  for (notify::Courier& courier : notifier_.couriers()) courier.Retry();
-  if (restarter_) restarter_->courier().Retry();
-  Aim();
-  placer_.Inspect();
-  Advance();
+void Output::OnSnapshot(const SnapshotPtr& snapshot) {
+  const auto* contents = snapshot->Get<Contents>();
+  if (contents == nullptr || !contents->by_output.contains(settings_->name)) return;
+  snapshot_ = snapshot;
+  if (delivery_.progress.looked) Offer();
+  Drain();
+}
+
+void Output::OnSources(const SourceFacts& facts) {
+  pinned_ = facts.pinned;
+  const auto ahead = [&](const std::string& source) { return facts.rejected.contains(source); };
+  const bool diverged = std::ranges::any_of(settings_->read_directly, ahead);
+  if (diverged != delivery_.progress.diverged) Handle(delivery::Diverged{diverged});
 }
 
 OutputStatus Output::status() const {
-  OutputStatus status{.acknowledged = acknowledged_};
-  if (const std::optional<Version>& live = placer_.live()) {
-    status.written = live->generation;
-    status.has_files = true;
-  } else if (refused() && (found_files_ || !settings_->folder)) {
-    status.written = record_.placed_generation;
-    status.has_files = true;
-  }
-  const auto add = [&](std::string_view step, const std::string& error) {
-    if (!error.empty()) status.errors.push_back(std::string(step) + error);
-  };
-  add("", placer_.error());
-  if (refused()) add("check failed: ", refused_.why);
-  if (undone()) add("verify failed, so the change was undone: ", record_.undone_because);
-  if (restarter_) add("restart failed: ", restarter_->courier().error());
-  for (const notify::Courier& courier : notifier_.couriers()) {
-    add("notify failed: ", courier.error());
-  }
-  if (prover_) add("verify failed: ", prover_->error());
-  status.state = State(!status.errors.empty());
+  OutputStatus status = StatusOf(delivery_);
+  status.name = settings_->name;
+  status.counts = counts_;
+  program_.AddCounts(status);
   return status;
 }
 
-bool Output::calling() const {
-  return (restarter_ && restarter_->courier().calling()) ||
-         std::ranges::any_of(notifier_.couriers(), &notify::Courier::calling);
+bool Output::Lacks(const std::string& key) const {
+  const std::optional<delivery::Offer>& offer = delivery_.progress.offer;
+  if (!offer) return false;
+  const auto value_in = [&](const std::optional<delivery::Version>& version) -> ValuePtr {
+    const Catalog::Item* item = version ? catalog_.Find(*version) : nullptr;
+    return item != nullptr && item->content->used.contains(key) ? item->content->used.at(key)
+                                                                : nullptr;
+  };
+  const ValuePtr wanted = value_in(offer->wanted);
+  return wanted &&
+         (offer->out_of_reach || !SameValue(wanted.get(), value_in(delivery_.record.live).get()));
 }
 
-Placer::Hooks Output::PlacerHooks() {
-  return {.surveyed = std::bind_front(&Output::OnSurveyed, this),
-          .approaching = std::bind_front(&Output::OnApproaching, this),
-          .placed = std::bind_front(&Output::OnPlaced, this),
-          .refused = std::bind_front(&Output::OnRefused, this),
-          .changed = changed_};
+std::optional<Error> Output::record_fault() const {
+  return own_record_ ? own_record_->fault() : std::nullopt;
 }
 
-Prover::Hooks Output::ProverHooks() {
-  return {.verified = [this](const Version& version) { placer_.Keep(version.content); },
-          .convicted =
-              [this](const Version& version, const std::string& why) {
-                on_refusal_({settings_->name, Refusal::Gate::kVerify, version.snapshot, why});
-                Aim();
-              },
-          .changed = [this] { Advance(); }};
+void Output::Handle(delivery::Event event) {
+  events_.push_back(std::move(event));
+  Drain();
 }
 
-Version Output::VersionOf(ContentPtr content, uint64_t generation, SnapshotPtr snapshot) const {
-  std::string id = HmacSha256(host_.hash_key, content->digest);
-  return {std::move(content), std::move(id), generation, std::move(snapshot)};
-}
-
-notify::Occasion Output::Occasion() const {
-  const std::optional<Version>& live = placer_.live();
-  return {.output = settings_->name,
-          .directory = settings_->directory(),
-          .generation = live ? live->generation : 0,
-          .quotable = {wanted_->snapshot, live ? live->snapshot : nullptr, previous_}};
-}
-
-Prover::Progress Output::progress() const {
-  const notify::Courier* restarting = restart();
-  if (notifier_.settled() && (restarting == nullptr || restarting->settled())) {
-    return Prover::Progress::kDelivered;
-  }
-  const bool tried = notifier_.tried() && (restarting == nullptr || restarting->tried());
-  return tried ? Prover::Progress::kTried : Prover::Progress::kUntold;
-}
-
-bool Output::undone() const { return prover_ && prover_->fallback() && !record_.undone.empty(); }
-
-std::string_view Output::State(bool has_errors) const {
-  if (!wanted_) return "waiting";
-  if (refused()) return "refused";
-  if (undone()) return "undone";
-  if (has_errors) return "failing";
-  if (!placer_.live() || placer_.live()->id != wanted_->id) return "writing";
-  if (wants_release() || (restarter_ && !restarter_->courier().settled())) return "restarting";
-  if (!notifier_.settled()) return "notifying";
-  return prover_ && !prover_->proven() ? "verifying" : "delivered";
-}
-
-void Output::Aim() {
-  if (!wanted_) return;
-  const bool barred = refused() && !recheck_;
-  if (undone() && (barred || wanted_->id == record_.undone)) {
-    placer_.Want(prover_->fallback(), /*checked=*/true);
-  } else if (barred) {
-    placer_.Want(placer_.live(), /*checked=*/true);
-  } else {
-    placer_.Want(wanted_, /*checked=*/!settings_->folder && wanted_->id == record_.placed);
-  }
-}
-
-void Output::OnSurveyed(const folder::Folder::Found& found) {
-  found_files_ = found.written;
-  if (found.kept && prover_) {
-    prover_->Adopt(VersionOf(std::make_shared<const Content>(Content::Of(*found.kept)),
-                             record_.verified_generation, nullptr));
-  } else if (found.kept) {
-    placer_.Keep(nullptr);  // It would be out of date by the time `verify` came back.
-  }
-  Aim();
-}
-
-void Output::OnApproaching(const Version& next, const std::function<void()>& go) {
-  if (!prover_ || host_.once) return go();
-  const bool delivered = progress() == Prover::Progress::kDelivered;
-  // Saved first: after a crash, the program's health can no longer say how it was before.
-  prover_->Prepare(next, delivered ? placer_.live() : std::nullopt, Occasion(),
-                   [this, go] { keeper_.Save(lifetime_.Guard(go)); });
-}
-
-void Output::OnPlaced(bool rewritten) {
-  const Version live = *placer_.live();
-  const bool other = record_.placed != live.id;
-  if (other) {
-    record_.placed = live.id;
-    record_.placed_generation = live.generation;
-  }
-  if (live.id == refused_.id) refused_ = {};
-  if (live.id == wanted_->id && (live.id != record_.undone || !undone())) {
-    record_.undone.clear();
-    record_.undone_because.clear();
-  }
-  if (!std::exchange(resumed_, true)) {
-    ResumeCalls(other || rewritten);
-  } else if (other || rewritten) {
-    notifier_.Announce();
-  }
-  if (prover_) prover_->OnPlaced(live, other || rewritten);
-  Aim();
-  Advance();
-}
-
-void Output::OnRefused(const Version& version, const std::string& why) {
-  const bool known = refused_.id == version.id;
-  if (version.id == wanted_->id) {
-    refused_ = {version.id, why};
-    recheck_ = false;
-  }
-  if (!known) on_refusal_({settings_->name, Refusal::Gate::kCheck, version.snapshot, why});
-  // The cause may lie outside the files, as with a host name that did not yet resolve.
-  if (const Duration wait = settings_->check->retry_after; wait > Duration::zero()) {
-    recheck_timer_.Start(wait, [this] {
-      recheck_ = true;
-      Aim();
-    });
-  }
-  Aim();
-  Advance();
-}
-
-// At the start, the record says what is owed. A target that it does not know is up to `onStart`.
-void Output::ResumeCalls(bool changed) {
-  for (size_t i = 0; i < target_ids_.size(); ++i) {
-    notify::Courier& courier = notifier_.couriers()[i];
-    const auto known = record_.accepted.find(target_ids_[i]);
-    if (known == record_.accepted.end() ? courier.target().on_start : changed || !known->second) {
-      courier.Owe();
+void Output::Drain() {
+  if (std::exchange(draining_, true)) return;
+  const delivery::TimePoint now = std::chrono::steady_clock::now();
+  delivery::Work work;
+  do {
+    for (; !events_.empty(); events_.pop_front()) {
+      const bool looked = delivery_.progress.looked;
+      for (const Notice& notice : Apply(delivery_, events_.front(), now)) Report(notice);
+      if (!looked && delivery_.progress.looked && snapshot_) Offer();
     }
-  }
-}
-
-void Output::Advance() {
-  if (resumed_) {
-    if (!host_.once && !stopping_) StartCalls();
-    Acknowledge();
-    record_.accepted.clear();
-    for (size_t i = 0; i < target_ids_.size(); ++i) {
-      record_.accepted[target_ids_[i]] = notifier_.couriers()[i].settled();
+    program_.CancelOthers(delivery_);
+    work = Next(delivery_, now);
+    for (const delivery::Job& job : work.start) {
+      Apply(delivery_, delivery::Started{job}, now);
+      Start(job);
     }
-  }
-  keeper_.Save();
+  } while (!events_.empty());
+  catalog_.KeepOnly(delivery_, LiveIsAcknowledged(delivery_));
+  work.wake ? timer_.Start(*work.wake - now, [this] { Drain(); }) : timer_.Stop();
+  draining_ = false;
   changed_();
 }
 
-void Output::StartCalls() {
-  const Version& live = *placer_.live();
-  // Without a folder, the program would read newer files, which have not passed the check.
-  if (!settings_->folder && live.id != wanted_->id) return;
-  const notify::Occasion occasion = Occasion();
-  if (restarter_) restarter_->Pump(live.snapshot.get(), occasion);
-  if (!restarter_ || !restarter_->courier().calling()) notifier_.Pump(occasion);
-  if (prover_) prover_->Pump(progress(), occasion);
+void Output::Offer() {
+  const Contents::Forms& forms = snapshot_->Get<Contents>()->by_output.at(settings_->name);
+  const bool stamped = settings_->restart.has_value();
+  delivery::Offer offer{.rollback = pinned_,
+                        .out_of_reach = pinned_ && !settings_->read_directly.empty()};
+  if (forms.held) offer.held = catalog_.AddOffered(forms.held, snapshot_, stamped);
+  offer.wanted = catalog_.AddOffered(forms.wanted, snapshot_, stamped);
+  events_.emplace_back(std::move(offer));
 }
 
-void Output::Acknowledge() {
-  const Version& live = *placer_.live();
-  const bool restarted = !restarter_ || (!wants_release() && restarter_->courier().settled());
-  if (!restarted || (prover_ && !prover_->proven()) || stopping_) return;
-  acknowledged_ =
-      std::max(std::min(acknowledged_, live.generation), notifier_.Accepted(live.generation));
-  if (!notifier_.settled()) return;
-  previous_ = live.snapshot;
-  if (restarter_ && live.snapshot == wanted_->snapshot) restarter_->Forget();
+void Output::Start(const delivery::Job& job) {
+  const FolderWriter::Done done =
+      lifetime_.Guard([this, id = job.id](delivery::Finished::Result result) {
+        Handle(delivery::Finished{id, std::move(result)});
+      });
+  const Catalog::Item* item = job.version ? catalog_.Find(*job.version) : nullptr;
+  const ContentPtr content = item != nullptr ? item->content : nullptr;
+  switch (job.task) {
+    case Task::kLook:
+      return Look(done);
+    case Task::kStage:
+      if (!folder_) return done(delivery::Staged{});
+      if (!content) return done(delivery::Failed{"the files to go back to are gone"});
+      return folder_->Stage(
+          content,
+          {.whole = settings_->check && job.purpose == delivery::Purpose::kDeliver,
+           .from_copy = job.purpose < delivery::Purpose::kKeep,
+           .reread = job.reread && job.purpose != delivery::Purpose::kDeliver},
+          done);
+    case Task::kCheckStaged:
+      return program_.Check(job, folder_.value().staged(), done);
+    case Task::kCheckInPlace:
+      return program_.Check(job, {}, done);
+    case Task::kKeep:
+      return folder_.value().Keep(content, job.version && job.version->verified, done);
+    case Task::kSwap:
+      return folder_.value().Swap(content, done);
+    case Task::kSweep:
+      return folder_.value().Sweep(done);
+    case Task::kCall:
+      return program_.Call(job, done);
+    case Task::kRestart:
+      return program_.Restart(job, delivery_.record, done);
+    case Task::kProbeBefore:
+    case Task::kProbe:
+      return program_.Probe(job, delivery_.record, done);
+    case Task::kSave:
+      return Save([done] { done(delivery::Done{}); });
+    case Task::kRelease:
+      return Release(done);
+  }
+}
+
+void Output::Look(const FolderWriter::Done& done) {
+  if (!folder_) return done(Load({}));
+  folder_->Look(!shared_.file && delivery_.settings.saves,
+                [this, done](const Result<FolderWriter::Survey>& survey) {
+                  survey.ok() ? done(Load(*survey))
+                              : done(delivery::Failed{survey.error().ToString()});
+                });
+}
+
+delivery::Looked Output::Load(const FolderWriter::Survey& survey) {
+  const auto inherited = shared_.records.find(settings_->name);
+  const bool from_folder = inherited == shared_.records.end() && !survey.loaded.records.empty();
+  StoredRecord stored;
+  if (from_folder) stored = survey.loaded.records.begin()->second;
+  if (inherited != shared_.records.end()) stored = inherited->second;
+  if (shared_.file) stored.key = host_.hash_key;
+  catalog_ = Catalog(stored.key.empty() ? RandomHex(32) : stored.key);
+  delivery_.settings = DeliverySettings(*settings_, host_, catalog_.key());
+  if (from_folder) ForgetEarlierProcess(stored.record, delivery_.settings);
+  if (const std::optional<Error>& damage = survey.loaded.damage) {
+    logger_.Warn("starting without the delivery record", {{"error", damage->ToString()}});
+    if (inherited == shared_.records.end()) stored.record.lost = true;
+  }
+
+  delivery::Looked looked{std::move(stored.record)};
+  if (survey.found) looked.found = catalog_.AddFound(survey.found);
+  if (survey.kept) {
+    looked.kept = catalog_.AddFound(survey.kept);
+    looked.kept->verified = survey.kept_is_verified;
+  }
+  if (!shared_.file && delivery_.settings.saves) {
+    own_record_.emplace(host_.loop, survey.record_path, RecordFile::Place::kOutputFolder, changed_);
+  }
+  return looked;
+}
+
+void Output::Save(const std::function<void()>& done) {
+  const StoredRecord& stored =
+      shared_.records[settings_->name] = {delivery_.record, shared_.file ? "" : catalog_.key()};
+  if (shared_.file) return shared_.file->Save(shared_.records, {.mode = 0600}, done);
+  if (!own_record_) return;
+  // It has its own key, so it is open to nobody who could not read the files. The key of a mark
+  // stays private even from those, since the files may come to hold a secret.
+  folder::File like = FileToHold(catalog_.PrivateFiles(), settings_->folder.value().access);
+  if (settings_->uses_mark()) like.mode = 0600;
+  own_record_->Save({{settings_->name, stored}}, like, done);
+}
+
+void Output::Release(const FolderWriter::Done& done) {
+  std::vector<OutputValue> values;
+  for (const Hold& hold : snapshot_->Get<Contents>()->holds.at(settings_->name)) {
+    values.push_back({settings_->name, hold.key, hold.wanted});
+  }
+  host_.engine.release(std::move(values), [done](const Errors& errors) {
+    errors.empty() ? done(delivery::Done{}) : done(delivery::Failed{ToString(errors)});
+  });
+}
+
+void Output::Report(const Notice& notice) {
+  using Kind = Notice::Kind;
+  LocalFailure failure{
+      .output = settings_->name, .generation = notice.generation, .reason = notice.reason};
+  switch (notice.kind) {
+    case Kind::kWritten:
+    case Kind::kRepaired:
+      return logger_.Info(notice.kind == Kind::kWritten ? "files written" : "files repaired",
+                          {{"output", settings_->name}, {"generation", notice.generation}});
+    case Kind::kSetback:
+      return logger_.Error("cannot deliver",
+                           {{"output", settings_->name}, {"error", notice.reason}});
+    case Kind::kAbandoned:
+      program_.CountAbandoned(notice.target);
+      return logger_.Warn("call failed",
+                          {{"output", settings_->name},
+                           {"error", StatusOf(delivery_).notify[notice.target].error}});
+    case Kind::kCheckFailed:
+    case Kind::kVerifyFailed: {
+      const std::string what = notice.kind == Kind::kCheckFailed ? "check failed" : "verify failed";
+      logger_.Error(what, {{"output", settings_->name},
+                           {"generation", notice.generation},
+                           {"error", notice.reason}});
+      failure.last_good_generation = delivery_.progress.acknowledged;
+      if (notice.restart_only && notice.generation > 0) {
+        failure.last_good_generation =
+            std::min(failure.last_good_generation, notice.generation - 1);
+      }
+      failure.sources = settings_->selection.sources;
+      failure.reason = what + ": " + notice.reason;
+      break;
+    }
+    case Kind::kRefused:
+      ++counts_.refused;
+      failure.stage = LocalFailure::Stage::kRefused;
+      break;
+    case Kind::kUndone:
+      ++counts_.undone;
+      logger_.Warn("change undone",
+                   {{"output", settings_->name}, {"generation", notice.generation}});
+      failure.stage = LocalFailure::Stage::kUndone;
+      break;
+    case Kind::kLeftInPlace:
+      failure.stage = LocalFailure::Stage::kLeftInPlace;
+  }
+  host_.engine.report_failure(failure);
 }
 
 }  // namespace hotconf::outputs

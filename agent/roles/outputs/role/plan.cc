@@ -4,39 +4,41 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "agent/roles/action/caller.h"
+#include "agent/roles/action/action_runner.h"
+#include "agent/roles/outputs/folder/folder.h"
+#include "agent/roles/outputs/role/catalog.h"
 #include "agent/roles/outputs/role/content.h"
 #include "agent/roles/outputs/role/feature.h"
 #include "agent/roles/outputs/role/outputs_role.h"
+#include "base/core/hash.h"
 
 namespace hotconf::outputs {
 namespace {
 
-Result<void> RunCheck(const Settings& settings, const SnapshotPtr& snapshot,
+Result<void> RunCheck(const Settings& settings, const Catalog& catalog, uint64_t generation,
                       const std::filesystem::path& files) {
-  const notify::Action& action = settings.check->action;
-  const notify::Outcome outcome =
-      notify::RunCommand(action, {settings.name, files, snapshot->generation, {snapshot}});
+  const action::Action& check = settings.check.value().action;
+  const action::Outcome outcome = action::RunCommand(
+      check, {settings.name, files, generation, [&catalog] { return catalog.Secrets(); }});
   if (outcome.ok()) return {};
-  return Error{"check failed: " + action.Label() + " " + outcome.message};
-}
-
-Result<void> RehearseIn(const std::filesystem::path& scratch, const Settings& settings,
-                        const SnapshotPtr& snapshot) {
-  folder::Folder folder({.path = scratch, .sync = false});
-  const ContentPtr& content = snapshot->Get<Contents>()->by_output.at(settings.name);
-  const auto staged = folder.Stage(content->files, /*whole=*/true);
-  return staged.ok() ? RunCheck(settings, snapshot, staged->value_or(scratch)) : staged.error();
+  return Error{"check failed: " + check.Label() + " " + outcome.message};
 }
 
 Result<void> RehearseOne(const Settings& settings, const SnapshotPtr& snapshot) {
-  if (!settings.folder) return RunCheck(settings, snapshot, {});
+  Catalog catalog(RandomHex(32));
+  const ContentPtr& wanted = snapshot->Get<Contents>()->by_output.at(settings.name).wanted;
+  const ContentPtr content = catalog.Find(catalog.AddOffered(wanted, snapshot, false))->content;
+  if (!settings.folder) return RunCheck(settings, catalog, snapshot->generation, {});
   std::error_code error;
   std::string scratch = std::filesystem::temp_directory_path(error) / "hotconf-check-XXXXXX";
   if (error || mkdtemp(scratch.data()) == nullptr) {
     return Error::FromErrno("cannot make a temporary folder", error ? error.value() : errno);
   }
-  Result<void> result = RehearseIn(scratch, settings, snapshot);
+  folder::Folder folder({.path = scratch, .sync = false});
+  const auto staged = folder.Stage(content->files, {.whole = true});
+  Result<void> result =
+      staged.ok() ? RunCheck(settings, catalog, snapshot->generation, staged->set.value_or(scratch))
+                  : staged.error();
   std::filesystem::remove_all(scratch, error);
   return result;
 }
@@ -55,6 +57,16 @@ Duration Plan::proving_time() const {
   return longest;
 }
 
+std::vector<std::filesystem::path> Plan::files() const {
+  std::vector<std::filesystem::path> templates;
+  for (const SettingsPtr& output : outputs_) {
+    for (const RenderedFile& file : output->rendered) {
+      if (!file.template_path.empty()) templates.push_back(file.template_path);
+    }
+  }
+  return templates;
+}
+
 Errors Plan::Rehearse(const SnapshotPtr& snapshot) const {
   Errors errors;
   for (const SettingsPtr& settings : outputs_) {
@@ -66,7 +78,10 @@ Errors Plan::Rehearse(const SnapshotPtr& snapshot) const {
 }
 
 Result<std::unique_ptr<Role>> Plan::Start(const Host& host) const {
-  return std::make_unique<OutputsRole>(host, *this);
+  Result<LoadedRecords> loaded =
+      host.state_dir.empty() ? LoadedRecords{} : LoadRecords(OutputsRole::RecordPath(host));
+  if (!loaded.ok()) return loaded.error();
+  return std::make_unique<OutputsRole>(host, *this, *std::move(loaded));
 }
 
 Feature MakeFeature() {

@@ -1,105 +1,168 @@
 #include "agent/roles/outputs/role/record.h"
 
-#include <chrono>
-#include <limits>
-#include <utility>
-
-#include "base/core/files.h"
+#include "agent/roles/outputs/folder/comment.h"
 #include "base/core/json.h"
+
+namespace hotconf::delivery {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Told, {{Told::kOwed, "owed"},
+                                    {Told::kSpared, "spared"},
+                                    {Told::kAccepted, "accepted"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Gate, {{Gate::kCheck, "check"}, {Gate::kVerify, "verify"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Record::Missing, {{Record::Missing::kUnknown, "unknown"},
+                                               {Record::Missing::kAsOffered, "asOffered"},
+                                               {Record::Missing::kAbsent, "absent"}})
+
+}  // namespace hotconf::delivery
 
 namespace hotconf::outputs {
 namespace {
 
-constexpr int kRecordVersion = 1;
+using delivery::Record;
+using delivery::Version;
 
-Json RecordJson(const Record& record) {
-  Json restarts = Json::object();
-  for (const auto& [key, restart] : record.restarts) {
-    restarts[key] = {{"before", restart.before}, {"running", restart.running}};
-  }
-  return {{"placed", record.placed},
-          {"placedGeneration", record.placed_generation},
-          {"accepted", record.accepted},
-          {"restarts", restarts},
-          {"verified", record.verified},
-          {"verifiedGeneration", record.verified_generation},
-          {"onTrial", record.on_trial},
-          {"undone", record.undone},
-          {"undoneBecause", record.undone_because}};
+constexpr int kRecordVersion = 2;
+
+Json VersionJson(const std::optional<Version>& version) {
+  if (!version) return nullptr;
+  return {{"id", version->id},
+          {"fingerprint", version->fingerprint},
+          {"generation", version->generation},
+          {"mark", version->mark},
+          {"stamps", version->stamps ? Json(*version->stamps) : Json()},
+          {"checkedBy", version->checked_by},
+          {"verified", version->verified},
+          {"damaged", version->damaged}};
 }
 
-// Throws Json::exception.
-Record RecordFrom(const Json& json) {
-  Record record;
-  json.at("placed").get_to(record.placed);
-  json.at("placedGeneration").get_to(record.placed_generation);
-  json.at("accepted").get_to(record.accepted);
-  for (const auto& restart : json.at("restarts").items()) {
-    restart.value().at("before").get_to(record.restarts[restart.key()].before);
-    restart.value().at("running").get_to(record.restarts[restart.key()].running);
+Json RecordJson(const Record& record) {
+  Json json = {{"lost", record.lost},           {"live", VersionJson(record.live)},
+               {"told", record.told},           {"exposed", record.exposed},
+               {"running", record.running},     {"missing", record.missing},
+               {"restarted", record.restarted}, {"fallback", VersionJson(record.fallback)},
+               {"onTrial", record.on_trial},    {"rejections", Json::array()},
+               {"check", record.check}};
+  if (const auto& swap = record.swap) {
+    json["swap"] = {{"to", VersionJson(swap->to)}, {"healthyBefore", swap->healthy_before}};
   }
-  json.at("verified").get_to(record.verified);
-  json.at("verifiedGeneration").get_to(record.verified_generation);
-  json.at("onTrial").get_to(record.on_trial);
-  json.at("undone").get_to(record.undone);
-  json.at("undoneBecause").get_to(record.undone_because);
+  for (const delivery::Rejection& rejection : record.rejections) {
+    json["rejections"].push_back({{"id", rejection.id},
+                                  {"generation", rejection.generation},
+                                  {"gate", rejection.gate},
+                                  {"reason", rejection.reason},
+                                  {"recheck", rejection.recheck},
+                                  {"reported", rejection.reported}});
+  }
+  if (const auto& suspect = record.suspect) {
+    json["suspect"] = {
+        {"stamps", suspect->stamps}, {"reason", suspect->reason}, {"proven", suspect->proven}};
+  }
+  return json;
+}
+
+// These three throw Json::exception.
+std::optional<Version> VersionFrom(const Json& json) {
+  if (json.is_null()) return std::nullopt;
+  Version version{.id = json.at("id"),
+                  .fingerprint = json.at("fingerprint"),
+                  .generation = json.at("generation"),
+                  .mark = json.at("mark"),
+                  .checked_by = json.at("checkedBy"),
+                  .verified = json.at("verified"),
+                  .damaged = json.at("damaged")};
+  if (!json.at("stamps").is_null()) json.at("stamps").get_to(version.stamps.emplace());
+  return version;
+}
+
+Record RecordFrom(const Json& json) {
+  Record record{.lost = json.at("lost"),
+                .live = VersionFrom(json.at("live")),
+                .exposed = json.at("exposed"),
+                .missing = json.at("missing"),
+                .restarted = json.at("restarted"),
+                .fallback = VersionFrom(json.at("fallback")),
+                .on_trial = json.at("onTrial"),
+                .check = json.at("check")};
+  json.at("told").get_to(record.told);
+  json.at("running").get_to(record.running);
+  if (const auto to = VersionFrom(JsonAt(json, {"swap", "to"}))) {
+    record.swap = {*to, json.at("swap").at("healthyBefore")};
+  }
+  for (const Json& item : json.at("rejections")) {
+    record.rejections.push_back({item.at("id"), item.at("generation"), item.at("gate"),
+                                 item.at("reason"), item.at("recheck"), item.at("reported")});
+  }
+  if (const Json& suspect = JsonAt(json, {"suspect"}); !suspect.is_null()) {
+    record.suspect = {suspect.at("stamps").get<delivery::Stamps>(), suspect.at("reason"),
+                      suspect.at("proven")};
+  }
   return record;
 }
 
-Result<void> WriteRecords(const std::filesystem::path& file, const Records& records) {
-  const Result<void> made = MakeFolder(file.parent_path(), 0700);
-  return made.ok() ? ReplaceFile(file, SerializeRecords(records), 0600) : made;
+Record RecordFromVersion1(const Json& json) {
+  Record record{.on_trial = json.at("onTrial")};
+  const std::string placed = json.at("placed");
+  const std::string verified = json.at("verified");
+  if (!placed.empty()) {
+    record.live = {
+        .id = placed, .generation = json.at("placedGeneration"), .verified = placed == verified};
+  }
+  for (const auto& target : json.at("accepted").items()) {
+    record.told[target.key()] =
+        target.value().get<bool>() ? delivery::Told::kAccepted : delivery::Told::kOwed;
+  }
+  // It has only the keys on their way to the program, with what they were before.
+  delivery::Stamps before;
+  for (const auto& restart : json.at("restarts").items()) {
+    const auto stamp = [&](const char* name) {
+      return restart.value().at(name).get<std::string>();
+    };
+    record.running[restart.key()] = stamp("running");
+    before[restart.key()] = stamp("before");
+  }
+  if (!verified.empty()) {
+    record.fallback = {.id = verified,
+                       .generation = json.at("verifiedGeneration"),
+                       .stamps = before,
+                       .verified = true};
+    if (placed == verified && !before.empty()) record.live.value().stamps = before;
+  }
+  if (const std::string undone = json.at("undone"); !undone.empty()) {
+    record.rejections.push_back({.id = undone,
+                                 .gate = delivery::Gate::kVerify,
+                                 .reason = json.at("undoneBecause"),
+                                 .reported = true});
+  }
+  return record;
 }
 
 }  // namespace
 
-std::string SerializeRecords(const Records& records) {
+Json EncodeRecords(const Records& records) {
   Json outputs = Json::object();
-  for (const auto& [name, record] : records) outputs[name] = RecordJson(record);
-  return DumpJson({{"version", kRecordVersion}, {"outputs", outputs}}, 2) + "\n";
+  for (const auto& [name, stored] : records) {
+    outputs[name] = RecordJson(stored.record);
+    if (!stored.key.empty()) outputs[name]["key"] = stored.key;
+  }
+  return {{"version", kRecordVersion}, {"outputs", outputs}};
 }
 
 Result<Records> ParseRecords(std::string_view text) {
-  const Result<Json> json = ParseJson(text);
+  const Result<Json> json = folder::ParseComment(text);
   if (!json.ok()) return json.error();
-  if (JsonAt(*json, {"version"}) != kRecordVersion) return Error{"has an unknown version"};
+  const Json& version = JsonAt(*json, {"version"});
+  if (version != 1 && version != kRecordVersion) return Error{"has an unknown version"};
   try {
     Records records;
     for (const auto& output : json->at("outputs").items()) {
-      records[output.key()] = RecordFrom(output.value());
+      const Json& record = output.value();
+      records[output.key()] = {version == 1 ? RecordFromVersion1(record) : RecordFrom(record),
+                               JsonText(record, {"key"})};
     }
     return records;
   } catch (const Json::exception&) {
     return Error{"is not a delivery record"};
   }
-}
-
-RecordKeeper::RecordKeeper(Loop& loop, std::filesystem::path file, std::function<void()> changed)
-    : file_(std::move(file)),
-      changed_(std::move(changed)),
-      writer_(loop, Backoff(std::chrono::milliseconds(100), std::chrono::seconds(5)),
-              [this](const Result<void>& outcome) { OnOutcome(outcome); }) {
-  if (file_.empty()) return;
-  const Result<std::string> text = ReadFile(file_, std::numeric_limits<size_t>::max());
-  Result<Records> read = text.ok() ? ParseRecords(*text) : text.error();
-  if (read.ok()) {
-    sent_ = records_ = *std::move(read);
-  } else if (read.error().code != ErrorCode::kNotFound) {
-    fault_ = read.error().In(file_.native());
-  }
-}
-
-void RecordKeeper::Save(std::function<void()> then) {
-  if (!file_.empty() && sent_ != records_) {
-    sent_ = records_;
-    writer_.Write([file = file_, records = records_] { return WriteRecords(file, records); });
-  }
-  if (then) writer_.AfterWriting([go = std::move(then)](const Result<void>&) { go(); });
-}
-
-void RecordKeeper::OnOutcome(const Result<void>& outcome) {
-  const auto fault = outcome.ok() ? std::nullopt : std::optional(outcome.error());
-  if (std::exchange(fault_, fault) != fault) changed_();
 }
 
 }  // namespace hotconf::outputs

@@ -1,13 +1,14 @@
 #pragma once
 
-#include "agent/roles/outputs/role/output.h"
+#include <string>
+
+#include "agent/role/output_status.h"
 #include "base/core/json_fwd.h"
 #include "base/core/metrics.h"
 
 namespace hotconf::outputs {
 
-// Its item of `outputs` in /v1/status.
-Json DescribeOutput(const Output& output);
-void MeasureOutput(const Output& output, Metrics& metrics);
+Json DescribeOutput(const OutputStatus& status, const std::string& directory);
+void MeasureOutput(const OutputStatus& status, Metrics& metrics);
 
 }  // namespace hotconf::outputs

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/core/hash.h"
 #include "base/core/text.h"
 #include "base/document/scalars.h"
 
@@ -61,10 +62,12 @@ fs::path WayDown(const fs::path& outer, const fs::path& inner) {
 }
 
 folder::FolderOptions ReadFolder(const Reader& from, const PlanContext& context) {
-  const bool plain = from["layout"].OneOf({"linked", "plain"}) == "plain";
+  const std::string layout = from["layout"].OneOf({"linked", "plain", "overwrite"});
   folder::FolderOptions options{
       .path = from["directory"].Path(fs::absolute(context.base / ".")),
-      .layout = plain ? folder::Layout::kPlain : folder::Layout::kLinked,
+      .layout = layout == "plain"       ? folder::Layout::kPlain
+                : layout == "overwrite" ? folder::Layout::kOverwrite
+                                        : folder::Layout::kLinked,
       .access = {.folder_mode = ReadMode(from["directoryMode"], 0755, S_IRWXU),
                  .owner = ReadAccount(from["owner"], &passwd::pw_uid, getpwnam_r),
                  .group = ReadAccount(from["group"], &group::gr_gid, getgrnam_r)},
@@ -153,9 +156,8 @@ void ReadFiles(const Reader& from, const PlanContext& context, Settings& setting
     return;
   }
   settings.folder = ReadFolder(from, context);
-  settings.mode = ReadMode(from["mode"], settings.mode);
-  settings.secret_mode =
-      ReadMode(from["secretMode"], from["mode"].present() ? settings.mode : settings.secret_mode);
+  if (from["mode"].present()) settings.mode = ReadMode(from["mode"], 0);
+  if (from["secretMode"].present()) settings.secret_mode = ReadMode(from["secretMode"], 0);
   for (const Reader& item : from["render"].Items()) {
     settings.rendered.push_back(ReadRendered(item, context));
   }
@@ -168,32 +170,56 @@ void ReadFiles(const Reader& from, const PlanContext& context, Settings& setting
 }
 
 void ReadCalls(const Reader& from, const PlanContext& context, Settings& settings) {
-  const notify::Surroundings around{context.base, settings.folder.has_value(),
+  const action::Surroundings around{context.base, settings.folder.has_value(),
                                     context.has_kubernetes};
-  if (from["check"].present()) settings.check = notify::ReadCheck(from["check"], around);
-  if (from["restart"].present()) settings.restart = notify::ReadRestart(from["restart"], around);
-  if (from["verify"].present()) settings.verify = notify::ReadVerify(from["verify"], around);
-  notify::NotifyOptions& calls = settings.notify;
-  calls.targets = notify::ReadNotify(from["notify"], around);
-  calls.in_order = from["notifyInOrder"].Bool();
-  const Reader gather = from["gather"];
-  gather.Only({"quiet", "maxDelay"});
-  calls.quiet = gather["quiet"].Time(calls.quiet);
-  calls.max_delay = gather["maxDelay"].Time(std::max(calls.max_delay, calls.quiet));
+  if (from["check"].present()) settings.check = action::ReadCheck(from["check"], around);
+  if (from["restart"].present()) settings.restart = action::ReadRestart(from["restart"], around);
+  settings.notify = action::ReadNotify(from["notify"], around);
+  settings.notify_in_order = from["notifyInOrder"].Bool();
+  if (from["verify"].present())
+    settings.verify = action::ReadVerify(from["verify"], around, settings.notify);
+  if (settings.check) settings.pace.recheck = settings.check->retry_after;
+  if (settings.uses_mark() && !settings.folder)
+    from["verify"].Fail("{mark} needs the output to have a `directory`");
   if (!settings.folder && !settings.check && !settings.restart && !settings.verify &&
       !from["notify"].present()) {
     from.Fail("would do nothing; give it a `directory`, or something to check or notify");
   }
 }
 
-Pace ReadPace(const Reader& from) {
-  const Pace usual;
+delivery::Pace ReadPace(const Reader& from) {
+  const delivery::Pace usual;
+  from["gather"].Only({"quiet", "maxDelay"});
   from["repair"].Only({"after", "every"});
-  return {.linger = from["linger"].Time(usual.linger),
+  const Duration quiet = from["gather"]["quiet"].Time(usual.quiet);
+  return {.quiet = quiet,
+          .max_delay = from["gather"]["maxDelay"].Time(std::max(usual.max_delay, quiet)),
+          .linger = from["linger"].Time(usual.linger),
           .repair_after = from["repair"]["after"].PositiveTime(usual.repair_after),
           .repair_every = from["repair"]["every"].PositiveTime(usual.repair_every),
-          .write_retry = from["writeRetry"].PositiveTime(usual.write_retry),
-          .stop_timeout = from["stopTimeout"].Time(usual.stop_timeout)};
+          .write_retry = from["writeRetry"].PositiveTime(usual.write_retry)};
+}
+
+// What depends on the sources that it takes.
+void Relate(Settings& settings, const PlanContext& context) {
+  const Selection& selection = settings.selection;
+  Digest content;
+  for (const PlanContext::SourceSummary& source : context.sources) {
+    if (!selection.sources.empty() && std::ranges::count(selection.sources, source.name) == 0)
+      continue;
+    content.Add(source.place);
+    if (source.isolate) settings.isolated.insert(source.name);
+    if (!settings.folder && !source.local.empty()) settings.read_directly.insert(source.name);
+  }
+  if (!settings.folder) return;
+  content.Add(Join(selection.keys, "\n")).Add(Join(settings.copy, "\n"));
+  for (const RenderedFile& file : settings.rendered) content.Add(file.name);
+  const auto brief = [](const Digest& digest) { return Sha256(digest.Finish()).substr(0, 16); };
+  settings.folder->writer = {
+      context.file.empty() ? "" : brief(Digest().Add(context.file.native()).Add(settings.name)),
+      brief(content)};
+  settings.folder->verifies = settings.verify.has_value();
+  settings.folder->may_undo = settings.verify || settings.check;
 }
 
 Settings ReadOne(const Reader& from, const PlanContext& context, size_t index) {
@@ -210,6 +236,8 @@ Settings ReadOne(const Reader& from, const PlanContext& context, size_t index) {
   settings.name = from["name"].Text(settings.folder ? settings.folder->path.native()
                                                     : fmt::format("outputs[{}]", index));
   if (settings.name.empty()) from["name"].Fail("must not be empty");
+  settings.stop_timeout = from["stopTimeout"].Time(settings.stop_timeout);
+  Relate(settings, context);
   return settings;
 }
 
@@ -226,6 +254,12 @@ void Separate(Settings& earlier, Settings& later, const Reader& from) {
 }
 
 }  // namespace
+
+bool Settings::RunsAs(const Settings& other) const {
+  return name == other.name && as_written == other.as_written &&
+         read_directly == other.read_directly &&
+         (!folder || folder->writer == other.folder.value().writer);
+}
 
 bool Selection::AllowsKey(std::string_view key) const {
   return keys.empty() || MatchesAnyGlob(keys, key);

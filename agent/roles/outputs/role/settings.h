@@ -5,14 +5,15 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "agent/role/role.h"
-#include "agent/roles/action/notifier.h"
 #include "agent/roles/action/read.h"
-#include "agent/roles/outputs/folder/folder.h"
+#include "agent/roles/outputs/delivery/settings.h"
+#include "agent/roles/outputs/folder/options.h"
 #include "agent/roles/outputs/render/formats.h"
 #include "agent/roles/outputs/render/template.h"
 #include "base/document/reader.h"
@@ -26,7 +27,7 @@ struct Selection {
 
   bool AllowsKey(std::string_view key) const;
   bool AllowsSource(const Entry& entry) const;
-  // Whether a template may use the value, and a restart is for it. True of schema defaults too.
+  // Whether a template may use the value. True of schema defaults too.
   bool Sees(const Value& value) const;
   // Whether it is one of the output's entries. A default is only if `keys` alone asks for it.
   bool Picks(const Value& value) const;
@@ -39,33 +40,35 @@ struct RenderedFile {
   std::optional<mode_t> mode;
 };
 
-struct Pace {
-  Duration linger = std::chrono::seconds(2);        // How long a replaced set stays for readers.
-  Duration repair_after = std::chrono::seconds(1);  // From a sign of change in the folder.
-  Duration repair_every = std::chrono::minutes(1);  // Without one.
-  Duration write_retry = std::chrono::seconds(5);   // The longest wait after a failure.
-  Duration stop_timeout = std::chrono::seconds(2);  // For calls in flight at shutdown.
-};
-
 // One item of `outputs`.
 struct Settings {
   std::string name;
   std::string as_written;  // Equal if nothing but templates' text can differ.
   Selection selection;
   std::optional<folder::FolderOptions> folder;
-  mode_t mode = 0644;
-  mode_t secret_mode = 0600;
+  std::optional<mode_t> mode;
+  std::optional<mode_t> secret_mode;
   std::vector<RenderedFile> rendered;
   std::vector<std::string> copy;  // With `rendered`: globs of entries to write beside them.
   folder::Names others_folders;   // Other outputs' folders within this one.
   bool expand_env = false;        // Fills in each $(NAME) of a copied entry.
   std::map<std::string, std::string> refusals;  // By glob: why such an entry is invalid.
-  std::optional<notify::CheckOptions> check;
-  notify::NotifyOptions notify;
-  std::optional<notify::Target> restart;
-  std::optional<notify::VerifyOptions> verify;
-  Pace pace;
+  std::optional<action::CheckOptions> check;
+  std::vector<action::Target> notify;
+  bool notify_in_order = false;
+  std::optional<action::Target> restart;
+  std::optional<action::VerifyOptions> verify;
+  delivery::Pace pace;
+  Duration stop_timeout = std::chrono::seconds(2);  // For calls in flight at shutdown.
+  std::set<std::string> isolated;                   // The sources with `onInvalid: isolate`.
+  // Without a folder: the local sources that it takes, whose files its program is taken to read.
+  std::set<std::string> read_directly;
 
+  bool uses_mark() const {
+    return verify && (verify->probe.SendsMark() || verify->probe.ExpectsMark());
+  }
+  // Whether an output that runs with these can go on with `other`.
+  bool RunsAs(const Settings& other) const;
   // Empty if it has none.
   std::filesystem::path directory() const { return folder ? folder->path : ""; }
 };

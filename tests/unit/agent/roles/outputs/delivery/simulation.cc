@@ -330,8 +330,7 @@ Simulation::Result Simulation::Fail(const Job& job, uint32_t choice) {
 }
 
 Simulation::Result Simulation::Look() const {
-  Looked looked{.record = in_memory_.value_or(disk_.record.value_or(Record{})),
-                .record_lost = !in_memory_ && disk_.record_lost};
+  Looked looked{in_memory_.value_or(disk_.record.value_or(Record{.lost = disk_.record_lost}))};
   const auto found = [](const Content& content) {
     return Version{.id = content.id(), .fingerprint = "of " + content.id()};
   };

@@ -1,0 +1,258 @@
+#include "agent/roles/outputs/role/content_builder.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "agent/roles/outputs/role/expand.h"
+#include "base/core/hash.h"
+#include "base/core/text.h"
+#include "config/fault.h"
+
+namespace hotconf::outputs {
+namespace {
+
+constexpr std::string_view kMarkKey = "hotconf.mark";
+
+// Those who may read all that has gone into a file.
+class Audience {
+ public:
+  void Narrow(const Value& value) { value.secret ? Close() : Narrow(value.readers()); }
+  void Close() { Narrow(Readers{.everyone = false}); }
+  const Readers& readers() const { return readers_; }
+
+ private:
+  void Narrow(const Readers& other) {
+    if (other.everyone) return;
+    if (readers_.everyone) readers_ = other;
+    if (readers_.group != other.group) readers_.group.reset();
+  }
+
+  Readers readers_;
+};
+
+struct Planned {
+  folder::File file;
+  std::string hash;
+  const Value* value = nullptr;  // Null for a rendered file.
+};
+using PlannedFiles = std::map<std::string, Planned, std::less<>>;
+
+Content ContentOf(const PlannedFiles& plan) {
+  Content content;
+  Digest digest;
+  Digest fingerprint;
+  for (const auto& [name, planned] : plan) {
+    const folder::File& file = content.files.emplace_back(planned.file);
+    digest.Add(name).Add(planned.hash).Add(std::to_string(file.mode));
+    // Files that were found have an owner too, and a group that means nothing in particular.
+    if (file.group && !file.owner) digest.Add(std::to_string(*file.group));
+    fingerprint.Add(name).Add(planned.hash);
+  }
+  content.digest = digest.Finish();
+  content.fingerprint = fingerprint.Finish();
+  return content;
+}
+
+class ContentBuilder {
+ public:
+  ContentBuilder(const Settings& settings, const std::vector<ValuePtr>& values,
+                 const Limits& limits, Findings& findings)
+      : settings_(settings), values_(values), limits_(limits), findings_(findings) {
+    std::ranges::copy_if(values, std::back_inserter(picked_),
+                         [&](const ValuePtr& value) { return settings.selection.Picks(*value); });
+  }
+
+  Content Build() && {
+    WarnOfOverridden();
+    if (!settings_.folder) return WithoutFiles();
+    for (const RenderedFile& file : settings_.rendered) Add(Render(file, "0"));
+    for (const ValuePtr& value : picked_) {
+      if (settings_.rendered.empty() || MatchesAnyGlob(settings_.copy, value->key)) Copy(value);
+    }
+    for (const auto& [name, planned] : plan_) RefuseClashes(name, planned);
+    Content content = ContentOf(plan_);
+    if (!marked_.empty() && findings_.errors.empty()) {
+      const std::string mark = Sha256(content.digest).substr(0, 16);
+      for (const RenderedFile* file : std::exchange(marked_, {}))
+        plan_[file->name] = Render(*file, mark);
+      content = ContentOf(plan_);
+      content.mark = mark;
+    } else if (settings_.uses_mark() && findings_.errors.empty()) {
+      findings_.errors.push_back(
+          Error{"`verify` asks for {mark}, but no template writes {{hotconf.mark}}"}.In(
+              "output " + settings_.name));
+    }
+    content.used = std::move(used_);
+    content.expanded = std::move(expanded_);
+    return content;
+  }
+
+ private:
+  Content WithoutFiles() const {
+    Digest digest;
+    for (const ValuePtr& value : picked_) digest.Add(value->key).Add(value->hash);
+    Content content{.digest = digest.Finish()};
+    content.fingerprint = content.digest;
+    for (const ValuePtr& value : values_) {
+      if (settings_.selection.Sees(*value))
+        content.used.emplace_hint(content.used.end(), value->key, value);
+    }
+    return content;
+  }
+
+  // A key has one value, so the output loses it to a source that it does not take.
+  void WarnOfOverridden() {
+    const Selection& selection = settings_.selection;
+    if (selection.sources.empty()) return;
+    const auto wanted = [&](const EntryPtr& entry) { return selection.AllowsSource(*entry); };
+    for (const ValuePtr& value : values_) {
+      if (!std::ranges::any_of(value->overridden, wanted) || selection.Sees(*value) ||
+          !selection.AllowsKey(value->key)) {
+        continue;
+      }
+      findings_.warnings.push_back(FaultIn(
+          *value, fmt::format("overrides an entry of output {}, which so goes without it; add this "
+                              "source to the output, or keep the two apart with keyTemplate",
+                              settings_.name)));
+    }
+  }
+
+  void Copy(const ValuePtr& value) {
+    Planned planned{{value->key, value->bytes}, value->hash, value.get()};
+    if (const Result<void> name = folder::CheckName(value->key); !name.ok()) {
+      return Refuse(value->key, planned, name.error().message);
+    }
+    for (const auto& [glob, why] : settings_.refusals) {
+      if (MatchesGlob(glob, value->key)) return Refuse(value->key, planned, why);
+    }
+    Audience audience;
+    Use(value->key, value, audience);
+    if (settings_.expand_env) {
+      Result<Expansion> expansion = ExpandEnvironment(*value);
+      if (!expansion.ok()) return Refuse(value->key, planned, expansion.error().message);
+      if (!expansion->filled_in.empty()) audience.Close();
+      std::ranges::move(expansion->filled_in, std::back_inserter(expanded_));
+      planned.hash = Sha256(expansion->text);
+      planned.file.bytes = MakeBytes(std::move(expansion->text));
+    }
+    planned.file.optional =
+        value->entry && settings_.isolated.contains(value->entry->origin->source);
+    SetPermissions(planned.file, std::nullopt, audience.readers());
+    Add(std::move(planned));
+  }
+
+  Planned Render(const RenderedFile& file, const std::string& mark) {
+    Audience audience;
+    std::string text;
+    if (const auto* format = std::get_if<render::Format>(&file.recipe)) {
+      text = render::RenderAll(picked_, *format, findings_.errors);
+      for (const ValuePtr& value : picked_) Use(value->key, value, audience);
+    } else {
+      text = Fill(file, mark, audience);
+    }
+    Planned planned{.hash = Sha256(text)};
+    planned.file = {file.name, MakeBytes(std::move(text))};
+    SetPermissions(planned.file, file.mode, audience.readers());
+    return planned;
+  }
+
+  std::string Fill(const RenderedFile& file, const std::string& mark, Audience& audience) {
+    std::vector<ValuePtr> seen;
+    std::ranges::copy_if(values_, std::back_inserter(seen),
+                         [&](const ValuePtr& value) { return settings_.selection.Sees(*value); });
+    seen.insert(std::ranges::lower_bound(seen, kMarkKey, {}, &Value::key),
+                std::make_shared<const Value>(
+                    Value{.key = std::string(kMarkKey), .bytes = MakeBytes(mark)}));
+    auto filled = std::get<render::Template>(file.recipe).Fill(seen, limits_);
+    if (!filled.ok()) {
+      findings_.errors.push_back(filled.error().In(file.template_path.native()));
+      return "";
+    }
+    for (const std::string& key : filled->keys) {
+      if (key == kMarkKey) {
+        marked_.push_back(&file);
+      } else {
+        Use(key, FindValue(seen, key), audience);
+      }
+    }
+    return std::move(filled->text);
+  }
+
+  void Use(const std::string& key, const ValuePtr& value, Audience& audience) {
+    used_.emplace_hint(used_.end(), key, value);
+    if (value) audience.Narrow(*value);
+  }
+
+  // Unless the output says otherwise, a file is open to nobody who could not read what is in it.
+  void SetPermissions(folder::File& file, std::optional<mode_t> stated, const Readers& readers) {
+    file.secret = !readers.everyone;
+    if (!stated && !readers.everyone) stated = settings_.secret_mode;
+    if (!stated) stated = settings_.mode;
+    if (stated) {
+      file.mode = *stated;
+      return;
+    }
+    file.inheritable = readers.everyone ? ACCESSPERMS : readers.group ? S_IRWXU | S_IRWXG : S_IRWXU;
+    file.mode = 0644 & file.inheritable;
+    if (!readers.everyone) file.group = readers.group;
+  }
+
+  void Add(Planned planned) {
+    const std::string name = planned.file.name;
+    if (plan_.contains(name)) return Refuse(name, planned, "a rendered file has that name");
+    plan_.emplace(name, std::move(planned));
+  }
+
+  void RefuseClashes(const std::string& name, const Planned& planned) {
+    for (const std::string_view above : folder::FoldersOf(name)) {
+      const auto file = plan_.find(above);
+      if (file == plan_.end()) continue;
+      if (planned.value != nullptr) return Refuse(name, planned, Quote(above) + " is a file too");
+      return Refuse(file->first, file->second, "it is a folder of " + Quote(name) + " too");
+    }
+    for (const std::string& other : settings_.others_folders) {
+      if (folder::TopOf(other) != folder::TopOf(name)) continue;
+      return Refuse(name, planned, Quote(other) + " is the folder of another output");
+    }
+  }
+
+  void Refuse(const std::string& name, const Planned& planned, const std::string& why) {
+    std::string message = fmt::format("cannot be a file of output {}: {}", settings_.name, why);
+    findings_.errors.push_back(planned.value != nullptr
+                                   ? FaultIn(*planned.value, std::move(message))
+                                   : Error{.message = std::move(message), .key = name});
+  }
+
+  const Settings& settings_;
+  const std::vector<ValuePtr>& values_;
+  const Limits& limits_;
+  Findings& findings_;
+  std::vector<ValuePtr> picked_;
+  PlannedFiles plan_;
+  std::vector<const RenderedFile*> marked_;
+  std::map<std::string, ValuePtr> used_;
+  std::vector<Bytes> expanded_;
+};
+
+}  // namespace
+
+Content Content::Of(const folder::Files& files) {
+  PlannedFiles plan;
+  for (const folder::File& file : files) plan[file.name] = {file, Sha256(*file.bytes)};
+  return ContentOf(plan);
+}
+
+Content BuildContent(const Settings& settings, const std::vector<ValuePtr>& values,
+                     const Limits& limits, Findings& findings) {
+  Findings own;
+  Content content = ContentBuilder(settings, values, limits, own).Build();
+  std::ranges::move(own.errors, std::back_inserter(findings.errors));
+  std::ranges::move(own.warnings, std::back_inserter(findings.warnings));
+  return content;
+}
+
+}  // namespace hotconf::outputs

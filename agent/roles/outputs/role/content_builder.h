@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "agent/roles/outputs/role/content.h"
+
+namespace hotconf::outputs {
+
+// One output's files for `values`, which are sorted by key. Leaves out the stamps. Pure.
+Content BuildContent(const Settings& settings, const std::vector<ValuePtr>& values,
+                     const Limits& limits, Findings& findings);
+
+}  // namespace hotconf::outputs

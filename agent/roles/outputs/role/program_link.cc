@@ -1,0 +1,172 @@
+#include "agent/roles/outputs/role/program_link.h"
+
+#include <chrono>
+#include <utility>
+
+#include "base/core/hash.h"
+#include "base/core/replace.h"
+
+namespace hotconf::outputs {
+namespace {
+
+using Kind = action::Outcome::Kind;
+
+delivery::Finished::Result ResultOf(const action::Outcome& outcome) {
+  if (outcome.kind == Kind::kNotMade) return delivery::Failed{outcome.message};
+  return delivery::Answered{outcome.ok(), outcome.kind <= Kind::kRefused, outcome.message};
+}
+
+void Count(const action::Outcome& outcome, CallCounts& counts) {
+  ++(outcome.ok()                        ? counts.accepted
+     : outcome.kind == Kind::kRefused    ? counts.refused
+     : outcome.kind == Kind::kUnanswered ? counts.timed_out
+                                         : counts.unreachable);
+  if (outcome.status != 0) ++counts.by_status[outcome.status];
+}
+
+}  // namespace
+
+ProgramLink::ProgramLink(const Host& host, const Settings& settings, const Catalog& catalog,
+                         Logger logger)
+    : settings_(settings),
+      catalog_(catalog),
+      logger_(logger),
+      signaller_(host.loop),
+      clients_{host.loop, signaller_, host.http, host.kube} {
+  if (settings.check) check_.emplace(clients_, settings.check->action);
+  for (const action::Target& target : settings.notify)
+    targets_.emplace_back(clients_, target.action);
+  if (settings.restart) restart_.emplace(clients_, settings.restart->action);
+  if (settings.verify) {
+    probe_before_.emplace(clients_, settings.verify->probe);
+    probe_.emplace(clients_, settings.verify->probe);
+  }
+}
+
+void ProgramLink::Check(const delivery::Job& job, const std::filesystem::path& staged,
+                        const Done& done) {
+  action::CallContext context = ContextOf(job);
+  if (!staged.empty()) context.directory = staged;
+  Run(check_.value(), job.id, context, [this, staged, done](action::Outcome outcome) {
+    outcome.message = (outcome.kind == Kind::kNotMade ? "check: " : check_->action.Label() + " ") +
+                      outcome.message;
+    // The set's passing name would make each message differ, and soon points at nothing.
+    if (!staged.empty())
+      outcome.message = ReplaceAll(outcome.message, "/" + staged.filename().native(), "");
+    done(ResultOf(outcome));
+  });
+}
+
+void ProgramLink::Call(const delivery::Job& job, const Done& done) {
+  RunCall(targets_[job.target], job, ContextOf(job), done);
+}
+
+void ProgramLink::Restart(const delivery::Job& job, const delivery::Record& record,
+                          const Done& done) {
+  action::CallContext context = ContextOf(job);
+  context.digest = SharedDigest(job, record);
+  RunCall(restart_.value(), job, std::move(context), done);
+}
+
+void ProgramLink::Probe(const delivery::Job& job, const delivery::Record& record,
+                        const Done& done) {
+  std::vector<std::string> marks = {job.mark};
+  // A probe that must name a mark shows health by any that the program may have.
+  if (job.mark.empty() && settings_.verify.value().probe.SendsMark()) {
+    marks = {job.version.value_or(delivery::Version{}).mark};
+    if (record.fallback && record.fallback->mark != marks.front())
+      marks.push_back(record.fallback->mark);
+  }
+  ProbeFor(job.task == delivery::Task::kProbe ? probe_.value() : probe_before_.value(), job,
+           std::move(marks), done);
+}
+
+void ProgramLink::ProbeFor(Lane& lane, const delivery::Job& job, std::vector<std::string> marks,
+                           const Done& done) {
+  action::CallContext context = ContextOf(job);
+  context.mark = std::move(marks.back());
+  marks.pop_back();
+  const bool unmarked = settings_.uses_mark() && job.mark.empty();
+  Run(lane, job.id, context,
+      [this, &lane, job, marks, unmarked, done](const action::Outcome& outcome) {
+        if (outcome.kind == Kind::kRefused && !marks.empty())
+          return ProbeFor(lane, job, marks, done);
+        // Files from before hotconf have no place for a mark.
+        done(unmarked && outcome.status == 404 ? delivery::Answered{true} : ResultOf(outcome));
+      });
+}
+
+void ProgramLink::CancelOthers(const delivery::Delivery& delivery) {
+  for (std::optional<Lane>* lane : {&check_, &probe_before_, &probe_}) {
+    if (!*lane || (*lane)->job == 0 || Awaits(delivery, (*lane)->job)) continue;
+    (*lane)->runner.Cancel();
+    (*lane)->job = 0;
+  }
+}
+
+void ProgramLink::AddCounts(OutputStatus& status) const {
+  for (size_t target = 0; target < targets_.size(); ++target) {
+    status.notify[target].counts = targets_[target].counts;
+  }
+  if (restart_) status.restart.value().counts = restart_->counts;
+}
+
+action::CallContext ProgramLink::ContextOf(const delivery::Job& job) const {
+  return {.output = settings_.name,
+          .directory = settings_.directory(),
+          .generation = job.version ? job.version->generation : 0,
+          .secrets = [this] { return catalog_.Secrets(); }};
+}
+
+void ProgramLink::Run(Lane& lane, delivery::JobId job, const action::CallContext& context,
+                      action::ActionRunner::Done done) {
+  lane.job = job;
+  lane.runner.Start(context, [&lane, then = std::move(done)](const action::Outcome& outcome) {
+    lane.job = 0;
+    then(outcome);
+  });
+}
+
+void ProgramLink::RunCall(Lane& lane, const delivery::Job& job, action::CallContext context,
+                          const Done& done) {
+  context.timeout = job.timeout;
+  const auto began = std::chrono::steady_clock::now();
+  Run(lane, job.id, context,
+      [this, &lane, began, generation = context.generation, done](const action::Outcome& outcome) {
+        lane.counts.last_duration = std::chrono::steady_clock::now() - began;
+        Count(outcome, lane.counts);
+        const bool repeated = std::exchange(lane.logged, outcome.message) == outcome.message;
+        if (outcome.ok()) {
+          logger_.Info("call accepted", {{"output", settings_.name},
+                                         {"target", lane.action.Label()},
+                                         {"generation", generation}});
+        } else if (!repeated) {
+          logger_.Warn("call failed", {{"output", settings_.name},
+                                       {"error", lane.action.Label() + ": " + outcome.message}});
+        }
+        done(ResultOf(outcome));
+      });
+}
+
+// Of the values that the restart is for. The same on every agent, yet no test of a guess at a
+// secret for one who can only read the workload: a secret is keyed with its object's random UID, or
+// failing that with our own key.
+std::string ProgramLink::SharedDigest(const delivery::Job& job,
+                                      const delivery::Record& record) const {
+  const Catalog::Item* item = catalog_.Find(job.version.value());
+  Digest digest;
+  for (const auto& [key, running] : record.running) {
+    if (!running.empty() || item == nullptr) continue;
+    const auto used = item->content->used.find(key);
+    const Value* value = used != item->content->used.end() ? used->second.get() : nullptr;
+    if (value == nullptr || (!value->secret && value->readers().everyone)) {
+      digest.Add(key).Add(value == nullptr ? "" : value->hash);
+    } else {
+      const std::string uid = value->entry ? value->entry->origin->uid : "";
+      digest.Add(key).Add(HmacSha256(uid.empty() ? catalog_.key() : uid, value->hash));
+    }
+  }
+  return digest.Finish();
+}
+
+}  // namespace hotconf::outputs

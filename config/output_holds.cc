@@ -1,0 +1,121 @@
+#include "config/output_holds.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "config/diff.h"
+#include "config/restart_gate.h"
+#include "config/verdict.h"
+
+namespace hotconf {
+namespace {
+
+void SetValue(std::vector<ValuePtr>& values, const std::string& key, const ValuePtr& value) {
+  const auto at = std::ranges::lower_bound(values, key, {}, &Value::key);
+  const bool there = at != values.end() && (*at)->key == key;
+  if (there && value) *at = value;
+  if (there && !value) values.erase(at);
+  if (!there && value) values.insert(at, value);
+}
+
+const Hold* HoldOn(const std::vector<Hold>& holds, const std::string& key) {
+  const auto found = std::ranges::find(holds, key, &Hold::key);
+  return found != holds.end() ? &*found : nullptr;
+}
+
+ValuePtr WantedValue(const Snapshot& snapshot, const std::string& key) {
+  const Hold* hold = HoldOn(snapshot.holds, key);
+  return hold != nullptr ? hold->wanted : FindValue(snapshot.values, key);
+}
+
+}  // namespace
+
+OutputView ViewOf(const Snapshot& draft, const std::string& output) {
+  OutputView view{.running = draft.values};
+  std::map<std::string, Hold> by_key;
+  for (const Hold& hold : draft.holds) by_key.emplace(hold.key, hold);
+  for (const OutputValue& own : draft.output_values) {
+    if (own.output != output) continue;
+    const Hold unheld{own.key, nullptr, FindValue(draft.values, own.key), own.since};
+    by_key.emplace(own.key, unheld).first->second.running = own.value;
+  }
+  if (by_key.empty()) return view;
+  view.wanted = draft.values;
+  for (const auto& [key, hold] : by_key) {
+    const bool held = NeedsRestart(*draft.rules, {key, hold.running, hold.wanted});
+    // A secret that was not saved cannot be written again, though the program still has it.
+    const bool at_hand = !hold.running || !hold.running->entry || hold.running->entry->bytes;
+    SetValue(view.running, key, held && at_hand ? hold.running : hold.wanted);
+    SetValue(view.wanted, key, hold.wanted);
+    view.keys.push_back(key);
+    if (held) view.holds.push_back(hold);
+  }
+  return view;
+}
+
+Snapshot AfterTaking(const Snapshot& running, const std::vector<OutputValue>& values) {
+  Snapshot after = running;
+  for (const OutputValue& taken : values) {
+    std::erase_if(after.output_values, [&](const OutputValue& own) {
+      return own.key == taken.key && (taken.output.empty() || own.output == taken.output);
+    });
+    if (taken.output.empty()) {
+      SetValue(after.values, taken.key, taken.value);
+    } else {
+      after.output_values.push_back(taken);
+    }
+  }
+  return after;
+}
+
+std::vector<OutputValue> EndedHolds(const Snapshot& snapshot, bool unused) {
+  const auto* outputs = snapshot.Get<OutputHolds>();
+  std::vector<OutputValue> ended;
+  for (const Hold& hold : snapshot.holds) {
+    const bool used = outputs != nullptr && outputs->users.contains(hold.key);
+    if (used ? HoldersOf(snapshot, hold.key).empty() : unused)
+      ended.push_back({"", hold.key, hold.wanted});
+  }
+  return ended;
+}
+
+void TidyOutputValues(Snapshot& snapshot) {
+  const auto* outputs = snapshot.Get<OutputHolds>();
+  std::vector<OutputValue> kept;
+  for (OutputValue own : snapshot.output_values) {
+    if (outputs == nullptr || !outputs->users.contains(own.key) ||
+        std::ranges::count(outputs->users.at(own.key), own.output) == 0) {
+      continue;
+    }
+    if (HoldOn(outputs->holds.at(own.output), own.key) == nullptr) {
+      own.value = WantedValue(snapshot, own.key);
+      own.since = WallNow();
+    }
+    if (!SameValue(own.value.get(), snapshot.Find(own.key))) kept.push_back(std::move(own));
+  }
+  snapshot.output_values = std::move(kept);
+}
+
+std::vector<Hold> AllHolds(const Snapshot& snapshot) {
+  std::vector<Hold> all = snapshot.holds;
+  const auto* outputs = snapshot.Get<OutputHolds>();
+  if (outputs == nullptr || snapshot.output_values.empty()) return all;
+  for (const auto& [output, holds] : outputs->holds) {
+    for (const Hold& hold : holds) {
+      if (HoldOn(all, hold.key) == nullptr) all.push_back(hold);
+    }
+  }
+  return all;
+}
+
+std::vector<std::string> HoldersOf(const Snapshot& snapshot, const std::string& key) {
+  const auto* outputs = snapshot.Get<OutputHolds>();
+  if (outputs == nullptr || !outputs->users.contains(key)) return {};
+  std::vector<std::string> holders = outputs->users.at(key);
+  std::erase_if(holders, [&](const std::string& output) {
+    return HoldOn(outputs->holds.at(output), key) == nullptr;
+  });
+  return holders;
+}
+
+}  // namespace hotconf
