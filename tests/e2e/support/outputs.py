@@ -197,3 +197,28 @@ def run_prometheus(
         f"--storage.tsdb.path={folder}/data",
         log=folder / "prometheus.log",
     )
+
+
+def on_small_disk(folder: Path, size: str = "256k") -> list[str | Path]:
+    """An agent's `wrapper`, with which it finds a tmpfs at `folder`. See as_seen_by()."""
+    folder.mkdir(exist_ok=True)
+    mount = f'mount -t tmpfs -o size={size} tmpfs "$0" && exec "$@"'
+    return ["unshare", "-rm", "sh", "-c", mount, folder]
+
+
+def as_seen_by(pid: int, path: Path) -> Path:
+    return Path(f"/proc/{pid}/root{path}")
+
+
+def fill(disk: Path) -> None:
+    with contextlib.suppress(OSError), (disk / "ballast").open("ab", buffering=0) as ballast:
+        while ballast.write(bytes(4096)):
+            pass
+
+
+def mode_of(path: Path) -> int:
+    return path.stat().st_mode & 0o777
+
+
+def outcomes(agent: Agent) -> list[str]:
+    return [attempt["outcome"] for attempt in agent.get("/v1/history")["attempts"]]

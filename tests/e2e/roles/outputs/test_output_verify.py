@@ -1,0 +1,271 @@
+"""Outputs: `verify`, the mark, and undoing a change whatever else goes wrong."""
+
+import contextlib
+import os
+import resource
+import shutil
+import socket
+
+import pytest
+
+from harness import replace_file, wait_for
+from support.outputs import (
+    as_seen_by,
+    everything_said,
+    fill,
+    from_volume,
+    lines,
+    mode_of,
+    on_small_disk,
+    outcomes,
+    publish,
+    visible,
+    wait_delivered,
+    wait_error,
+    wait_files,
+    wait_output,
+)
+from support.programs import BRISKLY, Nginx, Service, fetch, wait_serving
+
+LAYOUTS = pytest.mark.parametrize("layout", ["linked", "plain", "overwrite"])
+WITH_AND_WITHOUT_STATE = pytest.mark.parametrize("state", [True, False])
+
+
+@pytest.fixture
+def service(tmp_path):
+    return Service(tmp_path)
+
+
+def wait_undone(agent, service, to="good1"):
+    wait_output(agent, state="undone")
+    assert visible(service.folder / "live") == {"app.conf": to}
+    service.wait_serving(to)
+
+
+def test_after_a_signal_one_good_probe_is_no_proof(start_agent, service, tmp_path):
+    agent = start_agent(service.settings(verify={"url": service.url, "probeTimeout": "1m"}))
+    with service.running(delay=1):
+        wait_delivered(agent)
+        service.save("bad2")
+        assert "answered 500" in agent.cli("reload", "--delivered", code=1).stderr
+        wait_undone(agent, service)
+    assert (tmp_path / "live/..verified/app.conf").read_text() == "good1"
+    attempt = agent.get("/v1/history")["attempts"][-1]
+    assert (attempt["outcome"], attempt["generation"]) == ("undone", 2)
+    assert attempt["output"] == str(tmp_path / "live")
+
+
+@pytest.mark.needs("nginx")
+@pytest.mark.parametrize("sensitive", [False, True])
+def test_a_reload_that_nginx_refuses_is_undone_through_the_mark(start_agent, tmp_path, sensitive):
+    nginx = Nginx(tmp_path)
+    replace_file(tmp_path / "mark.mustache", 'location = /loaded { return 200 "{{hotconf.mark}}"; }')
+    include = f"include {tmp_path}/conf.d/mark;"
+    nginx.save("hello", include)
+    verify = {"url": f"http://127.0.0.1:{nginx.port}/loaded", "contains": "{mark}", "timeout": "4s", "for": "0s"}
+    render = [{"file": "mark", "template": "mark.mustache"}]
+    settings = nginx.settings(copy=["**/*"], render=render, verify=verify | BRISKLY)
+    settings["sources"][0]["sensitive"] = sensitive
+    agent = start_agent(settings)
+    with nginx.running(), socket.create_server(("127.0.0.1", 0)) as taken:
+        wait_delivered(agent)
+        assert agent.status()["outputs"][0]["evidence"] == ["checked", "confirmed", "healthy"]
+        good = visible(tmp_path / "conf.d")
+        nginx.save("moved", f"{include} listen 127.0.0.1:{taken.getsockname()[1]};")
+        wait_output(agent, state="undone")
+        assert visible(tmp_path / "conf.d") == good
+        agent.restart()
+        wait_output(agent, state="undone", acknowledged=1)
+
+        nginx.save("mended", include)
+        agent.cli("reload", "--delivered")
+        assert fetch(nginx.port, "/loaded") not in good["mark"]
+        wait_serving(nginx.port, "mended")
+    assert "Address already in use" in nginx.log()
+
+
+def test_a_mark_that_no_template_writes_is_a_mistake(start_agent, tmp_path):
+    settings = from_volume(tmp_path, {"a": "1"}, verify={"exec": ["grep", "{mark}", "out/a"]})
+    agent = start_agent(settings, wait=None)
+    assert agent.wait_exit() == 1
+    assert "no template writes" in agent.log_text()
+
+
+def test_a_later_failure_shows_and_undoes_nothing(start_agent, service):
+    agent = start_agent(service.settings(verify=service.verify(every="50ms")))
+    with service.running():
+        service.save("good2")
+        assert wait_output(agent, state="delivered", written=2)["evidence"] == ["healthy"]
+    output = wait_error(agent, "no longer succeeds")
+    assert (output["state"], output["evidence"], output["written"]) == ("failing", [], 2)
+    with service.running():
+        wait_output(agent, state="delivered", written=2)
+    assert "undone" not in outcomes(agent)
+
+
+def test_status_says_when_nothing_is_known(start_agent, service):
+    agent = start_agent(service.settings(verify=None))
+    with service.running():
+        wait_delivered(agent)
+        assert agent.status()["outputs"][0]["evidence"] == []
+        assert "nothing shows that its program has" in agent.cli("status", "--check").stdout
+
+
+@LAYOUTS
+@WITH_AND_WITHOUT_STATE
+@pytest.mark.sanitize
+def test_a_file_that_was_there_comes_back(start_agent, service, tmp_path, layout, state):
+    there = replace_file(tmp_path / "live/app.conf", "by hand")
+    there.chmod(0o640)
+    owner = (12345, 12346) if os.getuid() == 0 else (os.getuid(), os.getgid())
+    os.chown(there, *owner)
+    service.save("bad1")
+    with service.running():
+        agent = start_agent(service.settings(state, layout=layout))
+        wait_undone(agent, service, "by hand")
+        assert not there.is_symlink()
+        agent.restart()
+        wait_undone(agent, service, "by hand")
+        assert service.loads().count("bad1") == 1
+
+        service.save("good2")
+        wait_delivered(agent)
+        service.wait_serving("good2")
+    assert (mode_of(there), there.stat().st_uid, there.stat().st_gid) == (0o640, *owner)
+    assert (tmp_path / "live/..replaced/app.conf").read_text() == "by hand"
+
+
+@WITH_AND_WITHOUT_STATE
+def test_a_repair_brings_back_the_verified_files(start_agent, service, tmp_path, state):
+    agent = start_agent(service.settings(state, repair={"after": "200ms"}))
+    with service.running():
+        wait_delivered(agent)
+        (tmp_path / "live").rename(tmp_path / "gone")
+        wait_for((tmp_path / "live/..verified/app.conf").exists, "the verified copy")
+        wait_delivered(agent)
+        service.save("bad2")
+        wait_undone(agent, service)
+        agent.restart()
+        wait_undone(agent, service)
+    assert service.loads().count("bad2") == 1
+
+
+@WITH_AND_WITHOUT_STATE
+def test_a_trial_and_its_result_outlast_hotconf(start_agent, service, state):
+    agent = start_agent(service.settings(state))
+    with service.running():
+        wait_delivered(agent)
+        service.save("bad2")
+        wait_for(lambda: "bad2" in service.loads(), "the service to load it")
+        agent.restart(kill=True)
+        wait_undone(agent, service)
+    agent.restart()
+    wait_error(agent, "answered 500")
+    assert visible(service.folder / "live") == {"app.conf": "good1"}
+
+
+@pytest.mark.needs("setpriv")
+def test_undone_is_not_said_until_it_is_so(start_agent, service, tmp_path):
+    no_override = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"]
+    settings = service.settings(writeRetry="100ms")
+    agent = start_agent(settings, wrapper=no_override if os.getuid() == 0 else [])
+    with service.running(delay=0.3):
+        wait_delivered(agent)
+        service.save("bad2")
+        wait_output(agent, written=2)
+        (tmp_path / "live").chmod(0o555)
+        assert wait_error(agent, "Permission denied")["state"] == "failing"
+        assert "undone" not in outcomes(agent)
+        (tmp_path / "live").chmod(0o755)
+        wait_undone(agent, service)
+
+
+@LAYOUTS
+@pytest.mark.needs("unshare", "mount")
+def test_a_change_is_undone_on_a_full_disk(start_agent, tmp_path, layout):
+    verify = {"exec": ["sh", "-c", "[ ! -e ill ] || grep -q good disk/out/a"], "for": "1h", **BRISKLY}
+    files = {"a": "good", "b": "removed by the change"}
+    settings = from_volume(tmp_path, files, directory="disk/out", layout=layout, verify={**verify, "for": "0s"})
+    agent = start_agent(settings, wrapper=on_small_disk(tmp_path / "disk"))
+    disk = as_seen_by(agent.pid, tmp_path / "disk")
+    wait_delivered(agent)
+    settings["outputs"][0] |= {"verify": verify, "linger": "0s"}
+    agent.configure(settings)
+    agent.cli("reload")
+    wait_delivered(agent)
+    wait_output(agent, written=publish(agent, {"a": "bad"}))
+    wait_for(lambda: len(list(disk.glob("out/..hotconf-*"))) <= 2, "the old set to go")
+    fill(disk)
+    (tmp_path / "ill").touch()
+    wait_output(agent, state="undone")
+    assert visible(disk / "out") == files
+
+    (disk / "ballast").unlink()
+    wait_for(lambda: not (disk / "out/a").samefile(disk / "out/..verified/a"), "a copy of its own")
+
+
+@contextlib.contextmanager
+def without_descriptors(pid):
+    soft, hard = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (3, hard))
+    try:
+        yield
+    finally:
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, (soft, hard))
+
+
+@pytest.mark.parametrize("kind", ["exec", "url"])
+def test_a_probe_that_could_not_be_made_undoes_nothing(start_agent, service, tmp_path, kind):
+    verify = service.verify(**{"for": "2s"})
+    if kind == "exec":
+        verify = {"exec": ["true"], "for": "2s", **BRISKLY}
+    agent = start_agent(service.settings(verify=verify))
+    with service.running():
+        wait_delivered(agent)
+        service.save("good2")
+        wait_for(lambda: "good2" in service.loads(), "the service to load it")
+        wait_output(agent, state="verifying", written=2)
+        with without_descriptors(agent.pid):
+            wait_for(lambda: agent.log_lines("cannot probe") or agent.log_lines('"verify failed"'), "a probe")
+        wait_output(agent, state="delivered", written=2)
+    assert visible(tmp_path / "live") == {"app.conf": "good2"}
+
+
+@pytest.mark.parametrize("mode", [{}, {"mode": "0644"}])
+def test_a_secret_from_before_a_restart_is_masked(start_agent, tmp_path, mode):
+    notify = {"exec": ["sh", "-c", '[ ! -e down ] || { echo "login with $(cat out/pw) failed"; false; }']}
+    verify = {"exec": ["sh", "-c", "! grep -q Second out/pw"], "timeout": "100ms", **BRISKLY}
+    settings = from_volume(tmp_path, {"pw": "Zq9canary"}, {"stateDir": "state"}, notify=notify, verify=verify, **mode)
+    settings["sources"][0]["sensitive"] = True
+    agent = start_agent(settings)
+    wait_delivered(agent)
+    publish(agent, {"pw": "Second"})
+    wait_output(agent, state="undone")
+    agent.stop()
+    (tmp_path / "down").touch()
+    agent.start()
+    agent.cli("reload", code=None)
+    wait_for(lambda: len(agent.log_lines('"verify failed"')) == 2, "the second trial")
+    wait_output(agent, written=1, state="failing")
+    wait_error(agent, "login with")
+    assert "canary" not in everything_said(agent)
+
+
+def test_a_good_day_needs_nobody(start_agent, service, tmp_path):
+    check = ["sh", "-c", "test -s live/app.conf"]
+    agent = start_agent(service.settings(check=check, verify=service.verify(timeout="200ms")))
+    wait_error(agent, "did not succeed")
+    with service.running():
+        for text in ("good1", "good2", "good1"):
+            service.save(text)
+            service.wait_serving(text)
+            agent.cli("wait", "--value", f"app.conf={text}", "--delivered")
+            agent.cli("status", "--check")
+    agent.stop()
+    shutil.copy(tmp_path / "loads", tmp_path / "before")
+    agent.start()
+    with service.running():
+        wait_delivered(agent)
+        agent.cli("status", "--check")
+    assert service.loads() == [*lines(tmp_path / "before"), "good1"]
+    wait_files(tmp_path / "live", {"app.conf": "good1"})
