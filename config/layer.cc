@@ -135,6 +135,7 @@ class LayerBuilder {
     (stem ? entry.packed : entry.bytes) = raw.bytes;
     if (Result<void> filled = FillContent(entry); !filled.ok()) return filled;
     entry.blank = IsBlank(*entry.bytes);
+    entry.truncated = entry.blank && raw.truncatable;
     layer_.entries.push_back(std::make_shared<const Entry>(std::move(entry)));
     return {};
   }

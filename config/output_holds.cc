@@ -91,6 +91,13 @@ void TidyOutputValues(Snapshot& snapshot) {
       own.value = WantedValue(snapshot, own.key);
       own.since = WallNow();
     }
+    // The key may have become secret since.
+    if (const Value* now = snapshot.Find(own.key);
+        now != nullptr && now->secret && own.value && !own.value->secret) {
+      auto secret = std::make_shared<Value>(*own.value);
+      secret->secret = true;
+      own.value = std::move(secret);
+    }
     if (!SameValue(own.value.get(), snapshot.Find(own.key))) kept.push_back(std::move(own));
   }
   snapshot.output_values = std::move(kept);

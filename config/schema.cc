@@ -6,6 +6,7 @@
 
 #include "base/core/files.h"
 #include "base/core/text.h"
+#include "base/document/pointer.h"
 #include "base/document/reader.h"
 
 namespace hotconf {
@@ -53,7 +54,8 @@ void ReadRestartOnly(const Reader& list, KeyRule& rule) {
     list.Fail("is for the types yaml and json; for others, set reloadable: false");
   }
   for (const Reader& item : list.Items()) {
-    if (!rule.restart_only.emplace_back(item.Text()).starts_with('/')) {
+    const std::string& pointer = rule.restart_only.emplace_back(item.Text());
+    if (pointer.empty() || !ParsePointer(pointer)) {
       item.Fail("must be a JSON Pointer, such as /server/port");
     }
   }

@@ -42,7 +42,8 @@ struct Entry {
   std::string stored_key;  // Its name in the object, if that is different: "queues.yaml.gz".
   int line = 0;            // Of its first line, if it was read from a larger file.
   bool secret = false;
-  bool control = true;  // Whether hotconf itself obeys it.
+  bool control = true;     // Whether hotconf itself obeys it.
+  bool truncated = false;  // It is blank, and a writer that failed may have left it so.
   bool blank = false;  // It has nothing but white space. Known even of a secret that was not saved.
   Readers readers;
   bool readers_known = true;  // If not, the saved state did not say, and they are kOwnerOnly.
@@ -101,6 +102,14 @@ struct Hold {
   }
 };
 
+// A restart-only value that one output has in place of the snapshot's; see output_holds.h.
+struct OutputValue {
+  std::string output;
+  std::string key;
+  ValuePtr value;  // Null if the key has none there.
+  WallTime since = WallNow();
+};
+
 // The base of what a role compiles from entries; see compiler.h.
 struct Compiled {
   virtual ~Compiled() = default;
@@ -123,6 +132,7 @@ struct Snapshot {
   // that the control sources give it, if any.
   std::vector<ValuePtr> control_values;
   std::vector<Hold> holds;  // In the schema's order.
+  std::vector<OutputValue> output_values;
   std::vector<Product> products;
   std::shared_ptr<const Rules> rules;  // What it was judged by.
 

@@ -68,8 +68,9 @@ std::string DigestOf(const Snapshot& snapshot) {
 }
 
 void UpdateReadersOfHeld(const std::vector<LayerPtr>& layers, Snapshot& draft) {
-  if (draft.holds.empty()) return;
+  if (draft.holds.empty() && draft.output_values.empty()) return;
   const CurrentReaders readers(layers);
+  for (OutputValue& own : draft.output_values) own.value = readers.Update(own.value);
   for (Hold& hold : draft.holds) {
     const ValuePtr earlier = std::exchange(hold.running, readers.Update(hold.running));
     if (hold.running != earlier) std::ranges::replace(draft.values, earlier, hold.running);
@@ -85,8 +86,10 @@ Snapshot Evaluate(const RulesPtr& rules, const std::vector<LayerPtr>& layers,
   }
   const bool entries_lost = !findings.errors.empty();
   Snapshot draft = MergeLayers(rules, layers, running, findings);
-  if (running != nullptr)
+  if (running != nullptr) {
     HoldRestartOnlyChanges(rules->schema, rules->limits, *running, now, draft);
+    draft.output_values = running->output_values;
+  }
   UpdateReadersOfHeld(layers, draft);
   RunCompilers(running, draft, findings);
   // A required key may well be in what could not be read.

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+
+#include <algorithm>
 #include <cstdio>
 
 #include "base/core/json.h"
@@ -19,6 +21,8 @@ void PrintFindings(std::string_view kind, const Errors& findings) {
 }
 
 }  // namespace
+
+bool Arguments::json() const { return std::ranges::count(All("--output"), "json") > 0; }
 
 Flag OutputFlag() {
   return {.names = "-o,--output",

@@ -42,7 +42,7 @@ class Arguments {
   Result<uint64_t> Number(std::string_view flag, uint64_t fallback) const;
   Result<Duration> Time(std::string_view flag, Duration fallback) const;
   // Whether OutputFlag() asks for JSON.
-  bool json() const { return Text("--output") == "json"; }
+  bool json() const;
 
  private:
   std::map<std::string, std::vector<std::string>, std::less<>> given_;

@@ -73,6 +73,7 @@ struct OutputStatus {
   std::vector<Evidence> evidence;
   std::vector<std::string> errors;
   bool has_files = false;     // The program has something to start from, and no better is coming.
+  bool placing = false;       // The newest content has yet to be put in place, or refused.
   bool has_newest = false;    // The newest content is the one in place.
   bool will_restart = false;  // It is ending its holds by itself.
   std::vector<CallStatus> notify;

@@ -77,9 +77,9 @@ struct RoleHealth {
 
 // How the sources stand to the snapshot in force.
 struct SourceFacts {
-  bool pinned = false;  // It is from a rollback.
-  // The local sources whose files have content that was kept out of it.
-  std::set<std::string> rejected;
+  bool pinned = false;             // It is from a rollback.
+  std::set<std::string> diverged;  // The local sources whose files are not what is in force.
+  std::set<std::string> vacant;    // Those with nothing in them, as a failed writer leaves them.
 
   bool operator==(const SourceFacts&) const = default;
 };
@@ -124,8 +124,9 @@ class RolePlan {
   // Settings that cannot change in a running process, such as {"listen", "0.0.0.0:9001"}. A change
   // is held until a restart. So is adding or removing a role that has any.
   virtual std::map<std::string, std::string> fixed() const { return {}; }
-  // The files that it was read from, beside the agent file. When one changes, it is read again.
-  virtual std::vector<std::filesystem::path> files() const { return {}; }
+  // The files that it was read from, beside the agent file, with the Sha256() of what each had.
+  // When one changes, the section is read again.
+  virtual std::map<std::filesystem::path, std::string> files() const { return {}; }
   // Whether the role serves requests, which `run --once` has no use for.
   virtual bool listens() const { return false; }
   // The longest that the role can take to find that new content is bad on this machine.
@@ -144,6 +145,7 @@ struct PlanContext {
     std::filesystem::path local;  // Of a file or directory source.
     std::string place;            // Where it reads from, without credentials.
     bool isolate = false;
+    bool allow_empty = false;
   };
 
   std::filesystem::path base;  // Where relative paths start.

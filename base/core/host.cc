@@ -6,7 +6,9 @@
 #include <climits>
 #include <cstdlib>
 
+#include "base/core/files.h"
 #include "base/core/hash.h"
+#include "base/core/text.h"
 
 namespace hotconf {
 
@@ -17,6 +19,14 @@ std::string HostName() {
 }
 
 std::string NewInstanceName() { return HostName() + "_" + RandomHex(4); }
+
+const std::string& BootId() {
+  static const std::string id = [] {
+    const Result<std::string> text = ReadFile("/proc/sys/kernel/random/boot_id", kKiB);
+    return text.ok() ? std::string(Trim(*text)) : "";
+  }();
+  return id;
+}
 
 std::string EnvironmentVariable(const char* name) {
   const char* value = std::getenv(name);

@@ -20,6 +20,17 @@ ExitCode FetchAndShow(const Arguments& arguments, const std::string& target,
   });
 }
 
+ExitCode Status(const Arguments& arguments) {
+  return AdminClient::With(arguments, [&](AdminClient& client) {
+    const Result<Json> status = client.Send("GET", "/v1/status");
+    if (!status.ok()) return Fail(status.error());
+    arguments.json() ? PrintJson(*status) : ShowStatus(*status);
+    if (!arguments.Has("--check")) return ExitCode::kOk;
+    if (status->at("degraded") || !status->at("ready")) return ExitCode::kFailed;
+    return status->at("pendingRestart").empty() ? ExitCode::kOk : ExitCode::kRestartNeeded;
+  });
+}
+
 std::string ExplainTarget(const Arguments& arguments) {
   return "/v1/explain?key=" + UrlEncode(arguments.Text("KEY"));
 }
@@ -37,6 +48,7 @@ ExitCode Get(const Arguments& arguments) {
       PrintJson(
           {{"generation", (*report)["generation"]}, {"key", (*report)["key"]}, {"value", value}});
     } else {
+      PrintWarnings(NotDeliveredIn(*report));
       const std::string text = value;
       fmt::print("{}{}", text, text.ends_with('\n') ? "" : "\n");
     }
@@ -62,10 +74,11 @@ std::vector<Command> InspectCommands() {
   return {
       {"status",
        "Show whether the agent is well, and what is rejected, stale or waiting",
-       "Exits 0 whenever an agent answers. For a script, see `wait`, or `ready` and `degraded`\n"
-       "in -o json.",
-       {admin, OutputFlag()},
-       [](const Arguments& given) { return FetchAndShow(given, "/v1/status", ShowStatus); }},
+       "Exits 0 whenever an agent answers. With --check, exits 1 if it is degraded or not ready, "
+       "and\n"
+       "3 if only a restart is pending.",
+       {{"--check", "", "Let the exit code say whether all is well"}, admin, OutputFlag()},
+       Status},
       {"get",
        "Show the values in force, or print one",
        "Examples:\n  hotconf get\n  hotconf get server.port\n\n"

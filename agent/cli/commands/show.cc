@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "agent/cli/commands/wait_delivery.h"
 #include "base/core/json.h"
 #include "base/core/text.h"
 #include "base/document/scalars.h"
@@ -59,6 +60,10 @@ void PrintHolds(const Json& holds) {
   for (const Json& hold : holds) {
     lines.push_back(fmt::format("{}: running {}, wanted {}", JsonText(hold, {"key"}),
                                 Brief(hold["running"]), Brief(hold["wanted"])));
+    if (const Json& outputs = JsonAt(hold, {"outputs"}); !outputs.empty()) {
+      lines.back() +=
+          (hold["restarting"] == true ? "; restarting " : "; held for ") + Listed(outputs);
+    }
   }
   PrintSection("Waiting for a restart", lines);
 }
@@ -109,6 +114,16 @@ Errors ErrorsIn(const Json& list) {
   return errors;
 }
 
+Errors NotDeliveredIn(const Json& report) {
+  Errors remarks;
+  for (const Json& item : JsonAt(report, {"notDelivered"})) {
+    remarks.push_back(
+        {fmt::format("output {} does not have this ({}): {}", JsonText(item, {"output"}),
+                     JsonText(item, {"state"}), JsonText(item, {"error"}))});
+  }
+  return remarks;
+}
+
 std::string Counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
@@ -124,7 +139,7 @@ ExitCode ShowVerdict(const Json& report, const Arguments& arguments, std::string
     PrintHolds(report["pendingRestart"]);
   }
   if (!ok) return ExitCode::kFailed;
-  return report["pendingRestart"].empty() ? ExitCode::kOk : ExitCode::kRestartNeeded;
+  return TowardsRestart(report["pendingRestart"]).end.value_or(ExitCode::kOk);
 }
 
 void ShowStatus(const Json& status) {
@@ -157,18 +172,28 @@ void ShowStatus(const Json& status) {
     sources.push_back({name, JsonText(source, {"state"}), SourceDetail(source)});
     for (const Json& note : source["notes"]) notes.push_back(name + ": " + note.get<std::string>());
   }
+  for (const Json& output : status["outputs"]) {
+    if (output["state"] != "delivered" || !output["evidence"].empty()) continue;
+    notes.push_back(
+        fmt::format("output {}: nothing shows that its program has these files; a `check`, a `url` "
+                    "or `exec` target, or `verify` would",
+                    JsonText(output, {"name"})));
+  }
   PrintSection("Notes", notes);
   PrintTableAfterGap(sources);
 
-  Rows outputs = {{"OUTPUT", "WRITTEN", "ACKNOWLEDGED", "LAST ERROR"}};
+  Rows outputs = {{"OUTPUT", "STATE", "WRITTEN", "ACKNOWLEDGED", "EVIDENCE", "LAST ERROR"}};
   for (const Json& output : status["outputs"]) {
-    outputs.push_back({JsonText(output, {"name"}), Brief(output["written"]),
-                       Brief(output["acknowledged"]), JsonText(output, {"lastError"})});
+    outputs.push_back({JsonText(output, {"name"}), JsonText(output, {"state"}),
+                       Brief(output["written"]), Brief(output["acknowledged"]),
+                       output["evidence"].empty() ? "none" : Listed(output["evidence"]),
+                       JsonText(output, {"lastError"})});
   }
   PrintTableAfterGap(outputs);
 }
 
 void ShowConfig(const Json& config) {
+  PrintWarnings(NotDeliveredIn(config));
   Rows rows;
   for (const auto& value : config["values"].items()) {
     rows.push_back({value.key(), Brief(value.value())});
@@ -193,6 +218,8 @@ void ShowExplanation(const Json& explanation) {
     rows.push_back({"After a restart:", fmt::format("{}{}, waiting since {}", Brief(hold["wanted"]),
                                                     from, Brief(hold["since"]))});
   }
+  for (const Error& remark : NotDeliveredIn(explanation))
+    rows.push_back({"Not delivered:", remark.ToString()});
   PrintTable(rows);
 }
 
@@ -200,7 +227,9 @@ void ShowHistory(const Json& history) {
   Rows rows = {{"TIME", "GENERATION", "OUTCOME", "TRIGGER", "DETAIL"}};
   for (const Json& attempt : history["attempts"]) {
     rows.push_back({Brief(attempt["time"]),
-                    attempt["outcome"] == "applied" ? Brief(attempt["generation"]) : "-",
+                    attempt["outcome"] == "applied" || attempt.contains("output")
+                        ? Brief(attempt["generation"])
+                        : "-",
                     Brief(attempt["outcome"]), Brief(attempt["trigger"]), AttemptDetail(attempt)});
   }
   PrintTable(rows);

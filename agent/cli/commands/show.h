@@ -11,6 +11,8 @@ namespace hotconf {
 
 // The errors of a report's list.
 Errors ErrorsIn(const Json& list);
+// A remark for each output that does not have what a report shows.
+Errors NotDeliveredIn(const Json& report);
 
 // "1 key", "2 keys".
 std::string Counted(size_t count, std::string_view noun);

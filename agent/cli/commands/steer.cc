@@ -1,10 +1,14 @@
 // The commands that change what a running agent has in force.
 #include <fmt/core.h>
 
+#include <chrono>
+
 #include "agent/cli/commands/admin_client.h"
 #include "agent/cli/commands/commands.h"
 #include "agent/cli/commands/show.h"
+#include "agent/cli/commands/wait_delivery.h"
 #include "base/core/json.h"
+#include "base/core/text.h"
 
 namespace hotconf {
 namespace {
@@ -18,6 +22,53 @@ ExitCode PostAndShow(const Arguments& arguments, const std::string& target,
         *report, arguments,
         fmt::format("generation {} is in force{}", DumpJson((*report)["generation"]), remark));
   });
+}
+
+// How far the outputs have got with what a reload has put in force.
+WaitProgress AwaitOutputs(bool delivered, Duration timeout, AdminClient& client) {
+  const auto judge = [&](const Json& status) -> WaitProgress {
+    if (!delivered) return TowardsPlacement(status);
+    if (!status["pin"].is_null()) {
+      return {ExitCode::kFailed,
+              "a rollback is in force in place of the newest edit; `hotconf resume` ends it"};
+    }
+    return ProgressTowards({.delivered = true}, status, client);
+  };
+  return Await(judge, timeout, client);
+}
+
+ExitCode Reload(const Arguments& arguments) {
+  const bool delivered = arguments.Has("--delivered");
+  const Result<Duration> timeout = arguments.Time("--timeout", std::chrono::minutes(5));
+  if (!timeout.ok()) return Fail(timeout.error(), ExitCode::kUsage);
+  return AdminClient::With(arguments, [&](AdminClient& client) {
+    Result<Json> report = client.Send("POST", "/v1/reload");
+    if (!report.ok()) return Fail(report.error());
+    if (report->at("ok")) {
+      const WaitProgress outputs = AwaitOutputs(delivered, *timeout, client);
+      if (outputs.end == ExitCode::kFailed) {
+        (*report)["ok"] = false;
+        (*report)["errors"].push_back(ToJson(Error{outputs.reason}));
+      }
+      // A restart that has ended meanwhile has made another generation.
+      const Result<Json> status = client.Send("GET", "/v1/status");
+      for (const char* member : {"generation", "digest", "pendingRestart", "outputs"}) {
+        if (status.ok()) (*report)[member] = JsonAt(*status, {member});
+      }
+    }
+    return ShowVerdict(*report, arguments,
+                       fmt::format("generation {} is {}", DumpJson((*report)["generation"]),
+                                   delivered ? "delivered" : "in force"));
+  });
+}
+
+ExitCode Release(const Arguments& arguments) {
+  std::vector<std::string> outputs = arguments.All("--output");
+  std::erase_if(outputs, [](const std::string& word) { return word == "text" || word == "json"; });
+  if (outputs.size() > 1) return Fail(Error{"name one output at a time"}, ExitCode::kUsage);
+  std::string target = "/v1/release?output=" + UrlEncode(Join(outputs, ""));
+  if (arguments.Has("KEY")) target += "&keys=" + UrlEncode(Join(arguments.All("KEY"), "\n"));
+  return PostAndShow(arguments, target);
 }
 
 ExitCode Rollback(const Arguments& arguments) {
@@ -35,10 +86,18 @@ std::vector<Command> SteerCommands() {
   return {
       {"reload",
        "Read the agent file, the schema and every source again",
-       "The same as SIGHUP, but it waits for the verdict. Exits 0 if all is in force, 1 if it was\n"
-       "rejected or a source could not be read, and 3 if a change is waiting for a restart.",
-       {admin, OutputFlag()},
-       [](const Arguments& given) { return PostAndShow(given, "/v1/reload"); }},
+       "The same as SIGHUP, but it waits for the verdict and for each output's `check`. Exits 0 if "
+       "all\n"
+       "is in force, 1 if it was rejected or refused or a source could not be read, and 3 if a "
+       "change\n"
+       "is waiting for a restart.\n\n"
+       "With --delivered it is a deploy script's one command: it exits 0 only when every output's\n"
+       "program has the newest edit, and 1 also if that was undone, or after --timeout.",
+       {{"--delivered", "", "Also wait until every output has delivered and verified it"},
+        {"--timeout", "DURATION", "How long to wait for the outputs (default 5m)"},
+        admin,
+        OutputFlag()},
+       Reload},
       {"rollback",
        "Put an earlier generation back in force, and keep it there",
        "Example:\n  hotconf history\n  hotconf rollback 6\n\n"
@@ -55,10 +114,16 @@ std::vector<Command> SteerCommands() {
        [](const Arguments& given) { return PostAndShow(given, "/v1/resume"); }},
       {"release",
        "Put the values that are waiting for a restart in force",
-       "For `release: manual`: run it just before you restart the program that reads them.\n"
-       "A held setting of the agent file still needs a restart of hotconf itself.",
-       {admin, OutputFlag()},
-       [](const Arguments& given) { return PostAndShow(given, "/v1/release"); }},
+       "Examples:\n  hotconf release\n  hotconf release max_connections --output postgres\n\n"
+       "Run it just before you restart the program that reads them. Exits 3 if anything is still\n"
+       "held. A held setting of the agent file needs a restart of hotconf itself.",
+       {{.names = "KEY", .help = "Only these keys", .repeated = true},
+        {.names = "-o,--output",
+         .value_name = "NAME",
+         .help = "Only for this output; `json` and `text` choose the format, as elsewhere",
+         .repeated = true},
+        admin},
+       Release},
   };
 }
 

@@ -1,13 +1,10 @@
 #include <fmt/core.h>
 
-#include <thread>
-
 #include "agent/cli/commands/commands.h"
 #include "agent/cli/commands/wait_goal.h"
 #include "agent/cli/fleet/wait_command.h"
 #include "base/core/json.h"
 #include "base/core/text.h"
-#include "base/document/scalars.h"
 
 namespace hotconf {
 namespace {
@@ -20,8 +17,10 @@ constexpr const char* kWaitDetails = R"(Examples:
   hotconf wait                 until the agent is ready
 
 Exits 0 once all that is named is in force. Exits 1 at once if that version is rejected, 3 if it
-is held for a restart, and 1 after --timeout. With --pods it asks the metrics listener of each
-pod in place of one agent, and exits 1 at once if the content is halted.)";
+is held for a restart, and 1 after --timeout. With --delivered it also exits 1 at once if an output
+has refused or undone it, and if nothing is named, the newest edit that hotconf has seen is meant.
+With --pods it asks the metrics listener of each pod in place of one agent, and exits 1 at once
+if the content is halted.)";
 
 Result<void> ReadAwaitedObject(const Arguments& arguments, WaitGoal& goal) {
   const bool secret = arguments.Has("--secret");
@@ -59,32 +58,6 @@ Result<WaitGoal> ReadWaitGoal(const Arguments& arguments) {
   return goal;
 }
 
-// Follows the status by long poll. An agent that is not there yet, or restarts, is waited for too.
-WaitProgress Await(const WaitGoal& goal, Duration timeout, AdminClient& client) {
-  using Clock = std::chrono::steady_clock;
-  constexpr Duration kReconnectDelay = std::chrono::milliseconds(100);
-  constexpr Duration kFirstLookTime = std::chrono::seconds(1);  // Even with a timeout of 0.
-  const Clock::time_point deadline = Clock::now() + timeout;
-  WaitProgress progress;
-  std::string after;
-  do {
-    const Duration left = std::max<Duration>(deadline - Clock::now(),
-                                             after.empty() ? kFirstLookTime : kReconnectDelay);
-    const Result<Json> status = client.Send("GET", "/v1/status" + after, left);
-    if (status.ok()) {
-      progress = ProgressTowards(goal, *status, client);
-      if (progress.end) return progress;
-      after = "?after=" + DumpJson((*status)["revision"]);
-    } else if (progress.reason.empty() || Clock::now() + kReconnectDelay < deadline) {
-      progress.reason = status.error().message;
-      after.clear();
-      std::this_thread::sleep_for(kReconnectDelay);
-    }
-  } while (Clock::now() < deadline);
-  return {ExitCode::kFailed,
-          fmt::format("timed out after {}: {}", FormatDuration(timeout), progress.reason)};
-}
-
 // With `-n`, say, one would believe that a namespace had been chosen.
 void WarnOfFleetFlags(const Arguments& arguments) {
   for (const Flag& flag : fleet::PodWaitFlags()) {
@@ -101,7 +74,9 @@ ExitCode Wait(const Arguments& arguments) {
   const Result<Duration> timeout = arguments.Time("--timeout", std::chrono::minutes(1));
   if (!timeout.ok()) return Fail(timeout.error(), ExitCode::kUsage);
   return AdminClient::With(arguments, [&](AdminClient& client) {
-    const WaitProgress outcome = Await(*goal, *timeout, client);
+    const WaitProgress outcome =
+        Await([&](const Json& status) { return ProgressTowards(*goal, status, client); }, *timeout,
+              client);
     const ExitCode code = outcome.end.value_or(ExitCode::kFailed);
     if (arguments.json()) {
       PrintJson({{"ok", code == ExitCode::kOk}, {"reason", outcome.reason}});

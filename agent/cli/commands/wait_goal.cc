@@ -3,10 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 
 #include "agent/cli/commands/show.h"
+#include "agent/cli/commands/wait_delivery.h"
 #include "base/core/json.h"
 #include "base/core/text.h"
+#include "base/document/scalars.h"
 #include "config/value_type.h"
 
 namespace hotconf {
@@ -21,17 +25,6 @@ bool IsAtLeast(std::string_view version, std::string_view wanted) {
 }
 
 std::string FaultsIn(const Json& errors) { return ToString(ErrorsIn(errors)); }
-
-// The gravest of `parts`: a failure, then a restart, then a wait.
-WaitProgress Worst(const std::vector<WaitProgress>& parts) {
-  for (const std::optional<ExitCode> end :
-       {std::optional(ExitCode::kFailed), std::optional(ExitCode::kRestartNeeded),
-        std::optional<ExitCode>()}) {
-    const auto part = std::ranges::find(parts, end, &WaitProgress::end);
-    if (part != parts.end()) return *part;
-  }
-  return Reached();
-}
 
 // Why a version that a newer one has since replaced was rejected, if it was.
 std::optional<std::string> PastRejection(const ObjectId& id, const std::string& version,
@@ -64,9 +57,9 @@ WaitProgress TowardsVersionOf(const Json& object, const WaitGoal& goal, const Js
     }
   }
   if (state == "held") {
-    std::vector<std::string> keys;
-    for (const Json& hold : status["pendingRestart"]) keys.push_back(hold["key"]);
-    return {ExitCode::kRestartNeeded, name + " needs a restart for " + Join(keys, ", ")};
+    WaitProgress restart = TowardsRestart(status["pendingRestart"]);
+    restart.reason = name + " " + restart.reason;
+    return restart;
   }
   if (IsAtLeast(in_force, goal.version)) return Reached();
   if (state != "rejected") return NotYet(name + " is " + state);
@@ -107,7 +100,8 @@ WaitProgress TowardsDigest(const WaitGoal& goal, const Json& status) {
   return digest == goal.digest ? Reached() : NotYet("the digest in force is " + Quote(digest));
 }
 
-WaitProgress TowardsValue(const std::string& key, const std::string& wanted, AdminClient& client) {
+WaitProgress TowardsValue(const std::string& key, const std::string& wanted, bool delivered,
+                          AdminClient& client) {
   const Result<Json> found = client.Send("GET", "/v1/explain?key=" + UrlEncode(key));
   if (!found.ok()) return NotYet(found.error().message);
   const Json& explanation = *found;
@@ -120,59 +114,91 @@ WaitProgress TowardsValue(const std::string& key, const std::string& wanted, Adm
   const auto is_wanted = [&typed](const Json& value) {
     return value.is_string() && Trim(value.get<std::string>()) == Trim(*typed->canonical);
   };
-  if (is_wanted(explanation["value"])) return Reached();
-  if (is_wanted(JsonAt(explanation, {"pendingRestart", "wanted"}))) {
-    return {ExitCode::kRestartNeeded, "that value of " + key + " needs a restart"};
-  }
+  const Json& hold = explanation["pendingRestart"];
+  const bool held = is_wanted(JsonAt(hold, {"wanted"}));
+  if (is_wanted(explanation["value"]) && !(held && delivered)) return Reached();
+  if (held && hold["restarting"] == true)
+    return NotYet(key + " is waiting for an output's restart");
+  if (held) return {ExitCode::kRestartNeeded, "that value of " + key + " needs a restart"};
   return NotYet(key + " is " + Quote(JsonText(explanation, {"value"})));
 }
 
-WaitProgress TowardsReadiness(const WaitGoal& goal, const Json& status) {
+WaitProgress TowardsReadiness(const Json& status) {
   if (!status.at("ready")) {
     const std::vector<std::string> awaited = status["waitingFor"];
     return NotYet("the agent is waiting for " + Join(awaited, ", "));
   }
-  if (status["generation"] < goal.generation) {
-    return NotYet("the generation in force is " + DumpJson(status["generation"]));
-  }
-  if (!goal.delivered) return Reached();
-  for (const Json& output : status["outputs"]) {
-    if (output["acknowledged"] >= status["generation"]) continue;
-    const std::string error = JsonText(output, {"lastError"});
-    return NotYet(fmt::format("the output {} is not delivered{}", JsonText(output, {"name"}),
-                              error.empty() ? "" : ": " + error));
-  }
   return Reached();
 }
 
-// Only once the content that is awaited is in force: until then, a failure is of earlier content.
-WaitProgress UnlessRefused(const Json& status) {
-  for (const Json& output : status["outputs"]) {
-    if (output["state"] != "refused" && output["state"] != "undone") continue;
-    return {ExitCode::kFailed,
-            fmt::format("the output {} is not delivered: {}", JsonText(output, {"name"}),
-                        JsonText(output, {"lastError"}))};
+WaitProgress TowardsGeneration(const WaitGoal& goal, const Json& status) {
+  if (status["generation"] < goal.generation) {
+    return NotYet("the generation in force is " + DumpJson(status["generation"]));
   }
   return Reached();
 }
 
 }  // namespace
 
+WaitProgress Worst(const std::vector<WaitProgress>& parts) {
+  for (const std::optional<ExitCode> end :
+       {std::optional(ExitCode::kFailed), std::optional(ExitCode::kRestartNeeded),
+        std::optional<ExitCode>()}) {
+    const auto part = std::ranges::find(parts, end, &WaitProgress::end);
+    if (part != parts.end()) return *part;
+  }
+  return Reached();
+}
+
 WaitProgress ProgressTowards(const WaitGoal& goal, const Json& status, AdminClient& client) {
   std::vector<WaitProgress> parts = {TowardsVersion(goal, status, client),
                                      TowardsDigest(goal, status)};
-  const bool named_content_in_force = (goal.object || !goal.digest.empty()) &&
-                                      parts[0].end == ExitCode::kOk &&
-                                      parts[1].end == ExitCode::kOk;
-  if (goal.delivered && named_content_in_force) parts.push_back(UnlessRefused(status));
-  for (const auto& [key, value] : goal.values) parts.push_back(TowardsValue(key, value, client));
-  parts.push_back(TowardsReadiness(goal, status));
-  // A value may be of a later generation than `status`, whose deliveries then say nothing of it.
-  if (goal.delivered && !goal.values.empty()) {
-    const Result<Json> now = client.Send("GET", "/v1/status");
-    parts.push_back(now.ok() ? TowardsReadiness(goal, *now) : NotYet(now.error().message));
+  for (const auto& [key, value] : goal.values)
+    parts.push_back(TowardsValue(key, value, goal.delivered, client));
+  parts.push_back(TowardsGeneration(goal, status));
+  const bool named =
+      goal.object || !goal.digest.empty() || !goal.values.empty() || goal.generation > 0;
+  if (goal.delivered && !named) parts.push_back(TowardsNewestEdit(status));
+  // Until the content that is awaited has come, what the outputs say is of earlier content.
+  const bool come =
+      std::ranges::all_of(parts, [](const WaitProgress& part) { return part.end.has_value(); });
+  if (goal.delivered && come) {
+    // A value may be of a later generation than `status`.
+    const Result<Json> now = goal.values.empty() ? status : client.Send("GET", "/v1/status");
+    parts.push_back(now.ok() ? TowardsDelivery(*now) : NotYet(now.error().message));
   }
-  return Worst(parts);
+  parts.push_back(TowardsReadiness(status));
+  WaitProgress progress = Worst(parts);
+  if (!goal.delivered || named || progress.end != ExitCode::kOk) return progress;
+  progress = TowardsRestart(status["pendingRestart"]);
+  if (progress.end != ExitCode::kOk) progress.reason = "the newest edit " + progress.reason;
+  return progress;
+}
+
+WaitProgress Await(const std::function<WaitProgress(const Json& status)>& judge, Duration timeout,
+                   AdminClient& client) {
+  using Clock = std::chrono::steady_clock;
+  constexpr Duration kReconnectDelay = std::chrono::milliseconds(100);
+  constexpr Duration kFirstLookTime = std::chrono::seconds(1);  // Even with a timeout of 0.
+  const Clock::time_point deadline = Clock::now() + timeout;
+  WaitProgress progress;
+  std::string after;
+  do {
+    const Duration left = std::max<Duration>(deadline - Clock::now(),
+                                             after.empty() ? kFirstLookTime : kReconnectDelay);
+    const Result<Json> status = client.Send("GET", "/v1/status" + after, left);
+    if (status.ok()) {
+      progress = judge(*status);
+      if (progress.end) return progress;
+      after = "?after=" + DumpJson((*status)["revision"]);
+    } else if (progress.reason.empty() || Clock::now() + kReconnectDelay < deadline) {
+      progress.reason = status.error().message;
+      after.clear();
+      std::this_thread::sleep_for(kReconnectDelay);
+    }
+  } while (Clock::now() < deadline);
+  return {ExitCode::kFailed,
+          fmt::format("timed out after {}: {}", FormatDuration(timeout), progress.reason)};
 }
 
 }  // namespace hotconf

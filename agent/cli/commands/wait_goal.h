@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -28,7 +29,15 @@ struct WaitProgress {
   std::string reason;           // Unless it ended well: what stands in the way.
 };
 
+// The gravest of `parts`: a failure, then a restart, then a wait.
+WaitProgress Worst(const std::vector<WaitProgress>& parts);
+
 // May ask the agent more, through `client`.
 WaitProgress ProgressTowards(const WaitGoal& goal, const Json& status, AdminClient& client);
+
+// Follows the status by long poll, until `judge` ends that or `timeout` has passed. An agent that
+// is not there yet, or restarts, is waited for too.
+WaitProgress Await(const std::function<WaitProgress(const Json& status)>& judge, Duration timeout,
+                   AdminClient& client);
 
 }  // namespace hotconf

@@ -43,11 +43,9 @@ AgentFile ReadTranslation(const Translation& translation, const std::filesystem:
 }
 
 bool CallsHaveEnded(const Agent& agent) {
-  Json status;
-  agent.roles().Describe(status);
-  for (const Json& output : status["outputs"]) {
-    for (const Json& target : output["notify"]) {
-      if (target["owed"] == true && target["givenUp"] == false) return false;
+  for (const OutputStatus& output : agent.roles().outputs()) {
+    for (const CallStatus& call : output.notify) {
+      if (call.owed && !call.given_up) return false;
     }
   }
   return true;

@@ -1,6 +1,7 @@
 #include "agent/cli/dropin/series.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <utility>
 
@@ -19,54 +20,26 @@ struct Calls {
   std::map<std::string, double> by_status;
 };
 
-// Adds up the series of notify targets, in the groups that `group_of` puts their indexes in.
-class CallTally final : public Metrics {
- public:
-  CallTally(const Agent& agent, std::function<std::string(size_t)> group_of)
-      : group_of_(std::move(group_of)) {
-    agent.roles().ForEach([this](const Role& role) { role.Measure(*this); });
-  }
-
-  const std::map<std::string, Calls>& groups() const { return groups_; }
-
-  void Gauge(std::string_view name, std::string_view /*help*/, double value,
-             const Labels& labels) override {
-    const auto raise = [value](double& most) { most = std::max(most, value); };
-    if (name == "hotconf_output_notify_failing") raise(Of(labels).failing);
-    if (name == "hotconf_output_notify_last_duration_seconds") raise(Of(labels).last_seconds);
-  }
-
-  void Counter(std::string_view name, std::string_view /*help*/, double value,
-               const Labels& labels) override {
-    if (name == "hotconf_output_notify_abandoned_total") {
-      Of(labels).abandoned += value;
-    } else if (name == "hotconf_output_notify_responses_total") {
-      Of(labels).by_status[Label(labels, "code")] += value;
-    } else if (name == "hotconf_output_notify_attempts_total") {
-      Calls& calls = Of(labels);
-      const std::string& result = Label(labels, "result");
-      (result == "accepted"  ? calls.accepted
-       : result == "refused" ? calls.refused
-                             : calls.unanswered) += value;
+// Adds up the notify targets, in the groups that `group_of` puts their indexes in.
+std::map<std::string, Calls> Tally(const Agent& agent,
+                                   const std::function<std::string(size_t)>& group_of) {
+  std::map<std::string, Calls> groups;
+  for (const OutputStatus& output : agent.roles().outputs()) {
+    for (size_t target = 0; target < output.notify.size(); ++target) {
+      const CallCounts& counts = output.notify[target].counts;
+      Calls& calls = groups[group_of(target)];
+      calls.accepted += static_cast<double>(counts.accepted);
+      calls.refused += static_cast<double>(counts.refused);
+      calls.unanswered += static_cast<double>(counts.timed_out + counts.unreachable);
+      calls.abandoned += static_cast<double>(counts.abandoned);
+      if (!output.notify[target].error.empty()) calls.failing = 1;
+      calls.last_seconds = std::max(calls.last_seconds, Seconds(counts.last_duration));
+      for (const auto& [status, count] : counts.by_status)
+        calls.by_status[std::to_string(status)] += static_cast<double>(count);
     }
   }
-
-  void Histogram(std::string_view /*name*/, std::string_view /*help*/,
-                 const std::vector<Bucket>& /*buckets*/, double /*sum*/,
-                 const Labels& /*labels*/) override {}
-
- private:
-  static const std::string& Label(const Labels& labels, std::string_view name) {
-    return std::ranges::find(labels, name, &Labels::value_type::first)->second;
-  }
-
-  Calls& Of(const Labels& labels) {
-    return groups_[group_of_(std::stoul(Label(labels, "target")))];
-  }
-
-  const std::function<std::string(size_t)> group_of_;
-  std::map<std::string, Calls> groups_;
-};
+  return groups;
+}
 
 void MeasureWebhook(const std::string& webhook, const Calls& calls, Metrics& metrics) {
   const Metrics::Labels labels = {{"webhook", webhook}};
@@ -92,8 +65,8 @@ void MeasureWebhook(const std::string& webhook, const Calls& calls, Metrics& met
 
 admin::Extras::Measure ConfigmapReloadSeries(std::vector<std::string> webhooks) {
   return [labels = std::move(webhooks)](const Agent& agent, Metrics& metrics) {
-    const CallTally tally(agent, [&labels](size_t target) { return labels.at(target); });
-    for (const auto& [webhook, calls] : tally.groups()) MeasureWebhook(webhook, calls, metrics);
+    const auto groups = Tally(agent, [&labels](size_t target) { return labels.at(target); });
+    for (const auto& [webhook, calls] : groups) MeasureWebhook(webhook, calls, metrics);
     metrics.Counter("configmap_reload_watcher_errors_total",
                     "Changes of a volume that could not be read.",
                     static_cast<double>(agent.engine().Status().counts.rejected), {});
@@ -101,8 +74,8 @@ admin::Extras::Measure ConfigmapReloadSeries(std::vector<std::string> webhooks) 
 }
 
 void MeasureAsReloader(const Agent& agent, Metrics& metrics) {
-  const CallTally tally(agent, [](size_t /*target*/) { return ""; });
-  for (const auto& [all, calls] : tally.groups()) {
+  const auto groups = Tally(agent, [](size_t /*target*/) { return ""; });
+  for (const auto& [all, calls] : groups) {
     const double failed = calls.refused + calls.unanswered;
     metrics.Counter("reloader_reloads_total", "Attempts to reload.", calls.accepted + failed, {});
     metrics.Counter("reloader_reloads_failed_total", "Attempts to reload that failed.", failed, {});

@@ -36,9 +36,7 @@ Error EmptiedError(const Layer& layer, std::string key, std::string_view consequ
 
 bool IsWhollyEmptied(const SourceSpec& spec, const SourceObject& object, const Layer& current,
                      const Layer& earlier) {
-  if (!object.truncatable || earlier.entries.empty()) return false;
-  if (!current.entries.empty() || !current.findings.errors.empty()) return false;
-  return object.document ? current.blank : !spec.optional;
+  return !earlier.entries.empty() && IsVacant(spec, object, current);
 }
 
 // By the name of each file of a folder that has been emptied: the entry that it gave before.
@@ -67,6 +65,11 @@ std::map<std::string, EntryPtr> EmptiedFiles(const SourceObject& object, const L
 }
 
 }  // namespace
+
+bool IsVacant(const SourceSpec& spec, const SourceObject& object, const Layer& layer) {
+  if (!object.truncatable || !layer.entries.empty() || !layer.findings.errors.empty()) return false;
+  return object.document ? layer.blank : !spec.optional;
+}
 
 LayerPtr KeepWhatWasEmptied(const SourceSpec& spec, const SourceObject& object,
                             const LayerPtr& current, const LayerPtr& last_good, Errors& emptied) {

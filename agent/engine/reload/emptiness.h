@@ -7,6 +7,9 @@
 
 namespace hotconf {
 
+// Whether `object`, which parses to `layer`, has nothing in it, and that may be by accident.
+bool IsVacant(const SourceSpec& spec, const SourceObject& object, const Layer& layer);
+
 // The layer to judge for `object`, which parses to `current` and gave `last_good` before. That is
 // `current` unless the object, or a file in it, has been emptied. Then what it had stands in, and
 // `emptied` gets an error for each. What cannot stand in, being a secret that was not saved, is an

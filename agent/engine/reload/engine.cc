@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "base/core/host.h"
 #include "base/core/text.h"
 
 namespace hotconf {
@@ -43,16 +44,18 @@ void Engine::Reload(Done done) {
                           config_.source_timeout);
 }
 
-void Engine::Reconfigure(EngineConfig config, Replacement::Adopted adopted, Done done) {
+void Engine::Reconfigure(EngineConfig config, Replacement::Adopted adopted, Done done,
+                         Trigger trigger) {
   SourceSet sources = SourcesFor(config);
-  ReloadRequest request{.trigger = Trigger::kReload, .done = {std::move(done)}};
+  ReloadRequest request{.trigger = trigger, .done = {std::move(done)}};
   request.replacement = std::make_unique<Replacement>(
       Replacement{std::move(config), std::move(sources), std::move(adopted)});
+  if (trigger != Trigger::kReload) return queue_.Push(std::move(request));
   queue_.PushAfterRefresh(std::move(request), sources_, config_.source_timeout);
 }
 
-void Engine::RecordRejection(const Errors& errors) {
-  journal_.Refused(errors, *store_.Current());
+void Engine::RecordRejection(const Errors& errors, Trigger trigger) {
+  journal_.Refused(trigger, errors, *store_.Current());
   announcer_.Refused(errors);
   Save();
   Wake();
@@ -66,11 +69,17 @@ void Engine::Resume(Done done) {
   queue_.Push({.trigger = Trigger::kResume, .done = {std::move(done)}});
 }
 
-void Engine::Release(Done done) {
-  queue_.Push({.trigger = Trigger::kRelease, .done = {std::move(done)}});
+void Engine::Release(Done done, std::optional<std::vector<OutputValue>> values) {
+  queue_.Push(
+      {.trigger = Trigger::kRelease, .released = std::move(values), .done = {std::move(done)}});
 }
 
-void Engine::ReportFailure(const LocalFailure& failure) { sources_.ReportFailure(failure); }
+void Engine::ReportFailure(const LocalFailure& failure) {
+  if (failure.stage == LocalFailure::Stage::kFound) return sources_.ReportFailure(failure);
+  journal_.Undelivered(failure);
+  Save();
+  Wake();
+}
 
 void Engine::Preview(const Proposal& proposal, Previewer::Done done) {
   previewer_.Submit(config_.rules, sources_, store_.Current(), cluster_.get(), proposal,
@@ -90,6 +99,12 @@ EngineStatus Engine::Status(StatusDetail detail) const {
     if (status.waiting_for.empty()) status.waiting_for.emplace_back("a valid configuration");
   }
   if (pin_) status.pin = EngineStatus::Pinned{pin_->generation, pin_->since};
+  const bool sound = !status.last_rejection && status.problems.empty();
+  for (const auto& source : sources_) {
+    if (source->vacant()) status.vacant.insert(source->spec().name());
+    if (!sound && !pin_ && source->Diverges(*store_.Current()))
+      status.diverged.insert(source->spec().name());
+  }
   if (detail == StatusDetail::kSummary) return status;
 
   status.warnings = journal_.warnings();
@@ -164,7 +179,7 @@ void Engine::Begin(ReloadRequest request) {
   Errors obstacles = sources.Obstacles();
   if (obstacles.empty() && replacement != nullptr) obstacles = sources_.WavesSkippedBy(sources);
   if (!obstacles.empty()) {
-    if (replacement != nullptr) RecordRejection(obstacles);
+    if (replacement != nullptr) RecordRejection(obstacles, request.trigger);
     dirty_ = dirty_ || request.trigger == Trigger::kReload;  // As in Conclude().
     return Answer(request, obstacles);
   }
@@ -178,10 +193,11 @@ void Engine::Begin(ReloadRequest request) {
                      .contents = sources.Contents(),
                      .running = store_.Current(),
                      .pinned = pin ? pin->layer : nullptr,
-                     .release = release,
+                     .release = release && !request.released,
+                     .released = request.released.value_or(std::vector<OutputValue>()),
                      .fall_back = keeper_.restored() || release,
                      .saved = keeper_.restored(),
-                     .holds_survive = config.manual_release,
+                     .policy = config.release,
                      .hash_key = keeper_.hash_key()};
   if (replacement == nullptr) dirty_ = false;
   judging_ = std::move(request);
@@ -211,7 +227,7 @@ void Engine::Conclude(const std::optional<Pin>& pin, const VerdictOutput& result
     sources_.Remember(result.contents, result.errors.empty() && !pin
                                            ? std::optional(result.verdict.snapshot->generation)
                                            : std::nullopt);
-  } else {
+  } else if (reload) {
     dirty_ = true;  // What the sources took for it must still be judged by the rules that stay.
   }
   if (reload) keeper_.ForgetDamage();
@@ -274,6 +290,8 @@ void Engine::Save() {
   const SnapshotPtr snapshot = store_.Current();
   SavedState state{.generation = snapshot->generation,
                    .values = snapshot->values,
+                   .output_values = snapshot->output_values,
+                   .boot_id = BootId(),
                    .last_good = sources_.LastGood(),
                    .rollouts = sources_.RolloutRecords(),
                    .pin = pin_,

@@ -43,15 +43,18 @@ class Engine {
   void Reload(Done done);
   // The same with other sources and rules. Either they pass the verdict, `adopted` is called and
   // the snapshot follows, or the engine stays as it was and lets go of `config`.
-  void Reconfigure(EngineConfig config, Replacement::Adopted adopted, Done done);
+  // For kTemplate the sources are as before, and are not read again.
+  void Reconfigure(EngineConfig config, Replacement::Adopted adopted, Done done,
+                   Trigger trigger = Trigger::kReload);
   // Records a reload that failed before it reached the engine.
-  void RecordRejection(const Errors& errors);
+  void RecordRejection(const Errors& errors, Trigger trigger = Trigger::kReload);
   // Pins an earlier generation in place of the sources, until Resume().
   void Rollback(uint64_t generation, Done done);
   void Resume(Done done);
-  // Puts the held values in force.
-  void Release(Done done);
+  // Puts those held values in force, or all of them.
+  void Release(Done done, std::optional<std::vector<OutputValue>> values = std::nullopt);
   // Halts, for the whole fleet, what sources with a `rollout` brought in between those generations.
+  // At a later stage, adds it to the history.
   void ReportFailure(const LocalFailure& failure);
   // What would come of an edit. Has no effect.
   void Preview(const Proposal& proposal, Previewer::Done done);

@@ -68,10 +68,22 @@ bool Journal::Failed(Trigger trigger, const VerdictOutput& result, const Snapsho
   return true;
 }
 
-void Journal::Refused(const Errors& errors, const Snapshot& running) {
-  NoteRejection(Trigger::kReload, errors);
-  Record(Trigger::kReload, {.outcome = Attempt::Outcome::kRejected, .errors = FirstFew(errors)},
-         running);
+void Journal::Refused(Trigger trigger, const Errors& errors, const Snapshot& running) {
+  NoteRejection(trigger, errors);
+  Record(trigger, {.outcome = Attempt::Outcome::kRejected, .errors = FirstFew(errors)}, running);
+}
+
+void Journal::Undelivered(const LocalFailure& failure) {
+  using Stage = LocalFailure::Stage;
+  history_.Add({.time = WallNow(),
+                .trigger = "delivery",
+                .outcome = failure.stage == Stage::kRefused  ? Attempt::Outcome::kRefused
+                           : failure.stage == Stage::kUndone ? Attempt::Outcome::kUndone
+                                                             : Attempt::Outcome::kFailed,
+                .generation = failure.generation,
+                .output = failure.output,
+                .errors = {Error{failure.reason}.In("output " + failure.output)}},
+               limits_);
 }
 
 void Journal::NoteRejection(Trigger trigger, const Errors& errors) {

@@ -8,6 +8,7 @@
 #include "agent/engine/reload/status.h"
 #include "agent/engine/reload/verdict_input.h"
 #include "agent/engine/state/history.h"
+#include "config/local_failure.h"
 
 namespace hotconf {
 
@@ -43,7 +44,10 @@ class Journal {
   // The result has errors, and `running` is in force. False if that is no news.
   bool Failed(Trigger trigger, const VerdictOutput& result, const Snapshot& running);
   // A reload has failed before any verdict.
-  void Refused(const Errors& errors, const Snapshot& running);
+  void Refused(Trigger trigger, const Errors& errors, const Snapshot& running);
+
+  // An output has refused or undone content, or failed with it.
+  void Undelivered(const LocalFailure& failure);
 
   const History& history() const { return history_; }
   // Until a later attempt succeeds.

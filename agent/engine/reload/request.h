@@ -5,10 +5,12 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "agent/engine/reload/source_set.h"
+#include "agent/engine/reload/verdict_input.h"
 #include "base/kube/client.h"
 
 namespace hotconf {
@@ -20,7 +22,7 @@ struct EngineConfig {
   // given no other while that, or one that a reload is still trying, lives.
   std::shared_ptr<kube::Client> cluster;
   bool persist_secrets = false;
-  bool manual_release = false;
+  ReleasePolicy release = ReleasePolicy::kByOutput;
   HistoryLimits history;
   rollout::FleetOptions fleet;  // A change waits for as long as any source uses the earlier one.
   // sourceTimeout: how long a start from saved state, or a reload, waits for a silent source.
@@ -48,10 +50,11 @@ struct ReloadRequest {
   using Done = std::function<void(const ReloadOutcome&)>;
 
   Trigger trigger = Trigger::kChange;
-  uint64_t generation = 0;                   // To roll back to.
-  std::unique_ptr<Replacement> replacement;  // Only a reload can have one.
-  std::vector<Done> done;                    // Any may be null.
-  std::vector<std::string> unanswered;       // The sources that have yet to finish reading again.
+  uint64_t generation = 0;                           // To roll back to.
+  std::optional<std::vector<OutputValue>> released;  // Of a release. Nothing: all.
+  std::unique_ptr<Replacement> replacement;          // Of a reload, or for a template.
+  std::vector<Done> done;                            // Any may be null.
+  std::vector<std::string> unanswered;  // The sources that have yet to finish reading again.
 };
 
 }  // namespace hotconf

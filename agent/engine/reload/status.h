@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -85,8 +86,10 @@ struct EngineStatus {
   std::vector<std::string> waiting_for;     // What keeps the first snapshot from being made.
   Errors problems;                          // What is wrong now, apart from `last_rejection`.
   std::optional<Rejection> last_rejection;  // Until a later attempt succeeds.
-  bool outdated =
-      false;  // Earlier content stands in for a source that is emptied, or required and not read.
+  // Earlier content stands in for a source that is emptied, or required and not read.
+  bool outdated = false;
+  std::set<std::string> diverged;  // The local sources whose files are not what is in force.
+  std::set<std::string> vacant;    // Those with nothing in them, as a failed writer leaves them.
   ReloadCounts counts;
   std::optional<uint64_t> saved_generation;  // Nothing without a state folder.
   std::optional<Pinned> pin;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "base/core/host.h"
 #include "config/fault.h"
+#include "config/output_holds.h"
 #include "config/own_keys.h"
 
 namespace hotconf {
@@ -50,7 +52,25 @@ std::vector<ValuePtr> ValuesBeforeRestart(const VerdictInput& input, const Snaps
 // What the other program is still running with, although hotconf has restarted. hotconf's own keys
 // took effect by that restart, and a secret that was not saved cannot be held.
 Snapshot StillRunning(const VerdictInput& input, const Snapshot& wanted) {
-  Snapshot running{.values = input.saved->values};
+  Snapshot running{.values = input.saved->values, .output_values = input.saved->output_values};
+  const auto fresh_if_same = [&](const ValuePtr& value) {
+    const ValuePtr fresh =
+        value && IsUnsaved(*value) ? FindValue(wanted.values, value->key) : nullptr;
+    return fresh && StandInHash(*fresh, input.hash_key) == value->hash ? fresh : value;
+  };
+  for (OutputValue& own : running.output_values) own.value = fresh_if_same(own.value);
+  // An output is still seen to wait for its restart, though it cannot keep the earlier secret.
+  const auto* outputs = wanted.Get<OutputHolds>();
+  for (const ValuePtr& value : outputs != nullptr ? running.values : std::vector<ValuePtr>()) {
+    if (!IsUnsaved(*fresh_if_same(value))) continue;
+    for (const auto& [output, holds] : outputs->holds) {
+      const auto is_its = [&, &name = output](const OutputValue& own) {
+        return own.output == name && own.key == value->key;
+      };
+      if (std::ranges::none_of(running.output_values, is_its))
+        running.output_values.push_back({output, value->key, value});
+    }
+  }
   std::vector<Change> released;
   for (const Change& change : Changes(wanted.values, running.values)) {
     if (IsOwnKey(change.key) || (change.after && IsUnsaved(*change.after))) {
@@ -64,10 +84,28 @@ Snapshot StillRunning(const VerdictInput& input, const Snapshot& wanted) {
   return running;
 }
 
-std::vector<std::string> SecretsReadAfresh(const VerdictInput& input) {
+bool HoldsSurvive(const VerdictInput& input, const Snapshot& wanted) {
+  if (input.policy != ReleasePolicy::kByOutput) return input.policy == ReleasePolicy::kManual;
+  const std::string& then = input.saved->boot_id;
+  return wanted.Get<OutputHolds>() != nullptr &&
+         (then.empty() || BootId().empty() || then == BootId());
+}
+
+// Judges again without the holds that have ended. If that fails, they stay.
+void EndHolds(const VerdictInput& input, VerdictOutput& result) {
+  const bool unused = input.saved && input.policy == ReleasePolicy::kByOutput;
+  const std::vector<OutputValue> ended = EndedHolds(*result.verdict.snapshot, unused);
+  if (ended.empty()) return;
+  const Snapshot running = AfterTaking(*result.verdict.snapshot, ended);
+  VerdictOutput again = result;
+  JudgeInput(input, &running, again);
+  if (again.verdict.ok()) result = std::move(again);
+}
+
+std::vector<std::string> SecretsReadAfresh(const VerdictInput& input, const Snapshot& next) {
   std::vector<std::string> keys;
   for (const ValuePtr& value : input.saved->values) {
-    const bool held = input.holds_survive && input.saved->held_since.contains(value->key);
+    const bool held = HoldsSurvive(input, next) && input.saved->held_since.contains(value->key);
     if (IsUnsaved(*value) && (held || input.pinned)) keys.push_back(value->key);
   }
   return keys;
@@ -152,18 +190,24 @@ VerdictOutput ReachVerdict(VerdictInput input) {
     }
   }
   const bool first = input.running->generation == 0;
-  JudgeInput(input, first || input.release ? nullptr : input.running.get(), result);
-  if (result.verdict.ok() && input.saved && input.holds_survive) {
+  const SnapshotPtr basis =
+      input.released.empty()
+          ? input.running
+          : std::make_shared<Snapshot>(AfterTaking(*input.running, input.released));
+  JudgeInput(input, first || input.release ? nullptr : basis.get(), result);
+  if (result.verdict.ok() && input.saved && HoldsSurvive(input, *result.verdict.snapshot)) {
     const Snapshot running = StillRunning(input, *result.verdict.snapshot);
     JudgeInput(input, &running, result);
   }
   if (!result.verdict.ok()) return result;
 
+  EndHolds(input, result);
   Snapshot& next = *result.verdict.snapshot;
+  TidyOutputValues(next);
   if (input.saved) {
     result.changes = Changes(ValuesBeforeRestart(input, next), next.values);
     result.new_generation = !result.changes.empty();
-    result.read_afresh = SecretsReadAfresh(input);
+    result.read_afresh = SecretsReadAfresh(input, next);
   } else if (first) {
     result.new_generation = true;
   } else {

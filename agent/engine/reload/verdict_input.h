@@ -11,17 +11,25 @@
 
 namespace hotconf {
 
+// Which holds outlast a restart of hotconf.
+enum class ReleasePolicy {
+  kByOutput,   // Those of outputs, whose programs go on running, until the machine boots.
+  kOnRestart,  // None.
+  kManual,     // All.
+};
+
 struct VerdictInput {
   RulesPtr rules;
   std::vector<SourceContent> contents;
   SnapshotPtr running;
-  LayerPtr pinned;         // If not null, it is judged in place of the contents.
-  bool release = false;    // Holds nothing back.
-  bool fall_back = false;  // If the current content is invalid, uses the last good.
+  LayerPtr pinned;                    // If not null, it is judged in place of the contents.
+  bool release = false;               // Holds nothing back.
+  std::vector<OutputValue> released;  // Otherwise, these are not held back.
+  bool fall_back = false;             // If the current content is invalid, uses the last good.
 
   // Until the first snapshot: what the process before this one left, if anything.
   std::shared_ptr<const SavedState> saved;
-  bool holds_survive = false;  // release: manual
+  ReleasePolicy policy = ReleasePolicy::kByOutput;
   std::string hash_key;
 };
 

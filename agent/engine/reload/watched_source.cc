@@ -5,6 +5,8 @@
 #include <string_view>
 #include <utility>
 
+#include "agent/engine/reload/emptiness.h"
+
 namespace hotconf {
 namespace {
 
@@ -151,6 +153,20 @@ bool WatchedSource::usable() const {
 
 bool WatchedSource::outdated() const {
   return !content_.emptied.empty() || (!spec().optional && !content_.objects && content_.last_good);
+}
+
+bool WatchedSource::vacant() const {
+  if (spec().allow_empty || content_.parsed.size() != 1) return false;
+  const auto& [object, layer] = content_.parsed.front();
+  return IsVacant(spec(), *object, *layer);
+}
+
+bool WatchedSource::Diverges(const Snapshot& running) const {
+  if (spec().local() == nullptr) return false;
+  return outdated() ||
+         std::ranges::count(ObjectStatuses(running, /*pinned=*/false), ObjectState::kRejected,
+                            &ObjectStatus::state) > 0 ||
+         (content_.parsed.size() == 1 && !content_.parsed.front().layer->findings.errors.empty());
 }
 
 std::optional<Error> WatchedSource::Problem() const {

@@ -59,6 +59,10 @@ class WatchedSource {
   bool usable() const;
   // Earlier content stands in: it is emptied, or is required and gone, unreadable or silent.
   bool outdated() const;
+  // It has nothing in it, and that would not have been accepted after any content.
+  bool vacant() const;
+  // It is local, and its files have content that was kept out of `running`, or are gone.
+  bool Diverges(const Snapshot& running) const;
   // Why its content may not be current.
   std::optional<Error> Problem() const;
   // The same, but for trouble with the Node that its `when` needs.

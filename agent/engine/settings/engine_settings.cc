@@ -33,8 +33,10 @@ void ReadLimits(const Reader& section, EngineSettings& settings) {
 void ReadState(const Reader& root, const std::filesystem::path& base, EngineSettings& settings) {
   settings.state_dir = root["stateDir"].Path(base);
   settings.engine.persist_secrets = root["persistSecrets"].Bool();
-  settings.engine.manual_release = root["release"].OneOf({"onRestart", "manual"}) == "manual";
-  if (settings.engine.manual_release && settings.state_dir.empty()) {
+  const bool manual = root["release"].OneOf({"onRestart", "manual"}) == "manual";
+  if (root["release"].present())
+    settings.engine.release = manual ? ReleasePolicy::kManual : ReleasePolicy::kOnRestart;
+  if (manual && settings.state_dir.empty()) {
     root["release"].Fail("manual needs a stateDir, where holds outlive a restart");
   }
   for (const SourceSpec& source : settings.engine.sources) {

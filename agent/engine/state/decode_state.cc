@@ -32,7 +32,7 @@ WallTime TimeOf(const Json& text) { return Expect(ParseTime(text.get<std::string
 
 Attempt::Outcome OutcomeNamed(const std::string& name) {
   using enum Attempt::Outcome;
-  for (const Attempt::Outcome outcome : {kApplied, kHeld, kRejected}) {
+  for (const Attempt::Outcome outcome : {kApplied, kHeld, kRejected, kRefused, kUndone, kFailed}) {
     if (OutcomeName(outcome) == name) return outcome;
   }
   throw DamagedState("it has an invalid outcome");
@@ -85,6 +85,15 @@ class StateDecoder {
     for (const auto& held : json.at("heldSince").items()) {
       state.held_since[held.key()] = TimeOf(held.value());
     }
+    for (const Json& own : JsonAt(json, {"outputValues"})) {
+      const Json& value = own.at("value");
+      state.output_values.push_back({own.at("output"), own.at("key"),
+                                     value.is_null() ? nullptr : DecodeValue(value),
+                                     TimeOf(own.at("since"))});
+      if (!value.is_null() && value.at("key") != own.at("key"))
+        throw DamagedState("a value has another key");
+    }
+    state.boot_id = JsonText(json, {"bootId"});
     for (const auto& source : json.at("lastGood").items()) {
       std::vector<LayerPtr>& layers = state.last_good[source.key()];
       for (const Json& layer : source.value()) {
@@ -195,7 +204,8 @@ class StateDecoder {
                     .outcome = OutcomeNamed(json.at("outcome")),
                     .generation = json.at("generation"),
                     .digest = json.at("digest"),
-                    .held = json.at("held")};
+                    .held = json.at("held"),
+                    .output = JsonText(json, {"output"})};
     for (const Json& index : json.at("objects")) attempt.objects.push_back(*OriginAt(index));
     const auto side = [this](const Json& value) {
       return value.is_null() ? nullptr : DecodeValue(value);

@@ -26,6 +26,13 @@ class StateEncoder {
                  {"lastGood", Json::object()},
                  {"history", List(state.history.attempts(), &StateEncoder::EncodeAttempt)}};
     for (const auto& [key, since] : state.held_since) json["heldSince"][key] = FormatTime(since);
+    for (const OutputValue& own : state.output_values) {
+      json["outputValues"].push_back({{"output", own.output},
+                                      {"key", own.key},
+                                      {"value", EncodeValue(own.value)},
+                                      {"since", FormatTime(own.since)}});
+    }
+    json["bootId"] = state.boot_id;
     for (const auto& [source, layers] : state.last_good) {
       json["lastGood"][source] = List(layers, &StateEncoder::EncodeLayer);
     }
@@ -144,6 +151,7 @@ class StateEncoder {
             {"objects", List(attempt->objects, &StateEncoder::OriginIndex)},
             {"changes", List(attempt->changes, &StateEncoder::EncodeChange)},
             {"held", attempt->held},
+            {"output", attempt->output},
             {"errors", List(attempt->errors, &StateEncoder::EncodeError)}};
   }
 

@@ -64,13 +64,14 @@ bool IsApplied(const AttemptPtr& attempt) { return attempt->outcome == Attempt::
 }  // namespace
 
 std::string_view TriggerName(Trigger trigger) {
-  constexpr std::array kNames = {"start", "change", "reload", "rollback", "resume", "release"};
+  constexpr std::array kNames = {"start",  "change",  "reload",  "rollback",
+                                 "resume", "release", "template"};
   return kNames.at(static_cast<size_t>(trigger));
 }
 
 std::string_view OutcomeName(Attempt::Outcome outcome) {
-  if (outcome == Attempt::Outcome::kApplied) return "applied";
-  return outcome == Attempt::Outcome::kHeld ? "held" : "rejected";
+  constexpr std::array kNames = {"applied", "held", "rejected", "refused", "undone", "failed"};
+  return kNames.at(static_cast<size_t>(outcome));
 }
 
 History::History(const std::deque<AttemptPtr>& attempts) {

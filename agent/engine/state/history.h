@@ -15,7 +15,7 @@
 namespace hotconf {
 
 // What calls for a verdict.
-enum class Trigger { kStart, kChange, kReload, kRollback, kResume, kRelease };
+enum class Trigger { kStart, kChange, kReload, kRollback, kResume, kRelease, kTemplate };
 std::string_view TriggerName(Trigger trigger);
 
 // One try at changing the configuration that had an effect or failed.
@@ -24,6 +24,10 @@ struct Attempt {
     kApplied,   // It made a generation.
     kHeld,      // Valid, but all that it changes waits for a restart.
     kRejected,  // It changed nothing.
+    // Of an earlier generation's content, by one output.
+    kRefused,
+    kUndone,
+    kFailed,  // And there was nothing to go back to.
   };
 
   WallTime time;
@@ -34,6 +38,7 @@ struct Attempt {
   std::vector<Origin> objects;  // Those that had changed since the attempt before.
   std::vector<Change> changes;  // From the generation before; none for the first.
   std::vector<std::string> held;
+  std::string output;
   Errors errors;  // Why it was rejected, or else the faults of the objects that were set aside.
 };
 using AttemptPtr = std::shared_ptr<const Attempt>;

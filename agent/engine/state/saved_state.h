@@ -39,6 +39,8 @@ struct SavedState {
   uint64_t generation = 0;
   std::vector<ValuePtr> values;  // In force.
   std::map<std::string, WallTime> held_since;
+  std::vector<OutputValue> output_values;
+  std::string boot_id;  // Of the machine, when it was saved. Empty if unknown.
   // By the identity of the source: its layers when they last passed the verdict.
   std::map<std::string, std::vector<LayerPtr>> last_good;
   std::map<std::string, RolloutRecord> rollouts;  // By the same identity.

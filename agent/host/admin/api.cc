@@ -3,6 +3,7 @@
 #include "agent/host/admin/reports.h"
 #include "agent/host/admin/status_page.h"
 #include "base/core/json.h"
+#include "base/core/text.h"
 #include "base/document/scalars.h"
 
 namespace hotconf::admin {
@@ -35,6 +36,14 @@ Result<uint64_t> RollbackTarget(const http::Request& request) {
   return Error{R"(name the generation, as in {"generation": 7})"};
 }
 
+std::vector<std::string> OutputsLacking(const Agent& agent, const std::string& key) {
+  std::vector<std::string> names;
+  agent.roles().ForEach([&](const Role& role) {
+    for (std::string& name : role.OutputsLacking(key)) names.push_back(std::move(name));
+  });
+  return names;
+}
+
 }  // namespace
 
 http::Response ErrorResponse(int status, std::string_view message) {
@@ -62,7 +71,7 @@ std::vector<Route> Api::Routes(Audience audience) {
       {"POST", "/v1/reload", [this](Exchange e) { agent_.Reload(ReplyWithOutcome(e)); }},
       {"POST", "/v1/rollback", [this](Exchange e) { PostRollback(e); }},
       {"POST", "/v1/resume", [this](Exchange e) { agent_.Resume(ReplyWithOutcome(e)); }},
-      {"POST", "/v1/release", [this](Exchange e) { agent_.engine().Release(ReplyWithOutcome(e)); }},
+      {"POST", "/v1/release", [this](Exchange e) { PostRelease(e); }},
   };
 }
 
@@ -75,9 +84,13 @@ void Api::GetConfig(const http::ExchangePtr& exchange) {
           return exchange->Reply(ErrorResponse(503, "no configuration is in force yet"));
         }
         const bool with_origins = exchange->request().Query("from") == "true";
-        Render(exchange, [current, with_origins, audience = audience_] {
-          return ConfigReport(*current, with_origins, audience);
-        });
+        Render(exchange,
+               [current, with_origins, audience = audience_, outputs = agent_.roles().outputs()] {
+                 Json report = ConfigReport(*current, with_origins, audience);
+                 if (Json list = NotDelivered(outputs, nullptr); !list.empty())
+                   report["notDelivered"] = std::move(list);
+                 return report;
+               });
       });
 }
 
@@ -100,8 +113,11 @@ void Api::GetHistory(const http::ExchangePtr& exchange) {
 void Api::GetExplanation(const http::ExchangePtr& exchange) {
   const std::optional<std::string> key = exchange->request().Query("key");
   if (!key) return exchange->Reply(ErrorResponse(400, "name the key, as in ?key=log.level"));
-  Render(exchange, [current = snapshot(), name = *key, audience = audience_] {
-    return ExplainReport(*current, name, audience);
+  Render(exchange, [current = snapshot(), name = *key, audience = audience_,
+                    outputs = agent_.roles().outputs(), lacking = OutputsLacking(agent_, *key)] {
+    Result<Json> report = ExplainReport(*current, name, outputs, audience);
+    if (report.ok()) (*report)["notDelivered"] = NotDelivered(outputs, &lacking);
+    return report;
   });
 }
 
@@ -123,6 +139,15 @@ void Api::PostRollback(const http::ExchangePtr& exchange) {
   const Result<uint64_t> generation = RollbackTarget(exchange->request());
   if (!generation.ok()) return exchange->Reply(ResponseFor(generation.error()));
   agent_.engine().Rollback(*generation, ReplyWithOutcome(exchange));
+}
+
+void Api::PostRelease(const http::ExchangePtr& exchange) {
+  const http::Request& request = exchange->request();
+  ReleaseRequest release{.output = request.Query("output").value_or("")};
+  if (const std::optional<std::string> keys = request.Query("keys")) {
+    for (const std::string_view key : Split(*keys, '\n')) release.keys.emplace_back(key);
+  }
+  agent_.Release(release, ReplyWithOutcome(exchange));
 }
 
 void Api::AnswerAfter(const http::ExchangePtr& exchange, std::function<uint64_t()> current,

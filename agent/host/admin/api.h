@@ -41,6 +41,7 @@ class Api {
   void GetExplanation(const http::ExchangePtr& exchange);
   void GetDiff(const http::ExchangePtr& exchange);
   void PostRollback(const http::ExchangePtr& exchange);
+  void PostRelease(const http::ExchangePtr& exchange);
 
   // Answers at once, unless `?after=` is what `current()` gives: then when it no longer is.
   void AnswerAfter(const http::ExchangePtr& exchange, std::function<uint64_t()> current,

@@ -7,6 +7,7 @@
 #include "base/core/json.h"
 #include "base/core/text.h"
 #include "config/fault.h"
+#include "config/output_holds.h"
 #include "config/value_type.h"
 
 namespace hotconf::admin {
@@ -50,6 +51,23 @@ Json HoldJson(const Hold& hold, Audience audience) {
           {"since", FormatTime(hold.since)}};
 }
 
+// With whom it waits for.
+Json PendingJson(const Hold& hold, const Snapshot& snapshot,
+                 const std::vector<OutputStatus>& outputs, Audience audience) {
+  Json json = HoldJson(hold, audience);
+  json["outputs"] = HoldersOf(snapshot, hold.key);
+  json["restarting"] = IsBeingRestarted(hold.key, snapshot, outputs);
+  return json;
+}
+
+Json PendingRestartJson(const Agent& agent, const Snapshot& snapshot, Audience audience) {
+  const std::vector<OutputStatus> outputs = agent.roles().outputs();
+  Json list = Json::array();
+  for (const Hold& hold : agent.PendingRestart(snapshot))
+    list.push_back(PendingJson(hold, snapshot, outputs, audience));
+  return list;
+}
+
 std::string_view KindOfChange(const Change& change) {
   if (!change.before) return "added";
   return change.after ? "changed" : "removed";
@@ -65,6 +83,7 @@ Json AttemptJson(const Attempt& attempt, Audience audience) {
                {"changes", Json::array()},
                {"held", attempt.held},
                {"errors", ToJson(ShownTo(audience, attempt.errors))}};
+  if (!attempt.output.empty()) json["output"] = attempt.output;
   for (const Origin& origin : attempt.objects) json["objects"].push_back(OriginJson(origin));
   for (const Change& change : attempt.changes) {
     json["changes"].push_back({{"key", change.key}, {"change", KindOfChange(change)}});
@@ -156,10 +175,12 @@ Json HistoryReport(const History& history, Audience audience) {
   return {{"attempts", std::move(attempts)}};
 }
 
-Result<Json> ExplainReport(const Snapshot& snapshot, std::string_view key, Audience audience) {
+Result<Json> ExplainReport(const Snapshot& snapshot, std::string_view key,
+                           const std::vector<OutputStatus>& outputs, Audience audience) {
   const ValuePtr value = FindValue(snapshot.values, key);
-  const auto hold = std::ranges::find(snapshot.holds, key, &Hold::key);
-  const bool held = hold != snapshot.holds.end();
+  const std::vector<Hold> holds = AllHolds(snapshot);
+  const auto hold = std::ranges::find(holds, key, &Hold::key);
+  const bool held = hold != holds.end();
   if (!value && !held) {
     std::vector<std::string_view> keys;
     for (const ValuePtr& other : snapshot.values) keys.emplace_back(other->key);
@@ -171,7 +192,10 @@ Result<Json> ExplainReport(const Snapshot& snapshot, std::string_view key, Audie
   Json json = {{"key", key},
                {"generation", snapshot.generation},
                {"value", Shown(value, Hides(audience, value))},
-               {"type", TypeName((value ? value : hold->wanted)->type)},
+               {"type", TypeName((value          ? value
+                                  : hold->wanted ? hold->wanted
+                                                 : hold->running)
+                                     ->type)},
                {"secret", secret},
                {"reloadable", rule == nullptr ? !held : rule->reloadable},
                {"from", value ? PlaceJson(value->entry) : Json()},
@@ -185,10 +209,22 @@ Result<Json> ExplainReport(const Snapshot& snapshot, std::string_view key, Audie
     overridden["value"] = secret || entry->secret || closed ? kRedacted : *entry->bytes;
   }
   if (held) {
-    json["pendingRestart"] = HoldJson(*hold, audience);
+    json["pendingRestart"] = PendingJson(*hold, snapshot, outputs, audience);
     json["pendingRestart"]["from"] = hold->wanted ? PlaceJson(hold->wanted->entry) : Json();
   }
   return json;
+}
+
+Json NotDelivered(const std::vector<OutputStatus>& outputs, const std::vector<std::string>* among) {
+  Json list = Json::array();
+  for (const OutputStatus& output : outputs) {
+    if (output.has_newest || output.errors.empty()) continue;
+    if (among != nullptr && std::ranges::count(*among, output.name) == 0) continue;
+    list.push_back({{"output", output.name},
+                    {"state", NameOf(output.state)},
+                    {"error", Join(output.errors, "; ")}});
+  }
+  return list;
 }
 
 Result<Json> DiffReport(const History& history, const Snapshot& current, uint64_t from, uint64_t to,
@@ -221,7 +257,7 @@ Json StatusReport(const Agent& agent, Audience audience) {
                  {"lastError", nullptr},
                  {"warnings", ToJson(ShownTo(audience, engine.warnings))},
                  {"notes", engine.notes},
-                 {"pendingRestart", HoldsJson(agent.PendingRestart(*snapshot), audience)},
+                 {"pendingRestart", PendingRestartJson(agent, *snapshot, audience)},
                  {"pin", nullptr},
                  {"savedGeneration", nullptr},
                  {"sources", Json::array()},
@@ -249,7 +285,7 @@ Json OutcomeReport(const Agent& agent, const ReloadOutcome& outcome) {
           {"digest", outcome.snapshot->digest},
           {"errors", ToJson(outcome.errors)},
           {"warnings", ToJson(outcome.warnings)},
-          {"pendingRestart", HoldsJson(agent.PendingRestart(*outcome.snapshot))}};
+          {"pendingRestart", PendingRestartJson(agent, *outcome.snapshot, Audience::kOwner)}};
 }
 
 }  // namespace hotconf::admin

@@ -20,7 +20,11 @@ Json ValuesJson(const Snapshot& snapshot, Audience audience = Audience::kOwner);
 Json HoldsJson(const std::vector<Hold>& holds, Audience audience = Audience::kOwner);
 Json ConfigReport(const Snapshot& snapshot, bool with_origins, Audience audience);
 Json HistoryReport(const History& history, Audience audience);
-Result<Json> ExplainReport(const Snapshot& snapshot, std::string_view key, Audience audience);
+Result<Json> ExplainReport(const Snapshot& snapshot, std::string_view key,
+                           const std::vector<OutputStatus>& outputs, Audience audience);
+// The outputs that have kept the newest content out, or failed to put it in. If `among` is not
+// null, only those that it names.
+Json NotDelivered(const std::vector<OutputStatus>& outputs, const std::vector<std::string>* among);
 Result<Json> DiffReport(const History& history, const Snapshot& current, uint64_t from, uint64_t to,
                         Audience audience);
 

@@ -1,8 +1,10 @@
 #include "agent/host/runtime/agent.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/core/hash.h"
+#include "config/output_holds.h"
 
 namespace hotconf {
 namespace {
@@ -17,8 +19,10 @@ EngineConfig EngineConfigFor(const AgentFile& file, const RolePlans& plans,
 }
 
 EngineCalls CallsOf(Engine& engine) {
-  const auto release = [&engine](const std::function<void(const Errors&)>& done) {
-    engine.Release([done](const ReloadOutcome& outcome) { done(outcome.errors); });
+  const auto release = [&engine](std::vector<OutputValue> values,
+                                 const std::function<void(const Errors&)>& done) {
+    engine.Release([done](const ReloadOutcome& outcome) { done(outcome.errors); },
+                   std::move(values));
   };
   return {release, std::bind_front(&Engine::ReportFailure, &engine),
           std::bind_front(&Engine::Preview, &engine)};
@@ -40,18 +44,18 @@ Errors Agent::Start(const AgentFile& file) {
   const Result<ClusterPtr> cluster = cluster_.For(file);
   if (!cluster.ok()) return {cluster.error()};
   cluster_.Commit(*cluster);
-  content_ = file.content;
+  file_ = std::make_shared<const AgentFile>(file);
   fixed_ = FixedSettingsOf(file);
 
   engine_ = std::make_unique<Engine>(
       loop_, http_, log_, EngineConfigFor(file, file.roles, **cluster),
       Engine::Options{.state = state_.get(),
-                      .on_snapshot =
-                          [this](const SnapshotPtr& snapshot) {
-                            if (stopping_) return;
-                            roles_.ForEach([&](Role& role) { role.OnSnapshot(snapshot); });
+                      .on_snapshot = std::bind_front(&Agent::OnSnapshot, this),
+                      .on_status =
+                          [this] {
+                            TellRolesOfSources();
+                            Changed();
                           },
-                      .on_status = [this] { Changed(); },
                       .on_fatal = options_.on_fatal});
   host_ = std::make_unique<Host>(Host{.loop = loop_,
                                       .log = log_,
@@ -70,17 +74,23 @@ Errors Agent::Start(const AgentFile& file) {
     std::erase_if(plans, [](const auto& role) { return role.second->listens(); });
   }
   roles_.Apply(plans, *host_);
+  if (!options_.once) plan_files_.Follow(plans, file.limits);
   return roles_.start_failures();
 }
 
 void Agent::Reload(Engine::Done done) {
+  ++reconfigurations_;
   loader_.Submit(
       [load = options_.load] {
         Errors errors;
         auto file = std::make_shared<const AgentFile>(load(errors));
         return std::pair(std::move(file), std::move(errors));
       },
-      [this, answer = std::move(done)](const auto& loaded) {
+      [this, asker = std::move(done)](const auto& loaded) {
+        const Engine::Done answer = [this, asker](const ReloadOutcome& outcome) {
+          EndReconfiguration();
+          if (asker) asker(outcome);
+        };
         if (!loaded.second.empty()) return RefuseFile(loaded.second, answer);
         Reconfigure(loaded.first, answer);
       });
@@ -91,6 +101,13 @@ void Agent::Resume(Engine::Done done) {
     if (!stopping_) roles_.ForEach(&Role::Retry);
     answer(outcome);
   });
+}
+
+void Agent::Release(const ReleaseRequest& request, const Engine::Done& done) {
+  if (request.keys.empty() && request.output.empty()) return engine_->Release(done);
+  const SnapshotPtr snapshot = engine_->store().Current();
+  Result<std::vector<OutputValue>> values = ValuesToRelease(request, *snapshot);
+  values.ok() ? engine_->Release(done, *std::move(values)) : done({snapshot, {values.error()}});
 }
 
 void Agent::Stop(const std::function<void()>& done) {
@@ -117,7 +134,7 @@ AgentHealth Agent::health() const {
 }
 
 std::vector<Hold> Agent::PendingRestart(const Snapshot& snapshot) const {
-  std::vector<Hold> holds = snapshot.holds;
+  std::vector<Hold> holds = AllHolds(snapshot);
   holds.insert(holds.end(), held_settings_.begin(), held_settings_.end());
   return holds;
 }
@@ -135,10 +152,10 @@ void Agent::Reconfigure(const std::shared_ptr<const AgentFile>& file, const Engi
       },
       [this, file, done, reading](const ReloadOutcome& outcome) {
         if (reading == readings_)
-          file_refused_ = !outcome.errors.empty() && file->content != content_;
+          file_refused_ = !outcome.errors.empty() && file->content != file_->content;
         if (!stopping_) roles_.ForEach(&Role::Retry);
         Changed();
-        if (done) done(outcome);
+        done(outcome);
       });
 }
 
@@ -146,14 +163,15 @@ void Agent::RefuseFile(const Errors& errors, const Engine::Done& done) {
   ++readings_;
   file_refused_ = true;
   engine_->RecordRejection(errors);
-  if (done) done({engine_->store().Current(), errors});
+  done({engine_->store().Current(), errors});
 }
 
 void Agent::Adopt(const AgentFile& file, const RolePlans& plans, const ClusterPtr& cluster,
                   const rollout::FleetOptions& fleet) {
   const bool new_cluster = cluster_.Commit(cluster);
   if (stopping_) return;
-  content_ = file.content;
+  file_ = std::make_shared<const AgentFile>(file);
+  plans_refused_ = false;
   // Roles that started without a cluster go on without it, so for them this is a held change.
   if (new_cluster && roles_.plans().empty()) {
     host_->kube = cluster->client.get();
@@ -169,9 +187,68 @@ void Agent::Adopt(const AgentFile& file, const RolePlans& plans, const ClusterPt
   held_settings_ = HoldSettings(fixed_, wanted, held_settings_);
   for (const Hold& hold : held_settings_) WarnOfHold(log_.Get(file.schema.logger), hold);
   roles_.Apply(plans, *host_);
+  plan_files_.Follow(plans, file.limits);
+  roles_.ForEach([this](Role& role) { role.OnSources(source_facts_); });  // One may be new.
   for (const Observer& observer : observers_) {
     if (observer.on_file) observer.on_file(file);
   }
+}
+
+// The agent file is not read, since an edit of it may be only half done.
+void Agent::RereadPlans(bool anyway) {
+  if (stopping_ || !file_->reread_roles || (!anyway && !plan_files_.outdated())) return;
+  if (reconfigurations_ > 0) {
+    reread_again_ = true;
+    return;
+  }
+  ++reconfigurations_;
+  loader_.Submit(
+      [reread = file_->reread_roles] {
+        Errors errors;
+        RolePlans plans = reread(errors);
+        return std::pair(std::move(plans), std::move(errors));
+      },
+      [this](std::pair<RolePlans, Errors> loaded) {
+        const Result<ClusterPtr> cluster = cluster_.For(*file_);
+        if (!cluster.ok()) loaded.second.push_back(cluster.error());
+        plans_refused_ = true;
+        if (!loaded.second.empty()) {
+          engine_->RecordRejection(loaded.second, Trigger::kTemplate);
+          return EndReconfiguration();
+        }
+        RolePlans plans = std::move(loaded.first);
+        plans.insert(roles_.plans().begin(), roles_.plans().end());
+        const auto adopt = [this, plans](const rollout::FleetOptions&) {
+          plans_refused_ = false;
+          if (stopping_) return;
+          roles_.Apply(plans, *host_);
+          plan_files_.Follow(plans, file_->limits);
+        };
+        engine_->Reconfigure(
+            EngineConfigFor(*file_, plans, **cluster), adopt,
+            [this](const ReloadOutcome&) { EndReconfiguration(); }, Trigger::kTemplate);
+      });
+}
+
+void Agent::EndReconfiguration() {
+  if (--reconfigurations_ == 0 && std::exchange(reread_again_, false)) RereadPlans(plans_refused_);
+}
+
+void Agent::OnSnapshot(const SnapshotPtr& snapshot) {
+  if (stopping_) return;
+  TellRolesOfSources();
+  roles_.ForEach([&](Role& role) { role.OnSnapshot(snapshot); });
+  // A template may have been waiting for a key that has now come.
+  if (plans_refused_) RereadPlans(/*anyway=*/true);
+}
+
+void Agent::TellRolesOfSources() {
+  if (!engine_ || roles_.plans().empty()) return;
+  EngineStatus status = engine_->Status();
+  const SourceFacts facts{status.pin.has_value(), std::move(status.diverged),
+                          std::move(status.vacant)};
+  if (std::exchange(source_facts_, facts) == facts) return;
+  roles_.ForEach([&](Role& role) { role.OnSources(facts); });
 }
 
 // Many things may change in one turn of the loop; observers hear of them once.

@@ -10,6 +10,8 @@
 #include "agent/host/runtime/agent_file.h"
 #include "agent/host/runtime/cluster_link.h"
 #include "agent/host/runtime/held_settings.h"
+#include "agent/host/runtime/plan_watch.h"
+#include "agent/host/runtime/releases.h"
 #include "agent/host/runtime/role_set.h"
 
 namespace hotconf {
@@ -53,6 +55,8 @@ class Agent {
   void Reload(Engine::Done done);
   // Ends a rollback, and has the roles try again whatever they had given up on.
   void Resume(Engine::Done done);
+  // Puts held values in force: all of them, if `request` names nothing.
+  void Release(const ReleaseRequest& request, const Engine::Done& done);
   // Lets the roles finish what is in flight.
   void Stop(const std::function<void()>& done);
 
@@ -64,9 +68,14 @@ class Agent {
 
  private:
   void Reconfigure(const std::shared_ptr<const AgentFile>& file, const Engine::Done& done);
+  void EndReconfiguration();
   void RefuseFile(const Errors& errors, const Engine::Done& done);
   void Adopt(const AgentFile& file, const RolePlans& plans, const ClusterPtr& cluster,
              const rollout::FleetOptions& fleet);
+  // Has the roles' sections read again if a file that they name has changed, or if `anyway`.
+  void RereadPlans(bool anyway);
+  void OnSnapshot(const SnapshotPtr& snapshot);
+  void TellRolesOfSources();
   void Changed();
 
   Loop& loop_;
@@ -76,7 +85,11 @@ class Agent {
   Timer tell_observers_{loop_};
   bool stopping_ = false;
 
-  std::string content_;        // Of the agent file in force.
+  std::shared_ptr<const AgentFile> file_;  // In force.
+  int reconfigurations_ = 0;               // Under way.
+  bool plans_refused_ = false;             // The last rereading was.
+  bool reread_again_ = false;              // Once those have ended.
+  SourceFacts source_facts_;
   uint64_t readings_ = 0;      // Of the agent file, by reloads. They may overlap.
   bool file_refused_ = false;  // The latest reading was.
   FixedSettings fixed_;        // As they are running.
@@ -89,6 +102,7 @@ class Agent {
   Services services_;
   std::unique_ptr<Host> host_;
   RoleSet roles_;
+  PlanWatch plan_files_{loop_, [this] { RereadPlans(plans_refused_); }};
   Worker loader_;
 };
 

@@ -55,25 +55,33 @@ void ReadListeners(const Reader& root, const std::filesystem::path& base, AgentF
   }
 }
 
-void ReadRoles(const Reader& root, const std::filesystem::path& base,
-               const std::vector<Feature>& features, AgentFile& file) {
+PlanContext ContextOf(const AgentFile& file, const std::filesystem::path& base,
+                      const std::filesystem::path& path) {
   PlanContext context{.base = base,
+                      .file = path,
                       .limits = file.limits,
                       .has_kubernetes = file.kubernetes.has_value(),
                       .has_state_dir = !file.state_dir.empty()};
   for (const SourceSpec& source : file.engine.sources) {
-    context.sources.push_back(
-        {source.name(), source.local() != nullptr ? source.local()->path : ""});
+    context.sources.push_back({source.name(), source.local() != nullptr ? source.local()->path : "",
+                               source.Describe(), source.isolate, source.allow_empty});
   }
+  return context;
+}
+
+RolePlans ReadRoles(const Reader& root, const PlanContext& context,
+                    const std::vector<Feature>& features) {
+  RolePlans plans;
   for (const Feature& feature : features) {
     if (feature.section.empty() || root.node().Find(feature.section) == nullptr) continue;
     const Reader section = root[feature.section];
     if (section.present()) {
-      file.roles[feature.section] = feature.read(section, context);
+      plans[feature.section] = feature.read(section, context);
     } else {
       section.Fail("is empty; fill it in, or remove it to turn this role off");
     }
   }
+  return plans;
 }
 
 }  // namespace
@@ -101,15 +109,17 @@ AgentFile LoadAgentFile(const std::filesystem::path& path, const std::vector<Fea
     return {};
   }
   Errors found;
+  const std::filesystem::path whole = std::filesystem::absolute(path);
   AgentFile file =
-      ReadAgentFile(*document, std::filesystem::absolute(path).parent_path(), features, found);
+      ReadAgentFile(*document, whole.parent_path(), features, found, whole.lexically_normal());
   std::ranges::stable_sort(found, {}, [](const Error& e) { return std::tie(e.source, e.line); });
   for (const Error& error : found) errors.push_back(error.In(path.native()));
   return file;
 }
 
 AgentFile ReadAgentFile(const Node& document, const std::filesystem::path& base,
-                        const std::vector<Feature>& features, Errors& errors) {
+                        const std::vector<Feature>& features, Errors& errors,
+                        const std::filesystem::path& path) {
   const Reader root(document, errors);
   if (!document.is_map()) {
     root.Fail("an agent file is a mapping, with at least `sources`");
@@ -131,7 +141,18 @@ AgentFile ReadAgentFile(const Node& document, const std::filesystem::path& base,
     file.kubernetes_text = section.present() ? ToJsonText(section.node()) : "{}";
   }
   ReadListeners(root, base, file);
-  ReadRoles(root, base, features, file);
+  const PlanContext context = ContextOf(file, base, path);
+  file.roles = ReadRoles(root, context, features);
+  std::vector<Feature> with_files;
+  for (const Feature& feature : features) {
+    const auto plan = file.roles.find(feature.section);
+    if (plan != file.roles.end() && plan->second && !plan->second->files().empty())
+      with_files.push_back(feature);
+  }
+  if (with_files.empty()) return file;
+  file.reread_roles = [document, context, with_files](Errors& found) {
+    return ReadRoles(Reader(document, found), context, with_files);
+  };
   return file;
 }
 

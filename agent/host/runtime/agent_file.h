@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -23,6 +24,9 @@ struct AgentFile : EngineSettings {
   bool admin_named = false;  // Otherwise admin.listen is unset, and the default socket is meant.
   std::optional<http::ServerOptions> metrics;
   RolePlans roles;
+  // Reads the sections of `roles` again, as they were, with the files that they name as they are
+  // now.
+  std::function<RolePlans(Errors&)> reread_roles;
   std::string content;  // All of it in canonical form, to tell whether it has changed.
 
   RulesPtr RulesFor(const RolePlans& plans) const;
@@ -33,7 +37,8 @@ struct AgentFile : EngineSettings {
 AgentFile LoadAgentFile(const std::filesystem::path& path, const std::vector<Feature>& features,
                         Errors& errors);
 AgentFile ReadAgentFile(const Node& document, const std::filesystem::path& base,
-                        const std::vector<Feature>& features, Errors& errors);
+                        const std::vector<Feature>& features, Errors& errors,
+                        const std::filesystem::path& path = {});
 
 // As if from a file that had only these sources.
 AgentFile AgentFileWith(std::vector<SourceSpec> sources);

@@ -1,6 +1,7 @@
 #include "agent/host/runtime/role_set.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/core/json.h"
 
@@ -44,6 +45,13 @@ RoleHealth RoleSet::health() const {
         all.problems.push_back(problem.In(section));
     }
   }
+  return all;
+}
+
+std::vector<OutputStatus> RoleSet::outputs() const {
+  std::vector<OutputStatus> all;
+  for (const auto& [section, role] : roles_)
+    std::ranges::move(role->outputs(), std::back_inserter(all));
   return all;
 }
 

@@ -23,6 +23,7 @@ class RoleSet {
   const RolePlans& plans() const { return plans_; }
   const Errors& start_failures() const { return start_failures_; }
   RoleHealth health() const;
+  std::vector<OutputStatus> outputs() const;
   void ForEach(const std::function<void(Role&)>& visit) const;
   // Sets the member of `status` for each role.
   void Describe(Json& status) const;

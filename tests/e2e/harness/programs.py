@@ -1,5 +1,6 @@
 """Finds the outside programs that tests run."""
 
+import glob
 import os
 import shutil
 
@@ -8,7 +9,8 @@ KUBERNETES_PROGRAMS = ("etcd", "kube-apiserver", "kube-scheduler", "kubectl")
 
 def locate(name: str) -> str | None:
     """Looks in $K8S_BIN, on PATH, and where Debian keeps servers."""
-    folders = filter(None, (os.environ.get("K8S_BIN"), os.environ.get("PATH"), "/usr/sbin"))
+    postgres = sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True)
+    folders = filter(None, (os.environ.get("K8S_BIN"), os.environ.get("PATH"), "/usr/sbin", *postgres))
     path = shutil.which(name, path=os.pathsep.join(folders))
     return path and os.path.abspath(path)
 

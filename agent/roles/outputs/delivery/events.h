@@ -66,6 +66,7 @@ struct Offer {
   // With `restart`, while keys are held for it: the same with their values as they were.
   std::optional<Version> held;
   bool rollback = false;
+  std::string withheld;  // If not empty, why it must not replace the live files.
   // Without a folder: the program reads the sources' own files, which do not have this content.
   bool out_of_reach = false;
 };
@@ -135,6 +136,7 @@ struct Notice {
     kRefused,
     kUndone,
     kLeftInPlace,
+    kProbeNotMade,
     kAbandoned,  // `target` has run out of attempts.
   };
 

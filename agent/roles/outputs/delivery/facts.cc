@@ -91,7 +91,7 @@ bool IsSuspect(const Delivery& delivery) {
 const Version* Aim(const Delivery& delivery) {
   const Record& record = delivery.record;
   const std::optional<Offer>& offer = delivery.progress.offer;
-  if (!offer) return nullptr;
+  if (!offer || !offer->withheld.empty()) return nullptr;
   if (offer->held && delivery.settings.once) return &*offer->held;
   if (!IsSuspect(delivery) || IsLive(record, offer->wanted)) return &offer->wanted;
   const bool proven = record.suspect.value().proven;
@@ -106,6 +106,9 @@ const Version* Aim(const Delivery& delivery) {
 
 std::optional<Rejection> Obstacle(const Delivery& delivery) {
   const Record& record = delivery.record;
+  if (const auto& offer = delivery.progress.offer; offer && !offer->withheld.empty()) {
+    return Rejection{.gate = Gate::kEmptiness, .reason = offer->withheld};
+  }
   if (const Version* aim = Aim(delivery)) {
     if (const Rejection* rejection = RejectionOf(record, aim->id)) return *rejection;
   }
@@ -210,8 +213,8 @@ bool LiveIsAcknowledged(const Delivery& delivery) {
 
 bool ReleaseIsOwed(const Delivery& delivery) {
   const std::optional<Offer>& offer = delivery.progress.offer;
-  return offer && offer->held && MayCall(delivery) && LiveIsAcknowledged(delivery) &&
-         delivery.record.running == offer->wanted.stamps;
+  return offer && offer->held && offer->withheld.empty() && MayCall(delivery) &&
+         LiveIsAcknowledged(delivery) && delivery.record.running == offer->wanted.stamps;
 }
 
 bool Busy(const Delivery& delivery) {

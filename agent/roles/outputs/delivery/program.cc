@@ -97,7 +97,9 @@ void Transition::OnProbed(const Answered& answer) {
 void Transition::OnProbeNotMade(const Failed& failed) {
   Probing& probing = progress_.probing;
   OpenWindow(std::min(probing.stage, Probing::Stage::kWindow));
-  probing.not_made = true;
+  if (!std::exchange(probing.not_made, true)) {
+    notices_.push_back({.kind = Notice::Kind::kProbeNotMade, .reason = failed.error});
+  }
   probing.error = fmt::format("{} could not be tried: {}", settings_.verify->label, failed.error);
 }
 

@@ -32,7 +32,7 @@ enum class Told {
   kAccepted,
 };
 
-enum class Gate { kCheck, kVerify };
+enum class Gate { kCheck, kVerify, kEmptiness };
 
 // Content that is not to be put in place again until the operator asks.
 struct Rejection {

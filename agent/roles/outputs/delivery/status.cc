@@ -60,6 +60,7 @@ OutputState Describe(const Delivery& delivery, const Rejection& rejection, Outpu
     status.errors.push_back(what);
     return OutputState::kFailing;
   };
+  if (rejection.gate == Gate::kEmptiness) return say("nothing is written", OutputState::kRefused);
   if (rejection.gate == Gate::kCheck) {
     if (!folder || back) return say("check failed", OutputState::kRefused);
     if (live) return say("check failed on the files in place", OutputState::kFailing);
@@ -118,6 +119,14 @@ std::vector<Evidence> EvidenceOf(const Delivery& delivery) {
   return evidence;
 }
 
+bool IsPlacing(const Delivery& delivery) {
+  const auto going = [&](Purpose purpose) {
+    return OwedFrom(delivery, purpose) &&
+           delivery.progress.setbacks.at(static_cast<size_t>(purpose)).failures == 0;
+  };
+  return going(Purpose::kPutBack) || (going(Purpose::kDeliver) && !Obstacle(delivery));
+}
+
 bool HasFiles(const Delivery& delivery, const OutputStatus& status) {
   const Progress& progress = delivery.progress;
   const std::optional<Version>& live = delivery.record.live;
@@ -146,6 +155,8 @@ OutputStatus StatusOf(const Delivery& delivery) {
   }
   status.errors = Troubles(delivery, status);
   if (!status.errors.empty()) status.state = OutputState::kFailing;
+  status.placing = status.errors.empty();
+  status.will_restart = settings.restart && !settings.once;
   if (!progress.offer) return status;
 
   const std::optional<Rejection> obstacle = Obstacle(delivery);
@@ -161,9 +172,11 @@ OutputStatus StatusOf(const Delivery& delivery) {
   status.acknowledged = std::min(progress.acknowledged, status.written);
   status.evidence = EvidenceOf(delivery);
   status.has_files = HasFiles(delivery, status);
-  status.has_newest = LiveIsInPlace(delivery) && IsLive(record, progress.offer->wanted);
-  status.will_restart = progress.offer->held && !obstacle && !settings.once &&
-                        !(status.restart && status.restart->given_up);
+  status.has_newest = LiveIsInPlace(delivery) && IsLive(record, progress.offer->wanted) &&
+                      !progress.offer->out_of_reach;
+  status.placing = IsPlacing(delivery);
+  status.will_restart =
+      status.will_restart && !obstacle && !(status.restart && status.restart->given_up);
   return status;
 }
 

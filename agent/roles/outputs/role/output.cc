@@ -6,6 +6,7 @@
 
 #include "agent/roles/outputs/delivery/facts.h"
 #include "agent/roles/outputs/role/delivery_settings.h"
+#include "agent/roles/outputs/role/emptiness.h"
 #include "base/core/hash.h"
 
 namespace hotconf::outputs {
@@ -58,10 +59,12 @@ void Output::OnSnapshot(const SnapshotPtr& snapshot) {
 }
 
 void Output::OnSources(const SourceFacts& facts) {
-  pinned_ = facts.pinned;
-  const auto ahead = [&](const std::string& source) { return facts.rejected.contains(source); };
-  const bool diverged = std::ranges::any_of(settings_->read_directly, ahead);
-  if (diverged != delivery_.progress.diverged) Handle(delivery::Diverged{diverged});
+  sources_ = facts;
+  const bool diverged =
+      std::ranges::find_first_of(facts.diverged, settings_->read_directly) != facts.diverged.end();
+  // No call may start on the strength of this alone, as a snapshot may come with it.
+  events_.emplace_back(delivery::Diverged{diverged});
+  timer_.Start({}, [this] { Drain(); });
 }
 
 OutputStatus Output::status() const {
@@ -120,10 +123,15 @@ void Output::Drain() {
 void Output::Offer() {
   const Contents::Forms& forms = snapshot_->Get<Contents>()->by_output.at(settings_->name);
   const bool stamped = settings_->restart.has_value();
-  delivery::Offer offer{.rollback = pinned_,
-                        .out_of_reach = pinned_ && !settings_->read_directly.empty()};
+  delivery::Offer offer{.rollback = sources_.pinned,
+                        .out_of_reach = sources_.pinned && !settings_->read_directly.empty()};
   if (forms.held) offer.held = catalog_.AddOffered(forms.held, snapshot_, stamped);
   offer.wanted = catalog_.AddOffered(forms.wanted, snapshot_, stamped);
+  const std::optional<delivery::Version>& live = delivery_.record.live;
+  const Catalog::Item* found = live && folder_ ? catalog_.Find(*live) : nullptr;
+  if (found != nullptr && !found->snapshot && !sources_.pinned) {
+    offer.withheld = WhyEmptied(*settings_, *forms.wanted, *found->content, sources_.vacant);
+  }
   events_.emplace_back(std::move(offer));
 }
 
@@ -240,6 +248,8 @@ void Output::Report(const Notice& notice) {
     case Kind::kSetback:
       return logger_.Error("cannot deliver",
                            {{"output", settings_->name}, {"error", notice.reason}});
+    case Kind::kProbeNotMade:
+      return logger_.Warn("cannot probe", {{"output", settings_->name}, {"error", notice.reason}});
     case Kind::kAbandoned:
       program_.CountAbandoned(notice.target);
       return logger_.Warn("call failed",

@@ -73,7 +73,7 @@ class Output {
   Timer timer_;
 
   SnapshotPtr snapshot_;
-  bool pinned_ = false;
+  SourceFacts sources_;
   Catalog catalog_;
   OutputStatus::Counts counts_;
   std::optional<FolderWriter> folder_;

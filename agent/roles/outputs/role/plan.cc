@@ -8,7 +8,6 @@
 #include "agent/roles/outputs/folder/folder.h"
 #include "agent/roles/outputs/role/catalog.h"
 #include "agent/roles/outputs/role/content.h"
-#include "agent/roles/outputs/role/feature.h"
 #include "agent/roles/outputs/role/outputs_role.h"
 #include "base/core/hash.h"
 
@@ -57,11 +56,11 @@ Duration Plan::proving_time() const {
   return longest;
 }
 
-std::vector<std::filesystem::path> Plan::files() const {
-  std::vector<std::filesystem::path> templates;
+std::map<std::filesystem::path, std::string> Plan::files() const {
+  std::map<std::filesystem::path, std::string> templates;
   for (const SettingsPtr& output : outputs_) {
     for (const RenderedFile& file : output->rendered) {
-      if (!file.template_path.empty()) templates.push_back(file.template_path);
+      if (!file.template_path.empty()) templates[file.template_path] = file.template_hash;
     }
   }
   return templates;

@@ -17,7 +17,7 @@ class Plan final : public RolePlan {
 
   std::vector<Compiler> compilers() const override;
   Duration proving_time() const override;
-  std::vector<std::filesystem::path> files() const override;
+  std::map<std::filesystem::path, std::string> files() const override;
   // Runs each check on a private copy of the output's files.
   Errors Rehearse(const SnapshotPtr& snapshot) const override;
   Result<std::unique_ptr<Role>> Start(const Host& host) const override;

@@ -9,18 +9,18 @@
 namespace hotconf::outputs {
 namespace {
 
-using Kind = action::Outcome::Kind;
+using Ending = action::Outcome::Kind;
 
 delivery::Finished::Result ResultOf(const action::Outcome& outcome) {
-  if (outcome.kind == Kind::kNotMade) return delivery::Failed{outcome.message};
-  return delivery::Answered{outcome.ok(), outcome.kind <= Kind::kRefused, outcome.message};
+  if (outcome.kind == Ending::kNotMade) return delivery::Failed{outcome.message};
+  return delivery::Answered{outcome.ok(), outcome.kind <= Ending::kRefused, outcome.message};
 }
 
 void Count(const action::Outcome& outcome, CallCounts& counts) {
-  ++(outcome.ok()                        ? counts.accepted
-     : outcome.kind == Kind::kRefused    ? counts.refused
-     : outcome.kind == Kind::kUnanswered ? counts.timed_out
-                                         : counts.unreachable);
+  ++(outcome.ok()                          ? counts.accepted
+     : outcome.kind == Ending::kRefused    ? counts.refused
+     : outcome.kind == Ending::kUnanswered ? counts.timed_out
+                                           : counts.unreachable);
   if (outcome.status != 0) ++counts.by_status[outcome.status];
 }
 
@@ -48,8 +48,9 @@ void ProgramLink::Check(const delivery::Job& job, const std::filesystem::path& s
   action::CallContext context = ContextOf(job);
   if (!staged.empty()) context.directory = staged;
   Run(check_.value(), job.id, context, [this, staged, done](action::Outcome outcome) {
-    outcome.message = (outcome.kind == Kind::kNotMade ? "check: " : check_->action.Label() + " ") +
-                      outcome.message;
+    outcome.message =
+        (outcome.kind == Ending::kNotMade ? "check: " : check_->action.Label() + " ") +
+        outcome.message;
     // The set's passing name would make each message differ, and soon points at nothing.
     if (!staged.empty())
       outcome.message = ReplaceAll(outcome.message, "/" + staged.filename().native(), "");
@@ -89,7 +90,7 @@ void ProgramLink::ProbeFor(Lane& lane, const delivery::Job& job, std::vector<std
   const bool unmarked = settings_.uses_mark() && job.mark.empty();
   Run(lane, job.id, context,
       [this, &lane, job, marks, unmarked, done](const action::Outcome& outcome) {
-        if (outcome.kind == Kind::kRefused && !marks.empty())
+        if (outcome.kind == Ending::kRefused && !marks.empty())
           return ProbeFor(lane, job, marks, done);
         // Files from before hotconf have no place for a mark.
         done(unmarked && outcome.status == 404 ? delivery::Answered{true} : ResultOf(outcome));

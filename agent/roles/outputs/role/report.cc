@@ -78,6 +78,7 @@ Json DescribeOutput(const OutputStatus& status, const std::string& directory) {
                {"state", NameOf(status.state)},
                {"written", status.written},
                {"acknowledged", status.acknowledged},
+               {"placing", status.placing},
                {"evidence", Json::array()},
                {"lastError", TextOrNull(Join(status.errors, "; "))},
                {"notify", Json::array()},

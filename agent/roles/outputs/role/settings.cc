@@ -11,6 +11,7 @@
 #include "base/core/hash.h"
 #include "base/core/text.h"
 #include "base/document/scalars.h"
+#include "config/layer.h"
 
 namespace hotconf::outputs {
 namespace {
@@ -118,12 +119,14 @@ render::Format ReadFormat(const Reader& from) {
   return format;
 }
 
-render::Template ReadTemplate(const Reader& from, const fs::path& path, const Limits& limits) {
-  const Result<std::string> text = ReadFile(path, limits.entry_bytes);
-  Result<render::Template> parsed =
-      text.ok() ? render::Template::Parse(*text, limits) : text.error();
-  if (parsed.ok()) return *std::move(parsed);
-  from.Fail(parsed.error().In(path.native()).ToString());
+Result<void> ReadTemplate(RenderedFile& file, const Limits& limits) {
+  const Result<std::string> text = ReadFile(file.template_path, limits.entry_bytes);
+  if (!text.ok()) return text.error();
+  if (IsBlank(*text)) return Error{"is empty; if that is meant, write a comment in it, as {{! }}"};
+  Result<render::Template> parsed = render::Template::Parse(*text, limits);
+  if (!parsed.ok()) return parsed.error();
+  file.recipe = *std::move(parsed);
+  file.template_hash = Sha256(*text);
   return {};
 }
 
@@ -142,7 +145,9 @@ RenderedFile ReadRendered(const Reader& from, const PlanContext& context) {
   } else {
     from.Only({"file", "mode", "template"});
     file.template_path = from["template"].Path(context.base);
-    file.recipe = ReadTemplate(from["template"], file.template_path, context.limits);
+    if (const Result<void> read = ReadTemplate(file, context.limits); !read.ok()) {
+      from["template"].Fail(read.error().In(file.template_path.native()).ToString());
+    }
   }
   return file;
 }
@@ -208,6 +213,7 @@ void Relate(Settings& settings, const PlanContext& context) {
     if (!selection.sources.empty() && std::ranges::count(selection.sources, source.name) == 0)
       continue;
     content.Add(source.place);
+    if (!source.allow_empty) settings.guarded.insert(source.name);
     if (source.isolate) settings.isolated.insert(source.name);
     if (!settings.folder && !source.local.empty()) settings.read_directly.insert(source.name);
   }
@@ -257,7 +263,7 @@ void Separate(Settings& earlier, Settings& later, const Reader& from) {
 
 bool Settings::RunsAs(const Settings& other) const {
   return name == other.name && as_written == other.as_written &&
-         read_directly == other.read_directly &&
+         read_directly == other.read_directly && guarded == other.guarded &&
          (!folder || folder->writer == other.folder.value().writer);
 }
 

@@ -37,6 +37,7 @@ struct RenderedFile {
   std::string name;
   std::variant<render::Format, render::Template> recipe;
   std::filesystem::path template_path;
+  std::string template_hash;
   std::optional<mode_t> mode;
 };
 
@@ -61,6 +62,7 @@ struct Settings {
   delivery::Pace pace;
   Duration stop_timeout = std::chrono::seconds(2);  // For calls in flight at shutdown.
   std::set<std::string> isolated;                   // The sources with `onInvalid: isolate`.
+  std::set<std::string> guarded;  // Those that it takes, and that may not be emptied.
   // Without a folder: the local sources that it takes, whose files its program is taken to read.
   std::set<std::string> read_directly;
 

@@ -1,0 +1,74 @@
+#include "agent/cli/commands/wait_delivery.h"
+
+#include <fmt/core.h>
+
+#include "agent/cli/commands/show.h"
+#include "agent/role/output_status.h"
+#include "base/core/json.h"
+#include "base/core/text.h"
+
+namespace hotconf {
+namespace {
+
+OutputState StateOfOutput(const Json& output) {
+  return OutputStateNamed(JsonText(output, {"state"})).value_or(OutputState::kWaiting);
+}
+
+std::string Undelivered(const Json& output) {
+  const std::string error = JsonText(output, {"lastError"});
+  return fmt::format("the output {} is not delivered: {}", JsonText(output, {"name"}),
+                     error.empty() ? "it is " + JsonText(output, {"state"}) : error);
+}
+
+}  // namespace
+
+WaitProgress TowardsNewestEdit(const Json& status) {
+  bool kept_out = !status["lastError"].is_null();
+  for (const Json& source : status["sources"]) {
+    const std::string name = JsonText(source, {"name"});
+    if (source["state"] == "stale")
+      return {std::nullopt, name + ": " + JsonText(source, {"error"})};
+    kept_out = kept_out || source["state"] == "missing";
+    for (const Json& object : source["objects"]) {
+      if (object["state"] == "waiting")
+        return {std::nullopt, "a change of " + name + " is waiting"};
+      kept_out = kept_out || object["state"] == "rejected";
+    }
+  }
+  if (!kept_out) return {ExitCode::kOk};
+  const Json& faults =
+      status["lastError"].is_null() ? status["problems"] : status["lastError"]["errors"];
+  return {ExitCode::kFailed, "the newest edit is not in force: " + ToString(ErrorsIn(faults))};
+}
+
+WaitProgress TowardsDelivery(const Json& status) {
+  std::vector<WaitProgress> parts;
+  for (const Json& output : status["outputs"]) {
+    parts.push_back({ExitCodeOf(StateOfOutput(output)), Undelivered(output)});
+  }
+  return Worst(parts);
+}
+
+WaitProgress TowardsPlacement(const Json& status) {
+  std::vector<WaitProgress> parts;
+  for (const Json& output : status["outputs"]) {
+    if (output["placing"] == true) {
+      parts.push_back({std::nullopt, Undelivered(output)});
+    } else if (StateOfOutput(output) == OutputState::kRefused) {
+      parts.push_back({ExitCode::kFailed, Undelivered(output)});
+    }
+  }
+  return Worst(parts);
+}
+
+WaitProgress TowardsRestart(const Json& holds) {
+  std::vector<std::string> keys;
+  for (const Json& hold : holds) {
+    if (JsonAt(hold, {"restarting"}) != true) keys.push_back(hold["key"]);
+  }
+  if (!keys.empty()) return {ExitCode::kRestartNeeded, "needs a restart for " + Join(keys, ", ")};
+  if (!holds.empty()) return {std::nullopt, "is waiting for an output's restart"};
+  return {ExitCode::kOk};
+}
+
+}  // namespace hotconf
