@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
-#include <algorithm>
 #include <cstdio>
 
 #include "base/core/json.h"

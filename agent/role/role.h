@@ -104,7 +104,8 @@ class Role {
   virtual RoleHealth health() const = 0;
   // Of a role that delivers to other programs.
   virtual std::vector<OutputStatus> outputs() const { return {}; }
-  // The names of those whose files do not have the newest value of `key`, though they use it.
+  // The names of those whose files are not known to have the newest value of `key`, though they use
+  // it.
   virtual std::vector<std::string> OutputsLacking(const std::string& /*key*/) const { return {}; }
   // Its member of /v1/status, under the name of its section. No secrets. `hotconf status` prints
   // the strings in its `notes`.

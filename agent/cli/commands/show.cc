@@ -117,9 +117,9 @@ Errors ErrorsIn(const Json& list) {
 Errors NotDeliveredIn(const Json& report) {
   Errors remarks;
   for (const Json& item : JsonAt(report, {"notDelivered"})) {
-    remarks.push_back(
-        {fmt::format("output {} does not have this ({}): {}", JsonText(item, {"output"}),
-                     JsonText(item, {"state"}), JsonText(item, {"error"}))});
+    remarks.push_back({fmt::format("output {} does not have the newest content ({}): {}",
+                                   JsonText(item, {"output"}), JsonText(item, {"state"}),
+                                   JsonText(item, {"error"}))});
   }
   return remarks;
 }

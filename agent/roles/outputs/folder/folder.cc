@@ -66,7 +66,7 @@ Result<Folder::Staged> Folder::Stage(const Files& files, Staging how) {
   const Result<std::optional<Directory>> data = shelf().SetBehind(slot_.data());
   const Result<Manifest> on_disk = slot_.ReadManifest(*root_);
   if (!data.ok() || !on_disk.ok()) return data.ok() ? on_disk.error() : data.error();
-  if (*on_disk != owned_) {
+  if (on_disk->Serialize() != owned_.Serialize()) {
     const Result<void> mended = slot_.WriteManifest(*root_, owned_, options_.sync);
     if (!mended.ok() && on_disk->files != owned_.files) return mended.error();
   }
@@ -132,6 +132,7 @@ Result<void> Folder::MakeWay(Pending& pending, Staged& staged, const Directory* 
   }
   std::erase_if(pending.files,
                 [&](const File& file) { return takeover->obstacles.contains(file.name); });
+  after.BeAsOpenAs(pending.files);
   std::erase_if(after.inherited, [&](const auto& had) { return !after.files.contains(had.first); });
   return {};
 }

@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "agent/roles/outputs/folder/comment.h"
 #include "base/core/json.h"
 
@@ -22,6 +24,14 @@ Names SafeNames(const Json& list) {
 }
 
 }  // namespace
+
+void Manifest::BeAsOpenAs(const Files& others) {
+  const auto is_open = [](const File& file) { return (file.mode & S_IROTH) != 0; };
+  if (others.empty() || std::ranges::any_of(others, is_open)) return;
+  mode = S_IRUSR | S_IWUSR | (others.front().mode & S_IRGRP);
+  owner = others.front().owner;
+  group = others.front().group;
+}
 
 std::string Manifest::Serialize() const {
   Json json = {{"version", kManifestVersion}, {"files", files}, {"folders", folders}};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -40,6 +41,12 @@ struct Manifest {
   // Taken over by a change that has yet to prove itself: if they go, the originals come back.
   Names borrowed;
 
+  // For the manifest's own file: whoever can read all the others must be able to read that too.
+  mode_t mode = 0644;
+  std::optional<uid_t> owner;
+  std::optional<gid_t> group;
+
+  void BeAsOpenAs(const Files& others);
   std::string Serialize() const;
   // Fails only on a version that is not ours. Damaged text owns nothing.
   static Result<Manifest> Parse(std::string_view text);

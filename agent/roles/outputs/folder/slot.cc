@@ -1,12 +1,14 @@
 #include "agent/roles/outputs/folder/slot.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
 #include <chrono>
 #include <limits>
 #include <thread>
+#include <utility>
 
 #include "base/core/hash.h"
 #include "base/loop/timer.h"
@@ -18,6 +20,13 @@ namespace {
 // the byte of its number, and then looks for another's.
 struct flock LockOn(int number, short type) {
   return {.l_type = type, .l_whence = SEEK_SET, .l_start = number, .l_len = 1};
+}
+
+// Then all that can be known is that its slot is taken.
+bool IsAnotherUsers(const Directory& root, const std::string& manifest) {
+  const Result<FileStamp> stamp = root.Stamp(manifest);
+  return stamp.ok() && stamp->owner != geteuid() &&
+         faccessat(root.fd(), manifest.c_str(), R_OK, AT_EACCESS) != 0;
 }
 
 Slot SlotFor(const std::map<Slot, Manifest>& slots, const Writer& writer) {
@@ -69,6 +78,7 @@ Result<std::map<Slot, Manifest>> Slot::ReadAll(const Directory& root) {
     const Slot slot(number);
     if (name != slot.manifest()) continue;
     Result<Manifest> manifest = slot.ReadManifest(root);
+    if (!manifest.ok() && IsAnotherUsers(root, name)) manifest = Manifest{.writer = Writer{}};
     if (!manifest.ok()) return manifest.error();
     slots.emplace(slot, *std::move(manifest));
   }
@@ -80,12 +90,15 @@ Result<Manifest> Slot::ReadManifest(const Directory& root) const {
   if (!file.ok() && file.error().code == ErrorCode::kNotFound) return Manifest{};
   Result<Manifest> read = file.ok() ? Manifest::Parse(*file->bytes) : file.error();
   if (!read.ok()) return read.error().In((root.path() / manifest()).native());
+  // One that is a comment has the permissions that it was meant to have.
+  if (file->bytes->starts_with('#') && (file->mode & S_IROTH) == 0) read->BeAsOpenAs({*file});
   return read;
 }
 
-// Open to all, as are the names themselves: a program that reads every file must be able to.
 Result<void> Slot::WriteManifest(const Directory& root, const Manifest& manifest, bool sync) const {
-  return root.Save({this->manifest(), MakeBytes(manifest.Serialize()), 0644}, ScratchName(), sync);
+  return root.Save({this->manifest(), MakeBytes(manifest.Serialize()), manifest.mode,
+                    manifest.owner, manifest.group},
+                   ScratchName(), sync);
 }
 
 bool Slot::HeldByAnother(const Directory& root) const {

@@ -84,6 +84,12 @@ bool Output::Lacks(const std::string& key) const {
                                                                 : nullptr;
   };
   const ValuePtr wanted = value_in(offer->wanted);
+  // Of files that were found, only a copied entry can be told.
+  const std::optional<delivery::Version>& live = delivery_.record.live;
+  const Catalog::Item* found = live ? catalog_.Find(*live) : nullptr;
+  const folder::File* copy =
+      found != nullptr ? folder::FindFile(found->content->files, key) : nullptr;
+  if (wanted && copy != nullptr && *copy->bytes == wanted->text()) return false;
   return wanted &&
          (offer->out_of_reach || !SameValue(wanted.get(), value_in(delivery_.record.live).get()));
 }

@@ -8,10 +8,12 @@ import socket
 
 import pytest
 
-from harness import replace_file, wait_for
+from harness import free_port, replace_file, wait_for
 from support.outputs import (
     as_seen_by,
     everything_said,
+    example,
+    example_text,
     fill,
     from_volume,
     lines,
@@ -59,27 +61,28 @@ def test_after_a_signal_one_good_probe_is_no_proof(start_agent, service, tmp_pat
 @pytest.mark.parametrize("sensitive", [False, True])
 def test_a_reload_that_nginx_refuses_is_undone_through_the_mark(start_agent, tmp_path, sensitive):
     nginx = Nginx(tmp_path)
-    replace_file(tmp_path / "mark.mustache", 'location = /loaded { return 200 "{{hotconf.mark}}"; }')
-    include = f"include {tmp_path}/conf.d/mark;"
-    nginx.save("hello", include)
-    verify = {"url": f"http://127.0.0.1:{nginx.port}/loaded", "contains": "{mark}", "timeout": "4s", "for": "0s"}
-    render = [{"file": "mark", "template": "mark.mustache"}]
-    settings = nginx.settings(copy=["**/*"], render=render, verify=verify | BRISKLY)
+    port = free_port()
+    template = example_text("nginx-sites/mark.conf.mustache", tmp_path)
+    replace_file(tmp_path / "mark.conf.mustache", template.replace("8099", str(port)))
+    shipped = example("nginx-sites/hotconf.yaml", tmp_path, {8099: port})["outputs"][0]
+    verify = shipped["verify"] | BRISKLY | {"timeout": "4s", "for": "0s"}
+    settings = nginx.settings(copy=shipped["copy"], render=shipped["render"], verify=verify)
     settings["sources"][0]["sensitive"] = sensitive
     agent = start_agent(settings)
     with nginx.running(), socket.create_server(("127.0.0.1", 0)) as taken:
         wait_delivered(agent)
         assert agent.status()["outputs"][0]["evidence"] == ["checked", "confirmed", "healthy"]
         good = visible(tmp_path / "conf.d")
-        nginx.save("moved", f"{include} listen 127.0.0.1:{taken.getsockname()[1]};")
+        nginx.save("moved", f"listen 127.0.0.1:{taken.getsockname()[1]};")
         wait_output(agent, state="undone")
         assert visible(tmp_path / "conf.d") == good
         agent.restart()
         wait_output(agent, state="undone", acknowledged=1)
 
-        nginx.save("mended", include)
+        nginx.save("mended")
         agent.cli("reload", "--delivered")
-        assert fetch(nginx.port, "/loaded") not in good["mark"]
+        assert fetch(port) in visible(tmp_path / "conf.d")["hotconf-mark.conf"]
+        assert fetch(port) not in good["hotconf-mark.conf"]
         wait_serving(nginx.port, "mended")
     assert "Address already in use" in nginx.log()
 

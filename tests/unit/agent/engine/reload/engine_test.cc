@@ -106,13 +106,14 @@ TEST_F(EngineTest, AdoptsOtherSourcesWholeOrNotAtAll) {
   Edit("a: 1");
   Start();
   temp_.Write("other.yaml", "a: [");
-  EXPECT_EQ(Ask(&Engine::Reconfigure, other, adopted).errors.size(), 1);
+  const auto reconfigure = [](Engine& engine, auto&&... args) { engine.Reconfigure(args...); };
+  EXPECT_EQ(Ask(reconfigure, other, adopted).errors.size(), 1);
   EXPECT_EQ(adoptions, 0);
   Edit("a: 2");
   ASSERT_TRUE(Becomes("a", "2"));
 
   temp_.Write("other.yaml", "a: 3");
-  EXPECT_THAT(Ask(&Engine::Reconfigure, other, adopted).errors, IsEmpty());
+  EXPECT_THAT(Ask(reconfigure, other, adopted).errors, IsEmpty());
   EXPECT_EQ(adoptions, 1);
   EXPECT_EQ(ValueOf("a"), "3");
 }

@@ -49,7 +49,7 @@ class Simulation {
   const std::string& trace() const { return trace_; }
 
  private:
-  using Result = decltype(Finished::result);
+  using Result = Finished::Result;
   struct Pending {
     Job job;
     Record record;  // As it was when a save began.

@@ -43,10 +43,10 @@ Tree Visible(const fs::path& folder, const std::string& prefix = "") {
 
 // "written", "in place", or the error.
 std::string Put(Folder& folder, const Tree& tree) {
-  const auto staged = folder.Stage(FilesOf(tree), /*whole=*/false);
+  const auto staged = folder.Stage(FilesOf(tree), {});
   if (!staged.ok()) return staged.error().ToString();
-  if (!*staged) return "in place";
-  const Result<Names> committed = folder.Commit();
+  if (!staged->set) return "in place";
+  const Result<void> committed = folder.Commit().swap.outcome;
   return committed.ok() ? "written" : committed.error().ToString();
 }
 
@@ -54,9 +54,11 @@ class EachLayout : public ::testing::TestWithParam<Layout> {
  protected:
   test::TempDir temp_;
   fs::path out_ = temp_.path() / "out";
-  Folder folder_{{.path = out_, .layout = GetParam(), .sync = false}};
+  Folder folder_{
+      {.path = out_, .layout = GetParam(), .sync = false, .verifies = true, .may_undo = true}};
 };
-INSTANTIATE_TEST_SUITE_P(Folder, EachLayout, ::testing::Values(Layout::kLinked, Layout::kPlain));
+INSTANTIATE_TEST_SUITE_P(Folder, EachLayout,
+                         ::testing::Values(Layout::kLinked, Layout::kPlain, Layout::kOverwrite));
 
 TEST_P(EachLayout, RemovesOnlyItsOwn) {
   temp_.Write("out/theirs", "kept");
@@ -75,10 +77,10 @@ TEST_P(EachLayout, LeavesUnchangedFilesAsTheyAre) {
 
 TEST_P(EachLayout, ShowsNothingUntilTheCommit) {
   ASSERT_EQ(Put(folder_, {{"a", "1"}, {"b", "1"}}), "written");
-  const auto staged = folder_.Stage(FilesOf({{"a", "1"}, {"c", "2"}}), /*whole=*/true);
-  EXPECT_EQ(Visible(**staged), (Tree{{"a", "1"}, {"c", "2"}}));
+  const auto staged = folder_.Stage(FilesOf({{"a", "1"}, {"c", "2"}}), {.whole = true});
+  EXPECT_EQ(Visible(*staged->set), (Tree{{"a", "1"}, {"c", "2"}}));
   folder_.Discard();
-  EXPECT_FALSE(fs::exists(**staged));
+  EXPECT_FALSE(fs::exists(*staged->set));
   EXPECT_EQ(Visible(out_), (Tree{{"a", "1"}, {"b", "1"}}));
 }
 
@@ -89,7 +91,6 @@ TEST_P(EachLayout, RepairsEachKindOfDamage) {
       [&] { fs::rename(temp_.Write("edited", "1 "), out_ / "a"); },
       [&] { fs::permissions(out_ / "a", fs::perms::all); },
       [&] { fs::remove(out_ / "sub/b"); },
-      [&] { temp_.Write("out/..hotconf", "{"); },
       [&] { fs::remove(out_ / "a"), mkfifo((out_ / "a").c_str(), 0644); },
       [&] { fs::remove_all(out_); },
   };
@@ -105,8 +106,8 @@ TEST_P(EachLayout, RepairsEachKindOfDamage) {
 // Once a file is old enough for its stamp to be believed, it is no longer read.
 TEST_P(EachLayout, RepairsFilesThatItHasStoppedReading) {
   const Files files = FilesOf({{"edited", "1"}, {"forged", "1"}, {"opened", "1"}, {"same", "1"}});
-  const auto repairs = [&] {
-    return folder_.Stage(files, false)->has_value() && folder_.Commit().ok();
+  const auto repairs = [&](bool reread = false) {
+    return folder_.Stage(files, {.reread = reread})->set && folder_.Commit().swap.outcome.ok();
   };
   ASSERT_TRUE(repairs());
   Loop loop;
@@ -122,9 +123,8 @@ TEST_P(EachLayout, RepairsFilesThatItHasStoppedReading) {
   const fs::file_time_type written = fs::last_write_time(out_ / "forged");
   temp_.Write("out/forged", "2");
   fs::last_write_time(out_ / "forged", written);
-  EXPECT_EQ(repairs(), GetParam() == Layout::kPlain);
-  folder_.DistrustStamps();
-  EXPECT_EQ(repairs(), GetParam() == Layout::kLinked);
+  EXPECT_EQ(repairs(), GetParam() != Layout::kLinked);
+  EXPECT_EQ(repairs(/*reread=*/true), GetParam() == Layout::kLinked);
   EXPECT_EQ(Visible(out_),
             (Tree{{"edited", "1"}, {"forged", "1"}, {"opened", "1"}, {"same", "1"}}));
 
@@ -139,7 +139,7 @@ TEST_P(EachLayout, FollowsNoLinkOutOfTheFolder) {
   fs::create_directory_symlink(outside, out_ / "sub");
   fs::create_symlink(outside / "b", out_ / "a");
   EXPECT_THAT(Put(folder_, {{"sub/b", "2"}}),
-              HasSubstr(GetParam() == Layout::kPlain ? "a real folder is needed" : "written"));
+              HasSubstr(GetParam() != Layout::kLinked ? "a real folder is needed" : "written"));
   EXPECT_EQ(Put(folder_, {{"a", "2"}}), "written");
   temp_.Write("out/..hotconf", R"({"version": 1, "files": ["../outside/b"]})");
   EXPECT_EQ(Put(folder_, {{"c", "3"}}), "written");
@@ -153,7 +153,7 @@ TEST_P(EachLayout, ChangesNothingIfAForeignFolderIsInTheWay) {
   EXPECT_EQ(Visible(out_), (Tree{{"a", "1"}, {"b/theirs", "kept"}}));
 }
 
-TEST_P(EachLayout, AdmitsOneWriter) {
+TEST_P(EachLayout, AdmitsEachWriterOnce) {
   ASSERT_EQ(Put(folder_, {{"a", "1"}}), "written");
   Folder second({.path = out_});
   EXPECT_THAT(Put(second, {{"a", "2"}}), HasSubstr("another hotconf"));
@@ -162,13 +162,52 @@ TEST_P(EachLayout, AdmitsOneWriter) {
 TEST_P(EachLayout, KeepsACopyThatEditsCannotReach) {
   const Files files = FilesOf({{"a", "1"}, {"sub/b", "2"}});
   ASSERT_EQ(Put(folder_, {{"a", "1"}, {"sub/b", "2"}}), "written");
-  ASSERT_TRUE(folder_.Keep(&files).ok());
+  const Folder::Copy copy{files, true};
+  ASSERT_TRUE(folder_.Keep(&copy).ok());
   temp_.Write("out/sub/b", "edited");
   folder_.Sweep(0s);
   const Result<Folder::Found> found = folder_.Survey();
-  EXPECT_TRUE(found->written);
-  ASSERT_EQ(NamesOf(found->kept.value()), NamesOf(files));
-  EXPECT_EQ(*found->kept->back().bytes, "2");
+  EXPECT_EQ(*found->files.at(1).bytes, "edited");
+  ASSERT_EQ(NamesOf(found->kept.value().files), NamesOf(files));
+  EXPECT_EQ(*found->kept->files.back().bytes, "2");
+}
+
+TEST_P(EachLayout, MendsItsListWithoutASwap) {
+  ASSERT_EQ(Put(folder_, {{"a", "1"}}), "written");
+  temp_.Write("out/..hotconf", "{");
+  EXPECT_EQ(Put(folder_, {{"a", "1"}}), "in place");
+  EXPECT_EQ(Manifest::Parse(*ReadFile(out_ / "..hotconf", kMiB))->files, Names{"a"});
+}
+
+TEST_P(EachLayout, GivesBackWhatItTookOverUntilThatIsFinal) {
+  temp_.Write("out/a", "theirs");
+  fs::create_symlink("a", out_ / "link");
+  const Tree ours = {{"a", "1"}, {"link", "2"}};
+  ASSERT_EQ(Put(folder_, ours), "written");
+  ASSERT_EQ(Put(folder_, {}), "written");
+  EXPECT_EQ(Visible(out_), (Tree{{"a", "theirs"}, {"link", "theirs"}}));
+  EXPECT_EQ(fs::read_symlink(out_ / "link"), "a");
+
+  ASSERT_EQ(Put(folder_, ours), "written");
+  const Folder::Copy copy{FilesOf(ours), true};
+  ASSERT_TRUE(folder_.Keep(&copy).ok());
+  ASSERT_EQ(Put(folder_, {}), "written");
+  EXPECT_EQ(Visible(out_), Tree{});
+  EXPECT_EQ(Visible(out_ / "..replaced"), (Tree{{"a", "theirs"}, {"link", "theirs"}}));
+}
+
+TEST(Folder, ACopyInACommentComesBackWhole) {
+  const test::TempDir temp;
+  Folder folder({.path = temp.path(), .layout = Layout::kPlain});
+  const Tree tree = {{"binary", std::string("\0\xff", 2)}, {"sub/text", "a\n\u2028b"}};
+  Folder::Copy copy{FilesOf(tree)};
+  copy.files[0].mode = 0600;
+  ASSERT_TRUE(folder.Keep(&copy).ok());
+  EXPECT_THAT(*ReadFile(temp.path() / "..earlier", kMiB), ::testing::MatchesRegex("#[ -~]*\n"));
+  EXPECT_EQ(fs::status(temp.path() / "..earlier").permissions(), fs::perms(0600));
+  const Files back = folder.Survey()->kept.value().files;
+  ASSERT_EQ(NamesOf(back), NamesOf(copy.files));
+  for (const File& file : back) EXPECT_EQ(*file.bytes, tree.at(file.name));
 }
 
 TEST(Folder, ReplacedSetsLinger) {
@@ -206,7 +245,7 @@ TEST(Folder, AnySequenceOfSetsEndsAsAsked) {
         tree[name] = std::to_string(random() % 2);
       }
     }
-    const Layout layout = random() % 2 == 0 ? Layout::kLinked : Layout::kPlain;
+    const auto layout = static_cast<Layout>(random() % 3);
     Folder folder({.path = temp.path(), .layout = layout, .sync = false});
     ASSERT_THAT(Put(folder, tree), ::testing::AnyOf("written", "in place")) << step;
     ASSERT_EQ(Put(folder, tree), "in place") << step;
@@ -227,13 +266,16 @@ TEST(CheckName, RefusesWhatCouldLeaveTheFolderOrMeetOurOwn) {
   EXPECT_FALSE(CheckName(std::string(256, 'a')).ok());
 }
 
-TEST(Manifest, ReadsVersionOneAndNoOther) {
+TEST(Manifest, ReadsVersionsOneAndTwo) {
   const std::string stored = R"({"files":["a","b/c"],"folders":["b"],"version":1})"
                              "\n";
-  const Manifest manifest{{"a", "b/c"}, {"b"}};
+  Manifest manifest{{"a", "b/c"}, {"b"}};
   EXPECT_EQ(*Manifest::Parse(stored), manifest);
-  EXPECT_EQ(manifest.Serialize(), stored);
-  EXPECT_FALSE(Manifest::Parse(R"({"version":2})").ok());
+  manifest.writer = {"place", "content"};
+  manifest.inherited["a"] = {0640, 1, 2};
+  manifest.borrowed = {"a"};
+  EXPECT_EQ(*Manifest::Parse(manifest.Serialize()), manifest);
+  EXPECT_FALSE(Manifest::Parse(R"({"version":3})").ok());
 }
 
 }  // namespace

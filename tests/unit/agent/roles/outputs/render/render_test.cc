@@ -88,9 +88,9 @@ TEST(Template, RefusesWithTheLine) {
   }
 }
 
-TEST(Template, IsSecretOnlyIfItUsesOne) {
-  EXPECT_FALSE(Fill("{{a.b}}")->secret);
-  EXPECT_TRUE(Fill("{{#password}}set{{/password}}")->secret);
+TEST(Template, NamesTheKeysThatItDependsOn) {
+  EXPECT_THAT(Fill("{{a.b}}{{^password}}{{unused}}{{/password}}{{#gone?}}{{/gone?}}")->keys,
+              ::testing::ElementsAre("a.b", "gone", "password"));
 }
 
 TEST(Template, StopsAtTheLimits) {

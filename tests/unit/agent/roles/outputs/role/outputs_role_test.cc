@@ -28,7 +28,7 @@ TEST(OutputsRole, ReportsWhatEachTargetHasAccepted) {
   Services services;
   const SnapshotStore store;
   OutputsRole role({loop, log, store, {}, services, http, nullptr, "", "", "key", false, [] {}},
-                   plan);
+                   plan, {});
   EXPECT_THAT(role.health().waiting_for, ::testing::ElementsAre("the files of output web"));
 
   const Verdict verdict = Decide(rules, {});

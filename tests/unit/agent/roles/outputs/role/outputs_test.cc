@@ -9,6 +9,7 @@
 #include "agent/roles/outputs/role/record.h"
 #include "agent/roles/outputs/role/settings.h"
 #include "base/core/hash.h"
+#include "base/core/json.h"
 #include "tests/unit/support/files.h"
 
 namespace hotconf::outputs {
@@ -47,7 +48,7 @@ class Outputs : public ::testing::Test {
     const auto compiled = MakeCompiler(all).compile({.values = std::move(values)}, {}, findings_);
     std::map<std::string, mode_t> modes;
     for (const auto& file :
-         dynamic_cast<const Contents&>(*compiled).by_output.at(all[0]->name)->files) {
+         dynamic_cast<const Contents&>(*compiled).by_output.at(all[0]->name).wanted->files) {
       modes[file.name] = file.mode;
     }
     return modes;
@@ -94,6 +95,8 @@ TEST_F(Outputs, MistakesInTheAgentFileAreNamed) {
       {"{notify: {exec: [x], method: PUT}}", "notify.method: unknown key"},
       {"{notify: {exec: [x], timeout: 0s}}", "above zero"},
       {"{notify: [{url: 'ftp://127.0.0.1/'}]}", "notify[0].url"},
+      {"{verify: {exec: [grep, '{mark}']}}", "{mark} needs"},
+      {"{notify: {exec: [x], attempts: 0}}", "at least 1"},
       {"{restart: {rollout: {kind: Deployment, name: x}}}", "needs an API server"},
   };
   for (const auto& test : cases) {
@@ -165,12 +168,32 @@ TEST(ExpandEnvironment, FillsWholeNamesOnce) {
   setenv("EXPAND_TEST", "$(EXPAND_UNSET)", 1);
   const auto expand = [](const char* text, bool secret = false) {
     const auto expanded = ExpandEnvironment({.bytes = MakeBytes(text), .secret = secret});
-    return expanded.ok() ? *expanded : expanded.error().message;
+    return expanded.ok() ? expanded->text : expanded.error().message;
   };
   EXPECT_EQ(expand("$($(EXPAND_TEST))."), "$($(EXPAND_UNSET)).");
   EXPECT_EQ(expand("$() ${1} $1 $(a b) $(a"), "$() ${1} $1 $(a b) $(a");
   EXPECT_EQ(expand("\n$(EXPAND_UNSET)"), "line 2 uses $(EXPAND_UNSET), which is not set");
   EXPECT_EQ(expand("$(EXPAND_UNSET)", true), "line 1 uses $(<redacted>), which is not set");
+}
+
+TEST(Records, EveryMemberComesBack) {
+  using namespace delivery;
+  const Version version{"id", "print", 7, "mark", Stamps{{"port", "1"}}, "check", true, true};
+  const Record record{true,
+                      version,
+                      Swap{version, true},
+                      {{"a", Told::kSpared}, {"b", Told::kAccepted}},
+                      true,
+                      {{"port", ""}},
+                      Record::Missing::kAbsent,
+                      true,
+                      version,
+                      true,
+                      {{"id", 8, Gate::kVerify, "why", true, true}},
+                      Suspect{{{"port", "2"}}, "why", true},
+                      "check"};
+  const Records records = {{"full", {record, "key"}}, {"new", {}}};
+  EXPECT_EQ(*ParseRecords(DumpJson(EncodeRecords(records))), records);
 }
 
 TEST(Records, VersionOneIsRead) {
@@ -179,13 +202,22 @@ TEST(Records, VersionOneIsRead) {
       "restarts": {"port": {"before": "c3", "running": ""}},
       "verified": "a1", "verifiedGeneration": 6, "onTrial": true,
       "undone": "b2", "undoneBecause": "answered 500"}}})");
-  const Records wanted = {
-      {"web",
-       {"b2", 7, {{"t1", false}}, {{"port", {"c3", ""}}}, "a1", 6, true, "b2", "answered 500"}}};
+  const delivery::Record wanted{
+      .live = delivery::Version{.id = "b2", .generation = 7},
+      .told = {{"t1", delivery::Told::kOwed}},
+      .running = {{"port", ""}},
+      .fallback = delivery::Version{.id = "a1",
+                                    .generation = 6,
+                                    .stamps = delivery::Stamps{{"port", "c3"}},
+                                    .verified = true},
+      .on_trial = true,
+      .rejections = {{.id = "b2",
+                      .gate = delivery::Gate::kVerify,
+                      .reason = "answered 500",
+                      .reported = true}}};
   ASSERT_TRUE(read.ok());
-  EXPECT_EQ(*read, wanted);
-  EXPECT_EQ(*ParseRecords(SerializeRecords(wanted)), wanted);
-  for (const char* text : {"", R"({"version": 2})", R"({"version": 1, "outputs": {"a": 1}})"}) {
+  EXPECT_EQ(*read, (Records{{"web", {wanted}}}));
+  for (const char* text : {"", R"({"version": 3})", R"({"version": 1, "outputs": {"a": 1}})"}) {
     EXPECT_FALSE(ParseRecords(text).ok()) << text;
   }
 }
