@@ -1,0 +1,2 @@
+version: 1
+keys: {port: {type: int32, reloadable: false}}
