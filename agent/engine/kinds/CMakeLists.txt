@@ -2,7 +2,9 @@
 set(watchers file kube url env)
 
 list(TRANSFORM watchers PREPEND watchers/ OUTPUT_VARIABLE folders)
-file(GLOB unlisted CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/watchers/*)
+file(GLOB unlisted CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/watchers/*/*)
+list(TRANSFORM unlisted REPLACE "/[^/]+$" "")
+list(REMOVE_DUPLICATES unlisted)
 list(REMOVE_ITEM unlisted watchers/source ${folders})
 if(unlisted)
   message(FATAL_ERROR "${unlisted} is missing from the list in ${CMAKE_CURRENT_LIST_FILE}")
