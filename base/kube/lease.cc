@@ -34,6 +34,10 @@ std::string EncodeLease(const Lease& lease, const std::string& name, std::string
   json["metadata"]["name"] = name;
   json["metadata"]["labels"] = lease.labels;
   json["metadata"]["annotations"] = lease.annotations;
+  if (const std::optional<PodReference>& pod = lease.owner) {
+    json["metadata"]["ownerReferences"] = {
+        {{"apiVersion", "v1"}, {"kind", "Pod"}, {"name", pod->name}, {"uid", pod->uid}}};
+  }
   Json& spec = json["spec"];
   spec["holderIdentity"] = lease.holder;
   spec["leaseDurationSeconds"] = lease.duration.count() > 0 ? Json(lease.duration.count()) : Json();
@@ -43,19 +47,28 @@ std::string EncodeLease(const Lease& lease, const std::string& name, std::string
   return DumpJson(json);
 }
 
+std::optional<PodReference> OwningPod(JsonView metadata) {
+  const auto owners = metadata["ownerReferences"].Items();
+  if (owners.size() != 1 || owners.front()["kind"].Text() != "Pod") return std::nullopt;
+  return PodReference{std::string(owners.front()["name"].Text()),
+                      std::string(owners.front()["uid"].Text())};
+}
+
 }  // namespace
 
 Lease DecodeLease(JsonView object) {
   const JsonView metadata = object["metadata"];
   const JsonView spec = object["spec"];
   return {.version = std::string(metadata["resourceVersion"].Text()),
+          .uid = std::string(metadata["uid"].Text()),
           .holder = std::string(spec["holderIdentity"].Text()),
           .duration = std::chrono::seconds(spec["leaseDurationSeconds"].Int()),
           .acquire_time = ParseTime(spec["acquireTime"].Text()),
           .renew_time = ParseTime(spec["renewTime"].Text()),
           .transitions = spec["leaseTransitions"].Int(),
           .labels = metadata["labels"].TextMap(),
-          .annotations = metadata["annotations"].TextMap()};
+          .annotations = metadata["annotations"].TextMap(),
+          .owner = OwningPod(metadata)};
 }
 
 std::string LeasesPath(std::string_view ns) {

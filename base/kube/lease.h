@@ -15,9 +15,17 @@
 
 namespace hotconf::kube {
 
+struct PodReference {
+  std::string name;
+  std::string uid;
+
+  bool operator==(const PodReference&) const = default;
+};
+
 // A coordination.k8s.io/v1 Lease. Its times come from its writers' clocks.
 struct Lease {
   std::string version;  // The resourceVersion. Empty if the Lease does not exist.
+  std::string uid;      // Another one means that the Lease was deleted and made again.
   std::string holder;
   std::chrono::seconds duration{};
   std::optional<WallTime> acquire_time;
@@ -25,6 +33,7 @@ struct Lease {
   int64_t transitions = 0;
   std::map<std::string, std::string> labels;
   std::map<std::string, std::string> annotations;
+  std::optional<PodReference> owner;  // The Lease is deleted with it.
 
   bool exists() const { return !version.empty(); }
   bool operator==(const Lease&) const = default;

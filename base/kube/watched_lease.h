@@ -24,6 +24,8 @@ class WatchedLease {
   // Fails while the Lease is not known: before the first list, and while the watch is broken. One
   // that does not exist is empty. The code is kNotFound if nothing has gone wrong yet.
   Result<Lease> current() const;
+  // Whether that is for want of a right.
+  bool forbidden() const { return cache_.state().forbidden; }
 
   // Writes what `mutate` makes of the Lease, if it would change current(), and goes on trying
   // until that is done or this is called again. `mutate` must be pure.
