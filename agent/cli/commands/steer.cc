@@ -1,7 +1,9 @@
 // The commands that change what a running agent has in force.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <chrono>
+#include <functional>
 
 #include "agent/cli/commands/admin_client.h"
 #include "agent/cli/commands/commands.h"
@@ -37,15 +39,16 @@ WaitProgress AwaitOutputs(bool delivered, Duration timeout, AdminClient& client)
   return Await(judge, timeout, client);
 }
 
-ExitCode Reload(const Arguments& arguments) {
-  const bool delivered = arguments.Has("--delivered");
+using Judge = std::function<WaitProgress(const Json& report, Duration timeout, AdminClient&)>;
+
+ExitCode PostAndAwait(const Arguments& arguments, const std::string& target, const Judge& await) {
   const Result<Duration> timeout = arguments.Time("--timeout", std::chrono::minutes(5));
   if (!timeout.ok()) return Fail(timeout.error(), ExitCode::kUsage);
   return AdminClient::With(arguments, [&](AdminClient& client) {
-    Result<Json> report = client.Send("POST", "/v1/reload");
+    Result<Json> report = client.Send("POST", target);
     if (!report.ok()) return Fail(report.error());
     if (report->at("ok")) {
-      const WaitProgress outputs = AwaitOutputs(delivered, *timeout, client);
+      const WaitProgress outputs = await(*report, *timeout, client);
       if (outputs.end == ExitCode::kFailed) {
         (*report)["ok"] = false;
         (*report)["errors"].push_back(ToJson(Error{outputs.reason}));
@@ -58,8 +61,31 @@ ExitCode Reload(const Arguments& arguments) {
     }
     return ShowVerdict(*report, arguments,
                        fmt::format("generation {} is {}", DumpJson((*report)["generation"]),
-                                   delivered ? "delivered" : "in force"));
+                                   arguments.Has("--delivered") ? "delivered" : "in force"));
   });
+}
+
+ExitCode Reload(const Arguments& arguments) {
+  return PostAndAwait(arguments, "/v1/reload", [&](const Json&, Duration timeout, auto& client) {
+    return AwaitOutputs(arguments.Has("--delivered"), timeout, client);
+  });
+}
+
+// The program is restarted next, so its files must have the values by then. An output that refuses
+// them holds them again.
+WaitProgress AwaitRelease(const Json& report, Duration timeout, AdminClient& client) {
+  const auto judge = [&report](const Json& status) -> WaitProgress {
+    const Json& still_held = report["pendingRestart"];
+    for (const Json& hold : status["pendingRestart"]) {
+      if (std::ranges::any_of(still_held,
+                              [&](const Json& old) { return old["key"] == hold["key"]; }))
+        continue;
+      return {ExitCode::kFailed,
+              JsonText(hold, {"key"}) + " is held again; `hotconf history` says why"};
+    }
+    return TowardsPlacement(status);
+  };
+  return Await(judge, timeout, client);
 }
 
 ExitCode Release(const Arguments& arguments) {
@@ -68,7 +94,7 @@ ExitCode Release(const Arguments& arguments) {
   if (outputs.size() > 1) return Fail(Error{"name one output at a time"}, ExitCode::kUsage);
   std::string target = "/v1/release?output=" + UrlEncode(Join(outputs, ""));
   if (arguments.Has("KEY")) target += "&keys=" + UrlEncode(Join(arguments.All("KEY"), "\n"));
-  return PostAndShow(arguments, target);
+  return PostAndAwait(arguments, target, AwaitRelease);
 }
 
 ExitCode Rollback(const Arguments& arguments) {
@@ -115,8 +141,10 @@ std::vector<Command> SteerCommands() {
       {"release",
        "Put the values that are waiting for a restart in force",
        "Examples:\n  hotconf release\n  hotconf release max_connections --output postgres\n\n"
-       "Run it just before you restart the program that reads them. Exits 3 if anything is still\n"
-       "held. A held setting of the agent file needs a restart of hotconf itself.",
+       "Run it just before you restart the program that reads them: it returns once the files "
+       "have\n"
+       "the values. Exits 1 if an output refuses them, and 3 if anything is still held. A held\n"
+       "setting of the agent file needs a restart of hotconf itself.",
        {{.names = "KEY", .help = "Only these keys", .repeated = true},
         {.names = "-o,--output",
          .value_name = "NAME",

@@ -23,6 +23,9 @@ std::string Undelivered(const Json& output) {
 }  // namespace
 
 WaitProgress TowardsNewestEdit(const Json& status) {
+  if (JsonAt(status, {"pin", "overtaken"}) == true) {
+    return {ExitCode::kFailed, "a rollback keeps the newest edit out; `hotconf resume` ends it"};
+  }
   bool kept_out = !status["lastError"].is_null();
   for (const Json& source : status["sources"]) {
     const std::string name = JsonText(source, {"name"});

@@ -98,7 +98,7 @@ EngineStatus Engine::Status(StatusDetail detail) const {
     status.waiting_for = sources_.Awaited(/*within_start_timeout=*/true);
     if (status.waiting_for.empty()) status.waiting_for.emplace_back("a valid configuration");
   }
-  if (pin_) status.pin = EngineStatus::Pinned{pin_->generation, pin_->since};
+  if (pin_) status.pin = EngineStatus::Pinned{pin_->generation, pin_->since, edited_under_pin_};
   const bool sound = !status.last_rejection && status.problems.empty();
   for (const auto& source : sources_) {
     if (source->vacant()) status.vacant.insert(source->spec().name());
@@ -232,6 +232,9 @@ void Engine::Conclude(const std::optional<Pin>& pin, const VerdictOutput& result
   }
   if (reload) keeper_.ForgetDamage();
   if (accepted) {
+    const bool edit = request.trigger == Trigger::kChange || reload;
+    edited_under_pin_ = pin && request.trigger != Trigger::kRollback &&
+                        (edited_under_pin_ || (edit && !result.changed_objects.empty()));
     pin_ = pin;
     Publish(request.trigger, result);
   }

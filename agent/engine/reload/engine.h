@@ -88,6 +88,7 @@ class Engine {
   EngineConfig config_;
   SnapshotStore store_;
   std::optional<Pin> pin_;
+  bool edited_under_pin_ = false;
   Journal journal_;
   Announcer announcer_;
   OwnKeysListener own_keys_;

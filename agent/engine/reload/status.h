@@ -81,6 +81,7 @@ struct EngineStatus {
   struct Pinned {
     uint64_t generation = 0;
     WallTime since;
+    bool overtaken = false;  // A source has been edited since.
   };
 
   std::vector<std::string> waiting_for;     // What keeps the first snapshot from being made.

@@ -269,7 +269,9 @@ Json StatusReport(const Agent& agent, Audience audience) {
                            {"errors", ToJson(errors)}};
   }
   if (const auto& pin = engine.pin) {
-    status["pin"] = {{"generation", pin->generation}, {"since", FormatTime(pin->since)}};
+    status["pin"] = {{"generation", pin->generation},
+                     {"since", FormatTime(pin->since)},
+                     {"overtaken", pin->overtaken}};
   }
   if (engine.saved_generation) status["savedGeneration"] = *engine.saved_generation;
   for (const SourceStatus& source : engine.sources) {

@@ -6,6 +6,20 @@
 #include "agent/roles/outputs/delivery/transition.h"
 
 namespace hotconf::delivery {
+namespace {
+
+// A record of format 1 tells of undone restart-only values only by the content that had them.
+std::optional<Suspect> UnheldSuspect(const Record& record, const Offer& offer) {
+  const Rejection* rejection = RejectionOf(record, offer.wanted.id);
+  if (rejection == nullptr || rejection->gate != Gate::kVerify || rejection->generation != 0 ||
+      offer.held || !offer.wanted.stamps || !record.fallback ||
+      record.fallback->stamps == offer.wanted.stamps) {
+    return std::nullopt;
+  }
+  return Suspect{*offer.wanted.stamps, rejection->reason, /*proven=*/true};
+}
+
+}  // namespace
 
 std::vector<Notice> Apply(Delivery& delivery, const Event& event, TimePoint now) {
   return Transition(delivery, now).Run(event);
@@ -36,7 +50,7 @@ void Transition::On(const Offer& offer) {
     }
   }
   if (record_.fallback && !record_.fallback->stamps) record_.fallback->stamps = record_.running;
-  if (!IsSuspect(delivery_)) record_.suspect.reset();
+  if (!IsSuspect(delivery_)) record_.suspect = UnheldSuspect(record_, offer);
   if (offer.held && offer.held->id != offer.wanted.id) AdoptOffered(*offer.held);
   AdoptOffered(offer.wanted);
   if (settings_.folder) return;
@@ -77,7 +91,8 @@ void Transition::On(const Retry&) {
   std::erase_if(record_.rejections, [this](const Rejection& rejection) {
     return rejection.gate == Gate::kCheck || !record_.live || record_.live->id != rejection.id;
   });
-  record_.suspect.reset();
+  // The rest of the content still goes ahead of them.
+  if (record_.suspect) record_.suspect->proven = false;
   if (progress_.change) progress_.change->recheck = false;
   progress_.unconfirmed = settings_.folder;
   for (Attempts& setback : progress_.setbacks) setback = {};

@@ -105,6 +105,7 @@ struct Progress {
   Call restart;
   Attempts release;
   Probing probing;
+  bool restart_expected = false;  // As in the Offer, until `verify` has passed.
   uint64_t acknowledged = 0;
 };
 

@@ -66,6 +66,8 @@ struct Offer {
   // With `restart`, while keys are held for it: the same with their values as they were.
   std::optional<Version> held;
   bool rollback = false;
+  // It has restart-only values that were released, so someone is about to restart the program.
+  bool restart_expected = false;
   std::string withheld;  // If not empty, why it must not replace the live files.
   // Without a folder: the program reads the sources' own files, which do not have this content.
   bool out_of_reach = false;

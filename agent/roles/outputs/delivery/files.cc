@@ -185,6 +185,7 @@ void Transition::Commit() {
     record_.on_trial = done.healthy_before && settings_.verify;
     std::erase_if(record_.rejections, [&](const Rejection& old) { return old.id == done.to.id; });
     progress_.superseded = 0;
+    if (progress_.offer && progress_.offer->restart_expected) progress_.restart_expected = true;
   }
   if (record_.fallback && record_.fallback->id == done.to.id) {
     done.to.verified = record_.fallback->verified;

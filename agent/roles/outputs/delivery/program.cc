@@ -108,7 +108,8 @@ void Transition::OpenWindow(Probing::Stage stage) {
   const VerifySettings& verify = settings_.verify.value();
   Probing& probing = progress_.probing;
   probing.stage = stage;
-  probing.window = {now_, verify.timeout, probing.brief ? Duration::zero() : verify.hold};
+  probing.window = {now_, verify.timeout, probing.brief ? Duration::zero() : verify.hold,
+                    /*forgiving=*/progress_.restart_expected};
   probing.due = now_ + verify.interval;
   probing.last_failure.clear();
 }
@@ -121,7 +122,13 @@ void Transition::PassVerify() {
   Version& live = record_.live.value();
   live.verified = true;
   record_.on_trial = false;
-  if (settings_.folder && !live.damaged) record_.fallback = live;
+  progress_.restart_expected = false;
+  if (settings_.folder && !live.damaged) {
+    // The same bytes under another id have other permissions, which the copy must get too.
+    const std::optional<Version>& old = record_.fallback;
+    if (old && old->id != live.id && old->fingerprint == live.fingerprint) progress_.kept.reset();
+    record_.fallback = live;
+  }
   if (IsSuspect(delivery_) && IsLive(record_, progress_.offer.value().wanted)) {
     record_.suspect.reset();
   }
@@ -131,7 +138,10 @@ void Transition::FailVerify(const std::string& how) {
   const VerifySettings& verify = settings_.verify.value();
   const Probing probing = progress_.probing;
   const Version& live = record_.live.value();
-  const std::string why = fmt::format("{} did not {}: {}", verify.label, how, probing.last_failure);
+  std::string why = fmt::format("{} did not {}: {}", verify.label, how, probing.last_failure);
+  if (const std::string& cause = progress_.restart.attempts.error; !cause.empty()) {
+    why += "; the restart had failed: " + cause;
+  }
   const bool is_fallback = record_.fallback && record_.fallback->id == live.id;
   const bool guilty = record_.on_trial && !live.verified && !is_fallback;
   const bool restart_only = settings_.restart && live.stamps && record_.fallback &&

@@ -50,6 +50,10 @@ Names TopsOf(const Names& names) {
   return tops;
 }
 
+bool IsClosedCopyOf(const File& file, const File& other) {
+  return file.mode != other.mode && (file.mode & ~other.mode) == 0 && *file.bytes == *other.bytes;
+}
+
 const File* FindFile(const Files& files, std::string_view name) {
   const auto found = std::ranges::lower_bound(files, name, {}, &File::name);
   return found != files.end() && found->name == name ? &*found : nullptr;

@@ -46,6 +46,8 @@ std::vector<std::string_view> FoldersOf(std::string_view name);
 Names FoldersOf(const Files& files);
 Names NamesOf(const Files& files);
 Names TopsOf(const Names& names);
+// Whether `file` has the bytes of `other`, and a mode that only takes rights away from its.
+bool IsClosedCopyOf(const File& file, const File& other);
 // Null if there is none.
 const File* FindFile(const Files& files, std::string_view name);
 

@@ -31,6 +31,23 @@ bool SameContent(const File& a, const File* b) {
   return b != nullptr && a.link == b->link && *a.bytes == *b->bytes;
 }
 
+bool IsMoreOpen(const Files& copy, const Files& files) {
+  return std::ranges::any_of(copy, [&](const File& kept) {
+    const File* file = FindFile(files, kept.name);
+    return file != nullptr && IsClosedCopyOf(*file, kept);
+  });
+}
+
+// A name for a file that has to make way for a later one.
+std::string BackupName(const std::string& name, const Files& shelved) {
+  int number = 0;
+  std::string backup;
+  do {
+    backup = name + ".~" + std::to_string(++number) + "~";
+  } while (FindFile(shelved, backup) != nullptr);
+  return backup;
+}
+
 }  // namespace
 
 Folder::Folder(FolderOptions options)
@@ -79,6 +96,7 @@ Result<Folder::Staged> Folder::Stage(const Files& files, Staging how) {
   const bool linked = options_.layout == Layout::kLinked;
   if (pending.differing.empty() && owned_.files == pending.after.files &&
       linked == data->has_value() && (!linked || LinksAreRight(*root_, slot_, owned_.files))) {
+    staged.copy_lost = staged.copy_lost || IsMoreOpen(kept_.value().files, pending.files);
     return staged;
   }
 
@@ -160,6 +178,7 @@ Folder::Committed Folder::Commit() {
 
 // Looks again, as a check may have run since the staging. Returns the originals that are due back.
 Result<Files> Folder::SetOriginalsAside(Pending& pending, Committed& committed) {
+  if (const Result<void> carried = CarryGuests(pending); !carried.ok()) return carried.error();
   Manifest& after = pending.after;
   Names fresh;
   std::ranges::set_difference(after.files, owned_.files, std::inserter(fresh, fresh.end()));
@@ -182,11 +201,16 @@ Result<Files> Folder::SetOriginalsAside(Pending& pending, Committed& committed) 
   committed.replaced_at = options_.path / slot_.replaced();
   const Result<std::optional<Files>> shelved = shelf().Get(slot_.replaced());
   if (!shelved.ok()) return shelved.error();
-  const Names taken = NamesOf(originals);
+  const Files later = originals;
+  const Names taken = NamesOf(later);
   const Names tops = TopsOf(after.files);
   Files due;
   for (const File& earlier : shelved->value_or(Files())) {
-    if (!taken.contains(earlier.name)) originals.push_back(earlier);
+    if (!taken.contains(earlier.name)) {
+      originals.push_back(earlier);
+    } else if (!SameContent(earlier, FindFile(later, earlier.name))) {
+      originals.emplace_back(earlier).name = BackupName(earlier.name, **shelved);
+    }
     if (!owned_.borrowed.contains(earlier.name)) continue;
     if (after.files.contains(earlier.name) || tops.contains(earlier.name)) {
       after.borrowed.insert(earlier.name);
@@ -199,6 +223,33 @@ Result<Files> Folder::SetOriginalsAside(Pending& pending, Committed& committed) 
   const Result<void> put = shelf().Put(slot_.replaced(), originals, {}, nullptr);
   if (!put.ok()) return put.error();
   return due;
+}
+
+// A linked subfolder is a part of the set, so what others have put there must move on with it.
+Result<void> Folder::CarryGuests(const Pending& pending) const {
+  const Result<std::optional<Directory>> data = shelf().SetBehind(slot_.data());
+  if (!data.ok()) return data.error();
+  const std::optional<Directory>& live = *data;
+  if (!live) return {};
+  const Result<Names> guests = GuestsIn(*live, owned_);
+  if (!guests.ok() || guests->empty()) return guests.ok() ? Result<void>() : guests.error();
+  const Result<Directory> set = root_.value().Folder(pending.set);
+  if (!set.ok()) return set.error();
+  const Names folders = FoldersOf(pending.files);
+  for (const std::string& name : *guests) {
+    if (options_.layout != Layout::kLinked || !folders.contains(TopOf(name)) ||
+        pending.after.files.contains(name)) {
+      return Error{"is not hotconf's, and would be lost; move it away", ErrorCode::kUnavailable}.In(
+          (options_.path / name).native());
+    }
+    for (const std::string_view folder : FoldersOf(name)) {
+      if (set->KindOf(folder) == Directory::Kind::kFolder) continue;
+      if (Result<void> made = set->MakeFolder(folder, options_.access); !made.ok()) return made;
+    }
+    if (Result<void> gone = set->Remove(name); !gone.ok()) return gone;
+    if (Result<void> linked = live->HardLink(name, *set, name); !linked.ok()) return linked;
+  }
+  return {};
 }
 
 // There is no call to keep a copy of what is in place. If this fails, the copy merely stays.

@@ -91,6 +91,7 @@ class Folder {
   Result<void> MakeWay(Pending& pending, Staged& staged, const Directory* live);
   std::optional<std::string> CopyWith(const Files& files, bool reread) const;
   Result<Files> SetOriginalsAside(Pending& pending, Committed& committed);
+  Result<void> CarryGuests(const Pending& pending) const;
   void DropNeedlessOriginals();
 
   const FolderOptions options_;

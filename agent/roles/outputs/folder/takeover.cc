@@ -137,7 +137,33 @@ class TakeoverPlanner {
   Takeover plan_;
 };
 
+Result<void> FindGuests(const Directory& set, const std::string& name, const Manifest& owned,
+                        Names& guests) {
+  if (owned.files.contains(name)) return {};
+  if (set.KindOf(name) != Directory::Kind::kFolder) {
+    if (name.find('/') != std::string::npos) guests.insert(name);
+    return {};
+  }
+  const Result<Directory> folder = set.Folder(name);
+  const Result<std::vector<std::string>> children = folder.ok() ? folder->List() : folder.error();
+  if (!children.ok()) return children.error();
+  for (const std::string& child : *children) {
+    if (Result<void> found = FindGuests(set, name + "/" + child, owned, guests); !found.ok()) {
+      return found;
+    }
+  }
+  return {};
+}
+
 }  // namespace
+
+Result<Names> GuestsIn(const Directory& set, const Manifest& owned) {
+  Names guests;
+  for (const std::string& top : TopsOf(owned.files)) {
+    if (Result<void> found = FindGuests(set, top, owned, guests); !found.ok()) return found.error();
+  }
+  return guests;
+}
 
 Result<Takeover> PlanTakeover(const Directory& root, const Slot& slot, Layout layout,
                               const Manifest& owned, const Names& names) {

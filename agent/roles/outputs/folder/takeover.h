@@ -21,4 +21,7 @@ struct Takeover {
 Result<Takeover> PlanTakeover(const Directory& root, const Slot& slot, Layout layout,
                               const Manifest& owned, const Names& names);
 
+// The files in the subfolders of a set that hotconf did not write.
+Result<Names> GuestsIn(const Directory& set, const Manifest& owned);
+
 }  // namespace hotconf::folder

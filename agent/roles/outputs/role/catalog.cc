@@ -61,6 +61,25 @@ delivery::Version Catalog::AddFound(const ContentPtr& content) {
   return version;
 }
 
+bool Catalog::CloseAs(const delivery::Version& version) {
+  const ContentPtr model = offered_.at(version.id).content;
+  bool closed = false;
+  for (auto* items : {&offered_, &found_}) {
+    for (auto& [name, item] : *items) {
+      std::optional<Content> narrowed;
+      for (size_t i = 0; i < item.content->files.size(); ++i) {
+        const folder::File* like = folder::FindFile(model->files, item.content->files[i].name);
+        if (like == nullptr || !folder::IsClosedCopyOf(*like, item.content->files[i])) continue;
+        if (!narrowed) narrowed = *item.content;
+        narrowed->files[i] = *like;
+      }
+      if (narrowed) item.content = std::make_shared<const Content>(*std::move(narrowed));
+      closed = closed || narrowed;
+    }
+  }
+  return closed;
+}
+
 const Catalog::Item* Catalog::Find(const delivery::Version& version) const {
   if (const auto offered = offered_.find(version.id); offered != offered_.end())
     return &offered->second;

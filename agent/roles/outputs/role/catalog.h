@@ -24,6 +24,9 @@ class Catalog {
   delivery::Version AddOffered(const ContentPtr& content, const SnapshotPtr& snapshot,
                                bool stamped);
   delivery::Version AddFound(const ContentPtr& content);
+  // Gives each file that is in the offered `version` too, but less open there, its permissions.
+  // Returns whether there was any.
+  bool CloseAs(const delivery::Version& version);
   // Null if its content is not at hand.
   const Item* Find(const delivery::Version& version) const;
   // Lets go of all that `delivery` no longer refers to.

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 #include <utility>
 
 #include "agent/roles/outputs/delivery/facts.h"
 #include "agent/roles/outputs/role/delivery_settings.h"
 #include "agent/roles/outputs/role/emptiness.h"
 #include "base/core/hash.h"
+#include "config/restart_gate.h"
 
 namespace hotconf::outputs {
 namespace {
@@ -113,6 +115,7 @@ void Output::Drain() {
       for (const Notice& notice : Apply(delivery_, events_.front(), now)) Report(notice);
       if (!looked && delivery_.progress.looked && snapshot_) Offer();
     }
+    if (Obstacle(delivery_) && !std::exchange(obstacle_met_, true)) OnObstacle();
     program_.CancelOthers(delivery_);
     work = Next(delivery_, now);
     for (const delivery::Job& job : work.start) {
@@ -138,7 +141,48 @@ void Output::Offer() {
   if (found != nullptr && !found->snapshot && !sources_.pinned) {
     offer.withheld = WhyEmptied(*settings_, *forms.wanted, *found->content, sources_.vacant);
   }
+  offer.restart_expected = !ReleasedValues(offer.wanted).empty();
   events_.emplace_back(std::move(offer));
+  obstacle_met_ = false;
+  if (std::exchange(closed_, false)) events_.emplace_back(delivery::Disturbed{});
+}
+
+std::vector<OutputValue> Output::ReleasedValues(const delivery::Version& wanted) const {
+  const delivery::Record& record = delivery_.record;
+  const bool going_back = record.live && RejectionOf(record, record.live->id) != nullptr;
+  const std::optional<delivery::Version>& had = going_back ? record.fallback : record.live;
+  const Catalog::Item* before = had && !settings_->restart ? catalog_.Find(*had) : nullptr;
+  const Catalog::Item* after = catalog_.Find(wanted);
+  if (before == nullptr || !before->snapshot || after == nullptr) return {};
+  std::map<std::string, Change> changes;
+  for (const auto& [key, value] : before->content->used) changes[key] = {key, value};
+  for (const auto& [key, value] : after->content->used) {
+    changes.try_emplace(key, Change{key}).first->second.after = value;
+  }
+  std::vector<OutputValue> values;
+  for (const auto& [key, change] : changes) {
+    if (!SameValue(change.before.get(), change.after.get()) &&
+        NeedsRestart(*snapshot_->rules, change)) {
+      values.push_back({settings_->name, key, change.before, WallNow()});
+    }
+  }
+  return values;
+}
+
+// The newest content will not be delivered, but two things that came with it must not be lost.
+void Output::OnObstacle() {
+  const delivery::Version& wanted = delivery_.progress.offer.value().wanted;
+  // The program has not been given what was released, so that is held again.
+  if (std::vector<OutputValue> values = ReleasedValues(wanted); !values.empty() && !host_.once) {
+    host_.engine.release(std::move(values), [](const Errors&) {});
+  }
+  // A file that has been closed is not left open, unless closing it was the very trouble.
+  const std::optional<delivery::Version>& live = delivery_.record.live;
+  const std::optional<delivery::Version>& back = delivery_.record.fallback;
+  const bool only_modes = (back ? back : live).value_or(wanted).fingerprint == wanted.fingerprint;
+  if (!folder_ || only_modes || !catalog_.CloseAs(wanted)) return;
+  closed_ = true;
+  events_.emplace_back(delivery::Disturbed{});
 }
 
 void Output::Start(const delivery::Job& job) {

@@ -55,6 +55,9 @@ class Output {
   void Handle(delivery::Event event);
   void Drain();
   void Offer();
+  // Those that the newest content has, and the live files do not, with their values there.
+  std::vector<OutputValue> ReleasedValues(const delivery::Version& wanted) const;
+  void OnObstacle();
   void Start(const delivery::Job& job);
   void Look(const FolderWriter::Done& done);
   delivery::Looked Load(const FolderWriter::Survey& survey);
@@ -75,6 +78,8 @@ class Output {
   SnapshotPtr snapshot_;
   SourceFacts sources_;
   Catalog catalog_;
+  bool obstacle_met_ = false;  // That of the newest offer.
+  bool closed_ = false;        // The live files are less open than their content says.
   OutputStatus::Counts counts_;
   std::optional<FolderWriter> folder_;
   std::optional<RecordFile> own_record_;  // Without a state folder.

@@ -1,6 +1,7 @@
 #include "agent/roles/outputs/role/outputs_role.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "agent/roles/outputs/role/report.h"
@@ -47,7 +48,19 @@ void OutputsRole::Reconfigure(const RolePlan& plan) {
     });
     if (same != earlier.end()) next[i] = std::move(*same);
   }
+  std::map<std::filesystem::path, std::string> leaving;
+  for (const auto& output : earlier) {
+    if (output && output->settings().folder &&
+        std::ranges::count(wanted, output->settings().name, &Settings::name) == 0) {
+      leaving[output->settings().directory()] = output->settings().name;
+    }
+  }
   earlier.clear();  // The rest let go of their folders and leave their records first.
+  for (const SettingsPtr& output : wanted) {  // One that is renamed keeps its record.
+    const auto old_name = leaving.find(output->directory());
+    if (old_name == leaving.end() || !shared_.records.contains(old_name->second)) continue;
+    shared_.records.try_emplace(output->name, shared_.records.at(old_name->second));
+  }
   std::erase_if(shared_.records, [&](const auto& record) {
     return std::ranges::count(wanted, record.first, &Settings::name) == 0;
   });

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import find_program, hotconf, replace_file, swap_volume
+from harness import find_program, hotconf, replace_file, swap_volume, wait_for
 from support.outputs import (
     everything_said,
     from_volume,
@@ -193,3 +193,46 @@ def test_a_source_emptied_while_hotconf_was_stopped_replaces_nothing(start_agent
     agent.configure(settings)
     agent.cli("reload", "--delivered")
     assert visible(tmp_path / "out") == ({"a": ""} if how == "truncated" else {})
+
+
+@LAYOUTS
+@pytest.mark.parametrize("other", ["good", "refused", "undone"])
+def test_no_copy_of_a_file_that_was_closed_stays_open(start_agent, tmp_path, layout, other):
+    replace_file(tmp_path / "in/key", "private")
+    replace_file(tmp_path / "in/a", "good")
+    verify = {"exec": ["sh", "-c", "! grep -q undone out/a"], "timeout": "200ms", "interval": "20ms"}
+    output = {"directory": "out", "layout": layout, "linger": "100ms", "verify": {**verify, "probeTimeout": "1m"}}
+    output["check"] = ["sh", "-c", '! grep -q refused "$HOTCONF_DIR/a"']
+    agent = start_agent({"sources": [{"directory": "in"}], "outputs": [output]})
+    wait_delivered(agent)
+    replace_file(tmp_path / "in/a", other)
+    wait_output(agent, state="delivered" if other == "good" else other)
+
+    def modes():
+        found = subprocess.run(["find", "out", "-type", "f", "-name", "key", "-printf", "%m\n"], cwd=tmp_path, capture_output=True)
+        return set(found.stdout.split())
+
+    assert modes() == {b"644"}
+    (tmp_path / "in/key").chmod(0o600)
+    wait_for(lambda: modes() == {b"600"}, "every copy to be closed")
+    wait_files(tmp_path / "out", {"a": "good", "key": "private"})
+
+
+def test_someone_elses_file_in_a_linked_subfolder_is_never_lost(start_agent, tmp_path):
+    agent = start_agent(from_volume(tmp_path, {"a": "1", "sub/x": "1"}))
+    replace_file(tmp_path / "out/sub/deep/mine", "mine")
+    publish(agent, {"a": "2", "sub/x": "1"})
+    wait_delivered(agent)
+    assert visible(tmp_path / "out") == {"a": "2", "sub/x": "1", "sub/deep/mine": "mine"}
+    publish(agent, {"a": "3"})
+    wait_error(agent, "would be lost")
+    (tmp_path / "out/sub/deep/mine").unlink()
+    wait_files(tmp_path / "out", {"a": "3"})
+
+
+def test_a_second_takeover_of_a_name_keeps_the_first_copy(tmp_path):
+    for text in ("first by hand", "second by hand"):
+        run_once(tmp_path, "in", {"a": "1"})
+        replace_file(tmp_path / "out/b", text)
+        run_once(tmp_path, "in", {"a": "1", "b": "1"})
+    assert visible(tmp_path / "out/..replaced") == {"b": "second by hand", "b.~1~": "first by hand"}

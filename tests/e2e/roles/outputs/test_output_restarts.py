@@ -237,3 +237,49 @@ def test_a_rollout_that_reaches_no_pod_is_not_delivered(start_agent, plane, name
     status = '{"status": {"observedGeneration": 2, "replicas": 1, "updatedReplicas": 1}}'
     plane.kubectl("patch", "-n", namespace, kind, "web", "--subresource=status", "--type=merge", "-p", status)
     wait_delivered(agent, 1)
+
+
+@needs_postgres
+def test_a_release_returns_with_the_files_written_and_allows_for_the_restart(start_agent, pg):
+    settings = pg.settings(restart=False)
+    settings["outputs"][0]["check"] = ["sleep", "0.3"]
+    pg.verify |= {"timeout": "1m", "for": "2s"}
+    agent = start_both(start_agent, pg, settings)
+    pg.save(max_connections=50)
+    agent.cli("reload", code=3)
+    agent.cli("release")
+    assert "max_connections = 50" in (pg.live / "app.conf").read_text()
+    wait_output(agent, state="verifying")
+    pg.stop()
+    pg.start()
+    agent.cli("wait", "--delivered")
+    assert (pg.show("max_connections"), held(agent)) == ("50", {})
+
+
+@needs_postgres
+def test_a_released_value_that_is_refused_is_held_again(start_agent, pg):
+    settings = pg.settings(restart=False)
+    settings["outputs"][0]["check"] = ["sh", "-c", '! grep -q "= 13" "$HOTCONF_DIR/app.conf"']
+    agent = start_both(start_agent, pg, settings)
+    pg.save(max_connections=13)
+    agent.cli("reload", code=3)
+    agent.cli("release", code=1)
+    wait_for(lambda: held(agent) == {"max_connections": ["pg"]}, "the hold")
+    pg.save(max_connections=40, work_mem="5MB")
+    agent.cli("reload", "--delivered")
+    assert (pg.show("work_mem"), agent.values()["max_connections"]) == ("5MB", "40")
+
+
+@needs_postgres
+def test_a_reload_delivers_the_rest_before_it_tries_an_undone_value_again(start_agent, pg):
+    agent = start_both(start_agent, pg, pg.settings())
+    pg.save(max_connections=2)
+    wait_output(agent, state="undone")
+    pg.save(max_connections=2, work_mem="5MB")
+    agent.cli("reload", "--delivered", code=1)
+    assert pg.show("work_mem") == "5MB"
+    starts = pg.starts()
+    pg.save(max_connections=2, work_mem="6MB")
+    wait_for(lambda: pg.show("work_mem") == "6MB", "the other value")
+    wait_output(agent, state="undone")
+    assert pg.starts() == starts

@@ -59,3 +59,13 @@ def test_the_old_files_are_still_hotconfs_to_remove_and_to_bring_back(upgraded, 
     (tmp_path / "in/port").unlink()
     upgraded.cli("reload", code=None)
     wait_files(tmp_path / "delivered", {"a": "better"})
+
+
+@pytest.mark.needs("unshare")
+def test_an_undone_restart_value_is_not_tried_again_with_another_edit(upgraded, tmp_path):
+    outputs = upgraded.settings["outputs"]
+    upgraded.stop()
+    upgraded.configure({**upgraded.settings, "outputs": [*outputs[:3], {**outputs[3], "keys": ["c", "port"]}]})
+    upgraded.start()
+    wait_rest(upgraded)
+    assert lines(tmp_path / "calls") == ["owed"]

@@ -8,7 +8,7 @@ import socket
 
 import pytest
 
-from harness import free_port, replace_file, wait_for
+from harness import free_port, replace_file, swap_volume, wait_for
 from support.outputs import (
     as_seen_by,
     everything_said,
@@ -272,3 +272,24 @@ def test_a_good_day_needs_nobody(start_agent, service, tmp_path):
         agent.cli("status", "--check")
     assert service.loads() == [*lines(tmp_path / "before"), "good1"]
     wait_files(tmp_path / "live", {"app.conf": "good1"})
+
+
+def test_an_output_that_is_renamed_during_verify_still_undoes(start_agent, tmp_path):
+    verify = {"exec": ["grep", "-q", "good", "out/a"], "timeout": "2s", "interval": "50ms", "probeTimeout": "1m"}
+    agent = start_agent(from_volume(tmp_path, {"a": "good"}, name="old", verify=verify))
+    wait_delivered(agent)
+    publish(agent, {"a": "bad"})
+    wait_files(tmp_path / "out", {"a": "bad"})
+    agent.configure({**agent.settings, "outputs": [{**agent.settings["outputs"][0], "name": "new"}]})
+    agent.cli("reload")
+    wait_files(tmp_path / "out", {"a": "good"})
+
+
+def test_a_wait_fails_for_an_edit_that_a_rollback_keeps_out(start_agent, tmp_path):
+    agent = start_agent(from_volume(tmp_path, {"a": "1"}))
+    publish(agent, {"a": "2"})
+    agent.cli("rollback", 1)
+    agent.cli("wait", "--delivered")
+    swap_volume(tmp_path / "in", {"a": "3"})
+    agent.wait_status(lambda status: status["pin"]["overtaken"])
+    assert "hotconf resume" in agent.cli("wait", "--delivered", code=1).stderr
