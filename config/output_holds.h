@@ -14,6 +14,8 @@ namespace hotconf {
 // The base of what the outputs' compiler makes.
 struct OutputHolds : Compiled {
   std::map<std::string, std::vector<Hold>> holds;  // By output.
+  // By output: of what it is to hold. They cover secrets.
+  std::map<std::string, std::string> digests;
   // For each of OutputView::keys: the outputs that use it.
   std::map<std::string, std::vector<std::string>> users;
 };

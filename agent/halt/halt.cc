@@ -52,18 +52,27 @@ bool AddHalt(kube::Lease& lease, const Halt& halt, size_t kept) {
   if (!halts.ok() || FindHalt(*halts, halt.subject, halt.digest) != nullptr) return false;
   halts->push_back(halt);
   halts->back().reason = Utf8Prefix(halt.reason, kReasonBytes);
-  if (halts->size() > kept) {
-    halts->erase(halts->begin(), halts->end() - static_cast<std::ptrdiff_t>(kept));
-  }
+  WriteHalts(lease, *halts);
+  KeepNewestHalts(lease, kept);
+  return true;
+}
+
+bool KeepNewestHalts(kube::Lease& lease, size_t kept) {
+  Result<Halts> halts = ReadHalts(lease);
+  if (!halts.ok() || halts->size() <= kept) return false;
+  halts->erase(halts->begin(), halts->end() - static_cast<std::ptrdiff_t>(kept));
   WriteHalts(lease, *halts);
   return true;
 }
 
 bool ClearHalts(kube::Lease& lease, std::optional<std::string_view> subject) {
   if (!subject) return lease.annotations.erase(std::string(kAnnotation)) > 0;
+  return RemoveHalts(lease, [&](const Halt& halt) { return halt.subject == *subject; });
+}
+
+bool RemoveHalts(kube::Lease& lease, const std::function<bool(const Halt&)>& which) {
   Result<Halts> halts = ReadHalts(lease);
-  const auto about_it = [&](const Halt& halt) { return halt.subject == *subject; };
-  if (!halts.ok() || std::erase_if(*halts, about_it) == 0) return false;
+  if (!halts.ok() || std::erase_if(*halts, which) == 0) return false;
   WriteHalts(lease, *halts);
   return true;
 }

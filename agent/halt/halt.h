@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,6 +19,7 @@ namespace hotconf::halt {
 
 inline constexpr std::string_view kAnnotation = "hotconf/halts";
 inline constexpr size_t kDefaultKept = 32;
+inline constexpr std::string_view kOperator = "an operator";  // In the place of a node's name.
 
 struct Halt {
   std::string subject;  // What the content is for: a component, or a source.
@@ -40,11 +42,13 @@ Result<Halts> ReadHalts(const kube::Lease& lease);
 // Null if that content is not halted.
 const Halt* FindHalt(const Halts& halts, std::string_view subject, std::string_view digest);
 
-// These two are for LeaseClient::Update(), and return whether they changed `lease`.
+// These are for LeaseClient::Update(), and return whether they changed `lease`.
 // The first failure of a content stands. Only the newest `kept` are kept.
 bool AddHalt(kube::Lease& lease, const Halt& halt, size_t kept);
 // Of one subject; with none, the whole record, even a damaged one.
 bool ClearHalts(kube::Lease& lease, std::optional<std::string_view> subject = std::nullopt);
+bool RemoveHalts(kube::Lease& lease, const std::function<bool(const Halt&)>& which);
+bool KeepNewestHalts(kube::Lease& lease, size_t kept);
 
 Json ToJson(const Halt& halt);
 Halt HaltFromJson(const Json& json);

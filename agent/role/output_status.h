@@ -10,6 +10,7 @@
 
 #include "agent/role/command.h"
 #include "base/core/time.h"
+#include "config/output_finding.h"
 
 namespace hotconf {
 
@@ -76,6 +77,8 @@ struct OutputStatus {
   bool placing = false;       // The newest content has yet to be put in place, or refused.
   bool has_newest = false;    // The newest content is the one in place.
   bool will_restart = false;  // It is ending its holds by itself.
+  bool intact = false;        // It has files, which are as hotconf left them.
+  OutputFinding finding;
   std::vector<CallStatus> notify;
   std::optional<CallStatus> restart;
   Counts counts;

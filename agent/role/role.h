@@ -38,7 +38,7 @@ class HttpClient;  // base/http_client/http_client.h
 struct EngineCalls {
   // Records that outputs now have these restart-only values. Errors say why that was refused.
   std::function<void(std::vector<OutputValue>, std::function<void(const Errors&)> done)> release;
-  // For the history, or to halt the content for the whole fleet.
+  // For the history.
   std::function<void(const LocalFailure&)> report_failure;
   // What would come of an edit. Has no effect.
   std::function<void(const Proposal&, std::function<void(const Preview&)> done)> preview;

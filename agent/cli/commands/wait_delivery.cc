@@ -22,6 +22,20 @@ std::string Undelivered(const Json& output) {
 
 }  // namespace
 
+std::optional<WaitProgress> StoppedRollout(const Json& source) {
+  const Json& halt = JsonAt(source, {"rollout", "halt"});
+  const std::string state = JsonText(source, {"rollout", "state"});
+  const std::string change = "the newest content of " + JsonText(source, {"name"});
+  if (!halt.is_null()) {
+    return WaitProgress{ExitCode::kFailed,
+                        fmt::format("{} is halted by {}: {}", change, JsonText(halt, {"node"}),
+                                    JsonText(halt, {"reason"}))};
+  }
+  if (state == "undone") return WaitProgress{ExitCode::kFailed, change + " is undone"};
+  if (state == "failed") return WaitProgress{ExitCode::kFailed, change + " has failed here"};
+  return std::nullopt;
+}
+
 WaitProgress TowardsNewestEdit(const Json& status) {
   if (JsonAt(status, {"pin", "overtaken"}) == true) {
     return {ExitCode::kFailed, "a rollback keeps the newest edit out; `hotconf resume` ends it"};
@@ -31,6 +45,7 @@ WaitProgress TowardsNewestEdit(const Json& status) {
     const std::string name = JsonText(source, {"name"});
     if (source["state"] == "stale")
       return {std::nullopt, name + ": " + JsonText(source, {"error"})};
+    if (std::optional<WaitProgress> stopped = StoppedRollout(source)) return *stopped;
     kept_out = kept_out || source["state"] == "missing";
     for (const Json& object : source["objects"]) {
       if (object["state"] == "waiting")

@@ -81,6 +81,8 @@ WaitProgress TowardsVersion(const WaitGoal& goal, const Json& status, AdminClien
       if (object["name"] != id.name || (!ns.empty() && object["namespace"] != ns)) continue;
       ns = object["namespace"];
       parts.push_back(TowardsVersionOf(object, goal, status, client));
+      const std::optional<WaitProgress> stopped = StoppedRollout(source);
+      if (stopped && object["version"] == goal.version) parts.push_back(*stopped);
     }
   }
   return parts.empty() ? NotYet("the agent has not seen " + id.ToString()) : Worst(parts);
@@ -95,6 +97,8 @@ WaitProgress TowardsDigest(const WaitGoal& goal, const Json& status) {
         sources, [&goal](const Json& source) { return source["name"] == goal.source; });
     if (named == sources.end()) return {ExitCode::kFailed, "no source is named " + goal.source};
     holder = &*named;
+    const std::optional<WaitProgress> stopped = StoppedRollout(*named);
+    if (stopped && JsonAt(*named, {"rollout", "digest"}) == goal.digest) return *stopped;
   }
   const std::string digest = JsonText(*holder, {"digest"});
   return digest == goal.digest ? Reached() : NotYet("the digest in force is " + Quote(digest));

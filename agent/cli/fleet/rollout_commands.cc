@@ -3,161 +3,229 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 
-#include "agent/cli/gather/gather.h"
-#include "agent/engine/rollout/promotion.h"
+#include "agent/cli/fleet/rollout_status.h"
+#include "agent/engine/rollout/fleet_view.h"
 #include "agent/role/lease_flags.h"
 #include "base/core/json.h"
-#include "base/kube/blocking_connection.h"
 
 namespace hotconf::fleet {
 namespace {
 
-constexpr const char* kContentNote =
-    "\n\nWithout --digest, the content is what the source in the agent file (-c) has now.";
+using rollout::LeaseState;
 
-// The digest of what `name` has now, as its agents would work it out.
-Result<std::string> CurrentRolloutDigest(AgentFile file, const std::string& name) {
-  std::erase_if(file.engine.sources,
-                [&name](const SourceSpec& spec) { return spec.name() != name; });
-  if (file.engine.sources.empty() || !file.engine.sources.front().rollout) {
-    return Error{"the agent file has no source with a rollout that is named " + name};
-  }
-  Errors errors;
-  const std::vector<SourceContent> contents = Gather(file, file.RulesFor({}), {}, errors);
-  if (!errors.empty()) return errors.front();
-  return contents.front().rollout_digest;
+constexpr const char* kContentNote =
+    "\n\nWithout --digest, the content is the source's newest: as it is now with -c, and "
+    "otherwise\n"
+    "as the agents report it.";
+
+bool IsWholeDigest(std::string_view text) {
+  constexpr std::string_view kPrefix = "sha256:";
+  return text.starts_with(kPrefix) && text.size() == kPrefix.size() + 64 &&
+         text.find_first_not_of("0123456789abcdef", kPrefix.size()) == std::string_view::npos;
 }
 
-struct RolloutTarget {
-  std::string source;
+ExitCode Say(Fleet& fleet, const Arguments& arguments, const std::string& source,
+             const std::string& digest, std::string_view outcome) {
+  if (arguments.json()) {
+    PrintJson({{"source", source},
+               {"digest", digest},
+               {"state", outcome},
+               {"lease", fleet.lease_name()}});
+  } else {
+    fmt::print("{} {} is {} in the Lease {}\n", source, digest, outcome, fleet.lease_name());
+  }
+  return ExitCode::kOk;
+}
+
+struct Target {
+  rollout::SourceKey source;
   std::string digest;
-  size_t halts_kept;
 };
 
-// Returns whether it changed the Lease.
-using LeaseEdit = std::function<bool(kube::Lease&, const RolloutTarget&)>;
-
-ExitCode EditRollout(const Arguments& arguments, const std::vector<Feature>& features,
-                     std::string_view outcome, const LeaseEdit& edit) {
-  const std::string source = arguments.Text("--source");
-  Result<std::string> digest = arguments.Text("--digest");
-  if (arguments.Has("--digest") ? !digest->starts_with("sha256:") : !arguments.Has("--config")) {
-    return Fail(Error{"give the content's --digest, sha256:..., or the agent file with -c"},
-                ExitCode::kUsage);
+// A promotion is of the newest content, and a halt of any that is known.
+Result<Target> TargetIn(const FleetState& state, const Arguments& arguments, bool promoting) {
+  const std::string name = arguments.Text("--source");
+  const std::string digest = arguments.Text("--digest");
+  if (digest.empty()) {
+    if (state.sources.size() == 1 && !state.sources.front().newest.empty()) {
+      return Target{state.sources.front().key, state.sources.front().newest};
+    }
+    return Error{
+        "the agents' reports do not say which content that is; give its --digest, or the agent "
+        "file with -c"};
   }
-  AgentFile file;
-  if (arguments.Has("--config")) {
-    Errors errors;
-    file = LoadAgentFile(arguments.Text("--config"), features, errors);
-    if (!errors.empty()) return Fail(errors);
-  }
-  file.kubernetes = ClusterOptions(arguments, file.kubernetes.value_or(kube::ClientOptions()));
-  if (digest->empty()) digest = CurrentRolloutDigest(file, source);
-  if (!digest.ok()) return Fail(digest.error());
-
-  kube::BlockingConnection cluster;
-  if (const auto opened = cluster.Open(*file.kubernetes); !opened.ok()) return Fail(opened.error());
-  const std::string name = arguments.Text("--lease", file.engine.fleet.lease);
-  bool existed = false;
-  const Result<kube::Lease> stored = cluster.UpdateLease(name, [&](kube::Lease& lease) {
-    existed = lease.exists();
-    return edit(lease, {source, *digest, file.engine.fleet.halts_kept});
-  });
-  // Nothing can be added to a damaged record.
-  const Result<halt::Halts> halts = stored.ok() ? halt::ReadHalts(*stored) : stored.error();
-  if (!halts.ok()) return Fail(halts.error());
-  const std::string lease = cluster.client()->default_namespace() + "/" + name;
-  if (!existed) {
-    PrintWarnings({{"the Lease " + lease +
-                    " is new; unless this is the fleet's first halt or "
-                    "promotion, check --namespace and --lease"}});
-  }
-  if (arguments.json()) {
-    PrintJson({{"source", source}, {"digest", *digest}, {"state", outcome}, {"lease", lease}});
-  } else {
-    fmt::print("{} {} is {} in the Lease {}\n", source, *digest, outcome, lease);
-  }
-  return ExitCode::kOk;
-}
-
-ExitCode HaltRollout(const Arguments& arguments, const std::vector<Feature>& features) {
-  const std::string reason = arguments.Text("--reason", "no reason given");
-  const auto add = [&reason](kube::Lease& lease, const RolloutTarget& target) {
-    // Without their agent file, a longer record is the only sign that the agents keep more.
-    const Result<halt::Halts> halts = halt::ReadHalts(lease);
-    const size_t kept = std::max(target.halts_kept, halts.ok() ? halts->size() : 0);
-    return halt::AddHalt(lease, {target.source, target.digest, "an operator", reason, WallNow()},
-                         kept);
-  };
-  return EditRollout(arguments, features, "halted", add);
-}
-
-ExitCode PromoteRollout(const Arguments& arguments, const std::vector<Feature>& features) {
-  const auto promote = [](kube::Lease& lease, const RolloutTarget& target) {
-    return rollout::Promote(lease, target.source, target.digest);
-  };
-  return EditRollout(arguments, features, "promoted", promote);
-}
-
-ExitCode ShowRollouts(const Arguments& arguments) {
-  kube::BlockingConnection cluster;
-  if (const auto opened = cluster.Open(ClusterOptions(arguments)); !opened.ok())
-    return Fail(opened.error());
-  const std::string name = arguments.Text("--lease", rollout::kDefaultLease);
-  const Result<kube::Lease> lease = cluster.UpdateLease(name, [](kube::Lease&) { return false; });
-  const Result<halt::Halts> halts = lease.ok() ? halt::ReadHalts(*lease) : lease.error();
-  if (!halts.ok()) return Fail(halts.error());
-
-  const rollout::Promotions promotions = rollout::ReadPromotions(*lease);
-  Json report = {{"halts", Json::array()}, {"promotions", promotions}};
-  std::vector<std::vector<std::string>> rows = {{"SOURCE", "DIGEST", "SINCE", "STATE"}};
-  for (const halt::Halt& halted : *halts) {
-    report["halts"].push_back(halt::ToJson(halted));
-    rows.push_back({halted.subject, halted.digest, FormatTime(halted.time, 0), halted.ToString()});
-  }
-  for (const auto& [source, digest] : promotions) {
-    if (halt::FindHalt(*halts, source, digest) == nullptr) {
-      rows.push_back({source, digest, "", "promoted"});
+  for (const SourceRollout& source : state.sources) {
+    if (promoting ? source.newest == digest : std::ranges::count(source.Digests(), digest) > 0) {
+      return Target{source.key, digest};
     }
   }
-  if (arguments.json()) {
-    PrintJson(report);
-  } else if (rows.size() > 1) {
-    PrintTable(rows);
-  } else {
-    fmt::print("nothing is halted or promoted in the Lease {}/{}\n",
-               cluster.client()->default_namespace(), name);
+  const auto told = std::ranges::find_if(
+      state.sources, [](const SourceRollout& source) { return !source.newest.empty(); });
+  if (told != state.sources.end()) {
+    return Error{fmt::format("{}; the newest content of {} is {}",
+                             promoting
+                                 ? "no node can take that content, as the source does not have it "
+                                   "(`hotconf rollout undo` goes back)"
+                                 : "no agent has seen that content",
+                             name, told->newest)};
   }
+  if (!state.lease.exists())
+    return Error{
+        "there is no such Lease, and no agent reports that source; check --namespace, --lease and "
+        "--source"};
+  return Target{state.sources.empty() ? rollout::SourceKey{name} : state.sources.front().key,
+                digest};
+}
+
+// The reports follow an edit by a moment.
+Result<Target> FindTarget(Fleet& fleet, const Arguments& arguments, bool promoting) {
+  constexpr int kLooks = 10;
+  for (int look = 1;; ++look) {
+    const Result<FleetState> state = fleet.Read(/*mending=*/promoting);
+    if (!state.ok()) return state.error();
+    Result<Target> target = TargetIn(*state, arguments, promoting);
+    const auto has_agents = [](const SourceRollout& source) { return !source.agents.empty(); };
+    if (target.ok() && std::ranges::none_of(state->sources, has_agents)) {
+      PrintWarnings({{"no agent reports that source to the Lease " + fleet.lease_name() +
+                      ", so this may bind nobody; check --namespace, --lease and --source"}});
+    }
+    if (target.ok() || look == kLooks) return target;
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  }
+}
+
+ExitCode HaltOrPromote(Fleet& fleet, const Arguments& arguments, bool promoting) {
+  if (arguments.Has("--digest") && !IsWholeDigest(arguments.Text("--digest"))) {
+    return Fail(Error{"--digest takes the whole digest: sha256: and 64 digits"}, ExitCode::kUsage);
+  }
+  const Result<Target> target = FindTarget(fleet, arguments, promoting);
+  if (!target.ok()) return Fail(target.error());
+  const halt::Halt halt{target->source.name, target->digest, std::string(halt::kOperator),
+                        arguments.Text("--reason", "no reason given"), WallNow()};
+  const Result<LeaseState> stored = fleet.Edit(target->source, promoting, [&](LeaseState& state) {
+    promoting ? state.Promote(target->digest) : state.Halt(halt);
+    return Result<void>();
+  });
+  if (!stored.ok()) return Fail(stored.error());
+  return Say(fleet, arguments, target->source.name, target->digest,
+             promoting ? "promoted" : "halted");
+}
+
+ExitCode SetPaused(Fleet& fleet, const Arguments& arguments, bool pause) {
+  Result<FleetState> state = ReadExisting(fleet, arguments);
+  if (!state.ok()) return Fail(state.error());
+  std::erase_if(state->sources,
+                [](const SourceRollout& source) { return source.key.place.empty(); });
+  if (state->sources.empty())
+    return Fail(Error{"no agent has reported a source; give the agent file with -c"});
+  const std::string_view outcome = pause ? "paused" : "resumed";
+  Json names = Json::array();
+  for (const SourceRollout& source : state->sources) {
+    const Result<LeaseState> stored = fleet.Edit(source.key, false, [pause](LeaseState& lease) {
+      lease.SetPaused(pause, WallNow());
+      return Result<void>();
+    });
+    if (!stored.ok()) return Fail(stored.error());
+    names.push_back(source.key.name);
+    if (!arguments.json())
+      fmt::print("{} is {} in the Lease {}\n", source.key.name, outcome, fleet.lease_name());
+  }
+  if (arguments.json())
+    PrintJson({{"sources", names}, {"state", outcome}, {"lease", fleet.lease_name()}});
   return ExitCode::kOk;
 }
 
-std::vector<Flag> RolloutFlags(std::vector<Flag> flags) {
-  flags = WithLeaseFlags(std::move(flags), rollout::kDefaultLease);
-  flags.push_back(OutputFlag());
-  return flags;
+Result<void> StartUndo(LeaseState& state, const std::string& newest, const std::string& to) {
+  if (to.empty() && state.undo && state.undo->from == newest) return {};
+  const auto found =
+      std::find_if(state.good.rbegin(), state.good.rend(), [&](const rollout::GoodContent& good) {
+        return good.digest != newest && state.HaltOf(good.digest) == nullptr &&
+               (to.empty() || good.digest == to);
+      });
+  if (found == state.good.rend()) {
+    return Error{to.empty() ? "there is no earlier good content to go back to"
+                            : "--to takes earlier content that is not halted, as `hotconf rollout "
+                              "history` lists it"};
+  }
+  state.StartUndo({newest, found->digest}, WallNow());
+  return {};
+}
+
+ExitCode UndoRollout(Fleet& fleet, const Arguments& arguments) {
+  const Result<FleetState> state = ReadExisting(fleet, arguments);
+  if (!state.ok()) return Fail(state.error());
+  if (state->sources.size() != 1 || state->sources.front().newest.empty()) {
+    return Fail(Error{"name one source with --source and, if its agents do not report, the agent "
+                      "file with -c"},
+                ExitCode::kUsage);
+  }
+  const SourceRollout& source = state->sources.front();
+  const Result<LeaseState> stored = fleet.Edit(source.key, false, [&](LeaseState& lease) {
+    return StartUndo(lease, source.newest, arguments.Text("--to"));
+  });
+  if (!stored.ok()) return Fail(stored.error());
+  return Say(fleet, arguments, source.key.name, source.newest,
+             arguments.json() ? "undone" : "undone to " + stored->undo.value().to);
 }
 
 }  // namespace
 
 std::vector<Command> RolloutCommands(const std::vector<Feature>& features) {
-  const Flag source = {"--source", "NAME", "The source, by its name in the agent file", true};
+  using Run = std::function<ExitCode(Fleet&, const Arguments&)>;
+  const auto command = [&features](const std::string& name, std::string summary,
+                                   std::string details, std::vector<Flag> flags, const Run& run) {
+    const bool of_content = name == "halt" || name == "promote";
+    flags.insert(flags.begin(),
+                 {{"--source", "NAME", "The source, by its name in the agent file", of_content},
+                  {"-c,--config", "FILE", "The fleet's agent file"}});
+    flags = WithLeaseFlags(std::move(flags), rollout::kDefaultLease);
+    flags.push_back(OutputFlag());
+    return Command{"rollout " + name, std::move(summary), std::move(details), std::move(flags),
+                   [&features, run](const Arguments& given) {
+                     Fleet fleet;
+                     const Errors errors = fleet.Open(given, features);
+                     return errors.empty() ? run(fleet, given) : Fail(errors);
+                   }};
+  };
+  const auto with = [](auto run, bool choice) {
+    return
+        [run, choice](Fleet& fleet, const Arguments& given) { return run(fleet, given, choice); };
+  };
   const Flag digest = {"--digest", "DIGEST",
                        "The content, as `check -o json` or `status` gives it"};
-  const Flag config = {"-c,--config", "FILE", "The fleet's agent file"};
   return {
-      {"rollout status", "Show what is halted or promoted, and why",
-       "For how far each pod has come, see `hotconf wait --pods`.", RolloutFlags({}), ShowRollouts},
-      {"rollout halt", "Keep some content from every node that has not taken it",
-       std::string(
-           "Example:\n  hotconf rollout halt -c agent.yaml --source app --reason 'errors are up'") +
-           kContentNote,
-       RolloutFlags({source, digest, config, {"--reason", "TEXT", "Shown with the halt"}}),
-       [&features](const Arguments& given) { return HaltRollout(given, features); }},
-      {"rollout promote", "Lift a source's halts, and have every node take some content now",
-       std::string("Example:\n  hotconf rollout promote -c agent.yaml --source app") + kContentNote,
-       RolloutFlags({source, digest, config}),
-       [&features](const Arguments& given) { return PromoteRollout(given, features); }},
+      command("status", "Show which agents have which content, and what holds the rest",
+              "Exits 1 while a halt binds. With --watch it exits 0 once every agent that reports "
+              "has the\n"
+              "newest content, and 1 on a halt, on a lasting failure or after --timeout.",
+              {{"-w,--watch", "", "Wait until the rollout has ended"},
+               {"--timeout", "DURATION", "How long --watch waits (default 1h)"}},
+              ShowStatus),
+      command(
+          "halt", "Keep some content from every node, and take it back from those that have it",
+          std::string("Example:\n  hotconf rollout halt --source app --reason 'errors are up'") +
+              kContentNote,
+          {digest, {"--reason", "TEXT", "Shown with the halt"}}, with(HaltOrPromote, false)),
+      command("promote", "Lift the newest content's halt, and have every node take it now",
+              std::string("Example:\n  hotconf rollout promote --source app") + kContentNote,
+              {digest}, with(HaltOrPromote, true)),
+      command(
+          "pause", "Stop the waves, without calling the content bad",
+          "The clock of each wave stops too. A promotion, an undo and a revert still go through.",
+          {}, with(SetPaused, true)),
+      command("resume", "Let paused waves go on", "", {}, with(SetPaused, false)),
+      command("history", "List the contents that have finished their rollout", "Oldest first.", {},
+              ShowHistory),
+      command(
+          "undo", "Send every agent back to earlier content, until the source changes",
+          "It never writes the source, so mend that next. `hotconf rollout status` shows any "
+          "agent\n"
+          "that could not go back.",
+          {{"--to", "DIGEST", "As `hotconf rollout history` lists it (default: the one before)"}},
+          UndoRollout),
   };
 }
 

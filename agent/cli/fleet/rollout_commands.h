@@ -7,7 +7,7 @@
 
 namespace hotconf::fleet {
 
-// rollout status, halt and promote. `features` must outlive them.
+// `rollout` and what follows it. `features` must outlive them.
 std::vector<Command> RolloutCommands(const std::vector<Feature>& features);
 
 }  // namespace hotconf::fleet

@@ -1,1 +1,1 @@
-hotconf_layer(USES agent/engine/kinds agent/engine/rollout)
+hotconf_layer(USES agent/engine/state)

@@ -75,7 +75,6 @@ void Engine::Release(Done done, std::optional<std::vector<OutputValue>> values) 
 }
 
 void Engine::ReportFailure(const LocalFailure& failure) {
-  if (failure.stage == LocalFailure::Stage::kFound) return sources_.ReportFailure(failure);
   journal_.Undelivered(failure);
   Save();
   Wake();
@@ -95,6 +94,7 @@ EngineStatus Engine::Status(StatusDetail detail) const {
   std::ranges::move(sources_.Problems(within_start_timeout_), std::back_inserter(status.problems));
   std::ranges::move(keeper_.Problems(), std::back_inserter(status.problems));
   if (!started()) {
+    status.held_back = sources_.HeldBack();
     status.waiting_for = sources_.Awaited(/*within_start_timeout=*/true);
     if (status.waiting_for.empty()) status.waiting_for.emplace_back("a valid configuration");
   }
@@ -127,14 +127,15 @@ SourceSet Engine::SourcesFor(const EngineConfig& config) {
     dirty_ = dirty_ || event == WatchedSource::Event::kTaken;
     Wake();
   };
-  const WatchedSource::Hooks hooks{on_event, [this] { return own_keys_.hot_refresh(); }};
+  const WatchedSource::Hooks hooks{on_event, [this] { return own_keys_.hot_refresh(); },
+                                   options_.findings, options_.retry_outputs};
   const auto open = [&](const SourceSpec& spec) {
     std::shared_ptr<rollout::FleetView> fleet = spec.per_node() ? fleet_.lock() : nullptr;
     if (spec.per_node() && !fleet && connections.kube != nullptr) {
-      fleet_ = fleet = std::make_shared<rollout::FleetView>(*connections.kube, config.fleet);
+      fleet_ = fleet = std::make_shared<rollout::FleetView>(*connections.kube, log_, config.fleet);
     }
-    return std::make_shared<WatchedSource>(spec, connections, std::move(fleet),
-                                           config.rules->limits, log_.Get("sources"), hooks);
+    return std::make_shared<WatchedSource>(spec, connections, std::move(fleet), config.rules,
+                                           log_.Get("sources"), hooks);
   };
   return sources_.Successor(config.sources, config.rules->limits == config_.rules->limits, open);
 }
@@ -151,7 +152,7 @@ void Engine::Wake() {
 
 void Engine::Step() {
   if (!judging_) {  // Otherwise its conclusion saves, and goes on.
-    if (keeper_.enabled() && sources_.RolloutRecords() != keeper_.rollouts()) Save();
+    if (keeper_.enabled() && sources_.Rollouts() != keeper_.rollouts()) Save();
     if (std::optional<ReloadRequest> request = NextRequest()) Begin(*std::move(request));
   }
   options_.on_status();
@@ -176,8 +177,8 @@ void Engine::Begin(ReloadRequest request) {
   if (request.trigger == Trigger::kReload) {
     for (const auto& source : sources) source->Take();
   }
-  Errors obstacles = sources.Obstacles();
-  if (obstacles.empty() && replacement != nullptr) obstacles = sources_.WavesSkippedBy(sources);
+  Errors obstacles = replacement != nullptr ? sources_.WavesSkippedBy(sources) : Errors();
+  if (obstacles.empty()) obstacles = sources.Obstacles();
   if (!obstacles.empty()) {
     if (replacement != nullptr) RecordRejection(obstacles, request.trigger);
     dirty_ = dirty_ || request.trigger == Trigger::kReload;  // As in Conclude().
@@ -195,7 +196,7 @@ void Engine::Begin(ReloadRequest request) {
                      .pinned = pin ? pin->layer : nullptr,
                      .release = release && !request.released,
                      .released = request.released.value_or(std::vector<OutputValue>()),
-                     .fall_back = keeper_.restored() || release,
+                     .fall_back = !started() || release,
                      .saved = keeper_.restored(),
                      .policy = config.release,
                      .hash_key = keeper_.hash_key()};
@@ -224,9 +225,7 @@ void Engine::Conclude(const std::optional<Pin>& pin, const VerdictOutput& result
   const bool reload = request.trigger == Trigger::kReload;
   if (accepted && request.replacement) Adopt(*request.replacement);
   if (accepted || !request.replacement) {
-    sources_.Remember(result.contents, result.errors.empty() && !pin
-                                           ? std::optional(result.verdict.snapshot->generation)
-                                           : std::nullopt);
+    sources_.Remember(result.contents, {accepted, pin.has_value(), ToString(result.errors)});
   } else if (reload) {
     dirty_ = true;  // What the sources took for it must still be judged by the rules that stay.
   }
@@ -296,7 +295,7 @@ void Engine::Save() {
                    .output_values = snapshot->output_values,
                    .boot_id = BootId(),
                    .last_good = sources_.LastGood(),
-                   .rollouts = sources_.RolloutRecords(),
+                   .rollouts = sources_.Rollouts(),
                    .pin = pin_,
                    .history = history()};
   for (const Hold& hold : snapshot->holds) state.held_since[hold.key] = hold.since;

@@ -16,6 +16,7 @@
 #include "agent/engine/reload/status.h"
 #include "agent/engine/reload/verdict_input.h"
 #include "agent/engine/state/state_keeper.h"
+#include "config/local_failure.h"
 #include "config/store.h"
 
 namespace hotconf {
@@ -35,6 +36,9 @@ class Engine {
     std::function<void()> on_status = [] {};
     // There is no valid configuration to start from. The engine goes on, in case one comes.
     std::function<void(const Errors&)> on_fatal = [](const Errors&) {};
+    // For rollouts: what the outputs have found, and a call for them to try again.
+    std::function<std::vector<OutputFinding>()> findings;
+    std::function<void()> retry_outputs;
   };
 
   Engine(Loop& loop, net::HttpClient& http, Log& log, EngineConfig config, Options options);
@@ -53,8 +57,9 @@ class Engine {
   void Resume(Done done);
   // Puts those held values in force, or all of them.
   void Release(Done done, std::optional<std::vector<OutputValue>> values = std::nullopt);
-  // Halts, for the whole fleet, what sources with a `rollout` brought in between those generations.
-  // At a later stage, adds it to the history.
+  // What Options::findings gives may have changed.
+  void OnFindings() { sources_.WakeRollouts(); }
+  // Adds it to the history.
   void ReportFailure(const LocalFailure& failure);
   // What would come of an edit. Has no effect.
   void Preview(const Proposal& proposal, Previewer::Done done);

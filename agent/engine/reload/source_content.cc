@@ -11,13 +11,7 @@
 namespace hotconf {
 namespace {
 
-std::vector<LayerPtr> CurrentLayers(const SourceContent& content) {
-  std::vector<LayerPtr> layers;
-  for (const ParsedObject& parsed : content.parsed) layers.push_back(parsed.layer);
-  return layers;
-}
-
-// The same, but with the last content of whatever has been emptied.
+// CurrentLayers(), but with the last content of whatever has been emptied.
 std::vector<LayerPtr> GuardedLayers(const SourceContent& content, Errors& emptied) {
   std::map<ObjectId, LayerPtr> earlier;
   for (const LayerPtr& layer : content.last_good ? *content.last_good : content.inherited) {
@@ -96,11 +90,41 @@ std::vector<Candidate> CandidatesOf(SourceContent& content, Edition edition) {
 }  // namespace
 
 bool SourceContent::deferred() const {
-  return objects && last_good && !admitted.empty() &&
-         std::ranges::count(admitted, rollout_digest) == 0;
+  return objects && last_good && pace && rollout_digest != pace->kept &&
+         rollout_digest != pace->admitted;
+}
+
+std::vector<LayerPtr> CurrentLayers(const SourceContent& content) {
+  std::vector<LayerPtr> layers;
+  for (const ParsedObject& parsed : content.parsed) layers.push_back(parsed.layer);
+  return layers;
 }
 
 std::string RolloutDigest(const std::vector<LayerPtr>& layers) {
+  if (std::string plain = ContentDigest(layers); !plain.empty()) return plain;
+  Digest digest;
+  for (const LayerPtr& layer : layers) {
+    for (const EntryPtr& entry : layer->entries) {
+      const std::string& uid = entry->origin->uid;
+      digest.Add(entry->key)
+          .Add(!entry->secret ? entry->hash
+               : uid.empty()  ? ""
+                              : HmacSha256(uid, entry->hash));
+    }
+  }
+  return digest.Finish();
+}
+
+std::vector<LayerPtr> WithSecretsOf(const std::vector<LayerPtr>& fresh,
+                                    const std::vector<LayerPtr>& saved, const std::string& digest) {
+  std::vector<LayerPtr> filled;
+  filled.reserve(saved.size());
+  for (const LayerPtr& layer : saved) filled.push_back(WithFreshSecrets(layer, fresh));
+  return RolloutDigest(filled) == digest || RolloutDigestOfVersion1(filled) == digest ? filled
+                                                                                      : saved;
+}
+
+std::string RolloutDigestOfVersion1(const std::vector<LayerPtr>& layers) {
   if (std::string plain = ContentDigest(layers); !plain.empty()) return plain;
   Digest digest;
   for (const LayerPtr& layer : layers) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "agent/engine/reload/source_spec.h"
+#include "agent/engine/rollout/decision.h"
 #include "agent/engine/state/history.h"
 #include "config/verdict.h"
 
@@ -19,6 +20,24 @@ struct ParsedObject {
   LayerPtr layer;
 };
 
+// Which content of a source with a rollout may be judged. Contents are known by RolloutDigest().
+struct Pace {
+  std::string kept;  // What stands in for any that is not admitted. Empty if nothing can.
+  std::optional<std::vector<LayerPtr>> layers;  // Of that, unless they are the last good ones.
+  std::string admitted;
+  bool if_files_stay = false;  // Only if it changes no output's files.
+  bool weighs = false;         // There are outputs, so content that waits has an effect.
+
+  bool operator==(const Pace&) const = default;
+};
+
+// How a verdict has ended.
+struct Conclusion {
+  bool published = false;
+  bool pinned = false;    // It was on a rollback, and not on the sources.
+  std::string rejection;  // Why the sources' current content has failed it, if so.
+};
+
 // What one source brings to a verdict.
 struct SourceContent {
   std::shared_ptr<const SourceSpec> spec;
@@ -28,12 +47,12 @@ struct SourceContent {
   std::optional<std::vector<LayerPtr>> last_good;
   // Until it has a `last_good`: what its place last gave to a source with other options.
   std::vector<LayerPtr> inherited;
-  // With a rollout: the only contents that may be judged, by RolloutDigest(). None means any.
-  std::vector<std::string> admitted;
+  std::optional<Pace> pace;
   // As of the last Parse().
   std::vector<ParsedObject> parsed;
   RulesPtr parsed_by;
-  std::string rollout_digest;  // Of `objects`, if the source has a rollout.
+  std::string rollout_digest;             // Of `objects`, if the source has a rollout.
+  std::optional<rollout::Effect> effect;  // As of the last WeighEffects().
   // As of the last Judge(): what has been emptied, so that its last content stands in.
   Errors emptied;
 
@@ -44,9 +63,18 @@ struct SourceContent {
 // Brings `content.parsed` up to date, and returns the origins of the objects that had changed.
 std::vector<Origin> Parse(const RulesPtr& rules, SourceContent& content);
 
-// What a fleet knows some content by: ContentDigest(), unless it has secrets. Those count by their
-// objects' versions, or, where there is none, not at all.
+// Those of its objects, as of the last Parse().
+std::vector<LayerPtr> CurrentLayers(const SourceContent& content);
+
+// What a fleet knows some content by: ContentDigest(), unless it has secrets. Those are keyed with
+// their object's UID, or, where there is none, do not count.
 std::string RolloutDigest(const std::vector<LayerPtr>& layers);
+// The same in records of version 1, where secrets count by their object's version.
+std::string RolloutDigestOfVersion1(const std::vector<LayerPtr>& layers);
+
+// `saved`, with the secrets that it lacks taken from `fresh`, if that makes the content `digest`.
+std::vector<LayerPtr> WithSecretsOf(const std::vector<LayerPtr>& fresh,
+                                    const std::vector<LayerPtr>& saved, const std::string& digest);
 
 // Whether any of `layers` lacks a secret that was not saved.
 bool LacksSecrets(const std::vector<LayerPtr>& layers);

@@ -20,8 +20,14 @@ SourceSet SourceSet::Successor(const std::vector<SourceSpec>& specs, bool share,
       if (!layers) continue;
       const std::string identity = earlier->spec().Identity();
       if (std::ranges::count(specs, identity, &SourceSpec::Identity) == 0) source.Inherit(*layers);
-      if (identity != spec.Identity()) continue;
-      source.Restore(*layers, earlier->pacer() != nullptr ? &earlier->pacer()->record() : nullptr);
+      if (identity == spec.Identity()) {
+        const Rollout* rollout = earlier->rollout();
+        const SavedRollout saved = rollout != nullptr ? rollout->saved() : SavedRollout();
+        source.Restore(*layers, rollout != nullptr ? &saved : nullptr);
+      } else if (source.rollout() != nullptr && earlier->spec().Describe() == spec.Describe() &&
+                 !earlier->content().deferred()) {
+        source.rollout()->Vouch();
+      }
     }
   }
   return next;
@@ -33,18 +39,13 @@ std::vector<SourceContent> SourceSet::Contents() const {
   return contents;
 }
 
-void SourceSet::Remember(const std::vector<SourceContent>& judged,
-                         std::optional<uint64_t> in_force_as) {
-  for (size_t i = 0; i < sources_.size(); ++i) sources_[i]->Remember(judged[i], in_force_as);
+void SourceSet::Remember(const std::vector<SourceContent>& judged, const Conclusion& conclusion) {
+  for (size_t i = 0; i < sources_.size(); ++i) sources_[i]->Remember(judged[i], conclusion);
 }
 
-void SourceSet::ReportFailure(const LocalFailure& failure) {
+void SourceSet::WakeRollouts() {
   for (const auto& source : sources_) {
-    const bool suspect =
-        failure.sources.empty() || std::ranges::count(failure.sources, source->spec().name()) > 0;
-    if (source->pacer() == nullptr || !suspect) continue;
-    source->pacer()->ReportFailure(failure.last_good_generation, failure.generation,
-                                   failure.reason);
+    if (source->rollout() != nullptr) source->rollout()->Wake();
   }
 }
 
@@ -69,10 +70,11 @@ std::map<std::string, std::vector<LayerPtr>> SourceSet::LastGood() const {
   return last_good;
 }
 
-std::map<std::string, RolloutRecord> SourceSet::RolloutRecords() const {
-  std::map<std::string, RolloutRecord> records;
+std::map<std::string, SavedRollout> SourceSet::Rollouts() const {
+  std::map<std::string, SavedRollout> records;
   for (const auto& source : sources_) {
-    if (source->pacer() != nullptr) records[source->spec().Identity()] = source->pacer()->record();
+    if (source->rollout() != nullptr)
+      records[source->spec().Identity()] = source->rollout()->saved();
   }
   return records;
 }
@@ -81,10 +83,22 @@ Errors SourceSet::Obstacles() const {
   Errors obstacles;
   for (const auto& source : sources_) {
     if (source->usable()) continue;
+    const std::string note = source->rollout() != nullptr ? source->rollout()->Status().note : "";
     obstacles.push_back(source->Problem().value_or(
-        Error{"has not loaded yet", ErrorCode::kUnavailable, source->spec().Describe()}));
+        Error{note.empty() ? "has not loaded yet" : "has no content that it may take: " + note,
+              ErrorCode::kUnavailable, source->spec().Describe()}));
   }
   return obstacles;
+}
+
+bool SourceSet::HeldBack() const {
+  const auto lacks_saved = [](const std::shared_ptr<WatchedSource>& source) {
+    return source->content().objects && !source->looking() && source->rollout() != nullptr &&
+           source->rollout()->lacks_saved();
+  };
+  return std::ranges::any_of(sources_, lacks_saved) &&
+         std::ranges::all_of(
+             sources_, [&](const auto& source) { return source->usable() || lacks_saved(source); });
 }
 
 Errors SourceSet::LocalObstacles() const {
@@ -99,9 +113,9 @@ Errors SourceSet::LocalObstacles() const {
 Errors SourceSet::WavesSkippedBy(const SourceSet& next) const {
   Errors errors;
   for (const auto& fresh : next) {
-    if (fresh->pacer() == nullptr || fresh->content().last_good) continue;
+    if (fresh->rollout() == nullptr || fresh->content().last_good) continue;
     const auto holds_back = [&fresh](const std::shared_ptr<WatchedSource>& running) {
-      return running->pacer() != nullptr &&
+      return running->rollout() != nullptr &&
              running->spec().Describe() == fresh->spec().Describe() &&
              running->content().deferred();
     };
@@ -131,10 +145,10 @@ Errors SourceSet::Problems(bool within_start_timeout) const {
       problems.push_back(
           {"has not answered yet", ErrorCode::kUnavailable, source->spec().Describe()});
     }
-    if (source->pacer() == nullptr) continue;
-    const rollout::RolloutStatus rollout = source->pacer()->Status();
-    if (rollout.problem) problems.push_back(*rollout.problem);
-    if (rollout.halt) problems.push_back(Error{rollout.note}.In(source->spec().name()));
+    if (source->rollout() == nullptr) continue;
+    for (const Error& problem : source->rollout()->Status().problems) {
+      if (std::ranges::count(problems, problem) == 0) problems.push_back(problem);
+    }
   }
   return problems;
 }

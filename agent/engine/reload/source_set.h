@@ -8,7 +8,6 @@
 
 #include "agent/engine/reload/watched_source.h"
 #include "agent/engine/state/saved_state.h"
-#include "config/local_failure.h"
 
 namespace hotconf {
 
@@ -26,18 +25,21 @@ class SourceSet {
 
   std::vector<SourceContent> Contents() const;
   // As WatchedSource::Remember(), for what Contents() gave.
-  void Remember(const std::vector<SourceContent>& judged, std::optional<uint64_t> in_force_as);
-  void ReportFailure(const LocalFailure& failure);
+  void Remember(const std::vector<SourceContent>& judged, const Conclusion& conclusion);
+  // What the outputs have found may have changed.
+  void WakeRollouts();
 
   // The last two are by SourceSpec::Identity(), as they are saved.
   void Restore(const SavedState& state);
   std::map<std::string, std::vector<LayerPtr>> LastGood() const;
-  std::map<std::string, RolloutRecord> RolloutRecords() const;
+  std::map<std::string, SavedRollout> Rollouts() const;
 
   // Why there can be no verdict: an error for each source without content.
   Errors Obstacles() const;
   // The obstacles that no waiting will remove, such as a required file that is not there.
   Errors LocalObstacles() const;
+  // Whether there are obstacles, and each is a rollout that cannot bring back its saved content.
+  bool HeldBack() const;
   // Why `next` must not replace this set yet: a source with other options starts afresh, and so
   // would take what waits for its wave or is halted.
   Errors WavesSkippedBy(const SourceSet& next) const;

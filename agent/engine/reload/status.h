@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "agent/engine/rollout/pacer.h"
+#include "agent/engine/rollout/decision.h"
 #include "config/snapshot.h"
 
 namespace hotconf {
@@ -89,6 +89,9 @@ struct EngineStatus {
   std::optional<Rejection> last_rejection;  // Until a later attempt succeeds.
   // Earlier content stands in for a source that is emptied, or required and not read.
   bool outdated = false;
+  // All that the first snapshot waits for is a rollout, of a source whose saved content is not
+  // whole.
+  bool held_back = false;
   std::set<std::string> diverged;  // The local sources whose files are not what is in force.
   std::set<std::string> vacant;    // Those with nothing in them, as a failed writer leaves them.
   ReloadCounts counts;

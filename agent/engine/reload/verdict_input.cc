@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/engine/reload/effect.h"
 #include "base/core/host.h"
 #include "config/fault.h"
 #include "config/output_holds.h"
@@ -19,7 +20,12 @@ void JudgeInput(const VerdictInput& input, const Snapshot* running, VerdictOutpu
   }
   result.verdict = Judge(input.rules, result.contents, running);
   result.errors = result.verdict.errors;
-  if (result.errors.empty() || !input.fall_back) return;
+  const auto has_earlier = [](const SourceContent& content) {
+    return content.last_good.has_value();
+  };
+  if (result.errors.empty() || !input.fall_back ||
+      std::ranges::none_of(result.contents, has_earlier))
+    return;
   Verdict last_good = Judge(input.rules, result.contents, running, Edition::kLastGood);
   if (last_good.ok()) {
     result.verdict = std::move(last_good);
@@ -167,6 +173,8 @@ class SlightTexts {
 }  // namespace
 
 bool IsSlight(const VerdictInput& input) {
+  const auto is_paced = [](const SourceContent& content) { return content.pace.has_value(); };
+  if (std::ranges::any_of(input.contents, is_paced)) return false;
   if (input.pinned || input.saved || !AreQuick(*input.rules)) return false;
   SlightTexts before;
   for (const ValuePtr& value : input.running->values) {
@@ -185,6 +193,8 @@ bool IsSlight(const VerdictInput& input) {
 VerdictOutput ReachVerdict(VerdictInput input) {
   VerdictOutput result{.contents = std::move(input.contents)};
   for (SourceContent& content : result.contents) {
+    if (content.pace && content.pace->layers && !input.pinned)
+      content.last_good = content.pace->layers;
     for (Origin& origin : Parse(input.rules, content)) {
       result.changed_objects.push_back(std::move(origin));
     }
@@ -194,6 +204,7 @@ VerdictOutput ReachVerdict(VerdictInput input) {
       input.released.empty()
           ? input.running
           : std::make_shared<Snapshot>(AfterTaking(*input.running, input.released));
+  if (!input.pinned) WeighEffects(input.rules, result.contents, first ? nullptr : basis.get());
   JudgeInput(input, first || input.release ? nullptr : basis.get(), result);
   if (result.verdict.ok() && input.saved && HoldsSurvive(input, *result.verdict.snapshot)) {
     const Snapshot running = StillRunning(input, *result.verdict.snapshot);

@@ -45,30 +45,32 @@ ObjectState StateOf(const LayerPtr& judged, const LayerPtr& in_force, const Snap
 }  // namespace
 
 WatchedSource::WatchedSource(const SourceSpec& spec, const Connections& connections,
-                             std::shared_ptr<rollout::FleetView> fleet, const Limits& limits,
+                             std::shared_ptr<rollout::FleetView> fleet, const RulesPtr& rules,
                              Logger logger, Hooks hooks)
     : content_{std::make_shared<const SourceSpec>(spec)},
       fleet_(std::move(fleet)),
       logger_(logger),
       hooks_(std::move(hooks)),
       settle_(connections.loop),
-      source_(spec.location->Open(connections, limits, [this] { OnSourceChange(); })) {
+      source_(spec.location->Open(connections, rules->limits, [this] { OnSourceChange(); })) {
   if (fleet_ && spec.when) node_changes_ = fleet_->Subscribe([this] { OnSourceChange(); });
-  if (fleet_ && spec.rollout) StartPacer(connections.loop);
+  if (fleet_ && spec.rollout) StartRollout(rules);
   Take();
 }
 
-void WatchedSource::StartPacer(Loop& loop) {
-  const auto admitted_changed = [this] {
-    content_.admitted = pacer_->Admitted();
-    hooks_.on_event(Event::kTaken);
+void WatchedSource::StartRollout(const RulesPtr& rules) {
+  const auto changed = [this](bool pace_changed) {
+    content_.pace = rollout_->pace();
+    hooks_.on_event(pace_changed ? Event::kTaken : Event::kStatus);
   };
-  pacer_ = std::make_unique<rollout::Pacer>(
-      loop, logger_, *fleet_, spec().name(), spec().rollout.value(),
-      rollout::Pacer::Hooks{admitted_changed, [this] { hooks_.on_event(Event::kStatus); }});
+  rollout_ = std::make_unique<Rollout>(*fleet_, content_.spec, rules, logger_,
+                                       Rollout::Hooks{hooks_.findings, hooks_.retry, changed});
 }
 
 void WatchedSource::Refresh(std::function<void()> done) {
+  if (rollout_) {
+    done = lifetime_.Guard([this, then = std::move(done)] { rollout_->AfterLooking(then); });
+  }
   if (!node_changes_) return source_->Refresh(std::move(done));
   source_->Refresh([this, then = std::move(done)] { fleet_->RefreshNode(lifetime_.Guard(then)); });
 }
@@ -76,14 +78,19 @@ void WatchedSource::Refresh(std::function<void()> done) {
 SourceContent WatchedSource::Latest() const {
   SourceContent latest = content_;
   latest.objects = Offered();
-  latest.admitted.clear();
+  latest.pace.reset();
   return latest;
 }
 
 void WatchedSource::Take() {
   settle_.Stop();
-  content_.objects = seen_ = Offered();
+  seen_ = Offered();
+  const bool excluded = Applies() == false;
+  const bool news = std::exchange(content_.objects, seen_) != seen_;
   ever_taken_ = ever_taken_ || content_.objects;
+  if (!rollout_ || (!news && content_.pace.has_value() != excluded)) return;
+  rollout_->Offer(content_.objects, excluded);
+  content_.pace = rollout_->pace();
 }
 
 void WatchedSource::TakeAndTell() {
@@ -95,22 +102,20 @@ void WatchedSource::CatchUp() {
   if (!spec().manual && content_.objects != Offered()) TakeAndTell();
 }
 
-void WatchedSource::Remember(const SourceContent& judged, std::optional<uint64_t> in_force_as) {
-  NoteLoss(judged);
+void WatchedSource::Remember(const SourceContent& judged, const Conclusion& conclusion) {
+  if (conclusion.published) {
+    NoteLoss(judged);
+    content_.last_good = judged.last_good;
+  }
   content_.emptied = judged.emptied;
-  if (judged.last_good) content_.inherited.clear();
+  if (content_.last_good) content_.inherited.clear();
   content_.parsed = judged.parsed;
   content_.parsed_by = judged.parsed_by;
   content_.rollout_digest = judged.rollout_digest;
-  content_.last_good = judged.last_good;
   deferred_ = judged.deferred();
-  if (!pacer_ || !judged.objects) return;
-  if (deferred_) {
-    pacer_->Defer(judged.rollout_digest);
-  } else if (in_force_as) {
-    pacer_->Accept(judged.rollout_digest, *in_force_as);
-  }
-  content_.admitted = pacer_->Admitted();
+  if (!rollout_) return;
+  rollout_->Remember(judged, conclusion);
+  content_.pace = rollout_->pace();
 }
 
 void WatchedSource::NoteLoss(const SourceContent& judged) {
@@ -134,20 +139,23 @@ void WatchedSource::Inherit(const std::vector<LayerPtr>& layers) {
   }
 }
 
-void WatchedSource::Restore(std::vector<LayerPtr> last_good, const RolloutRecord* record) {
-  if (pacer_) {
-    pacer_->Restore(record != nullptr ? *record : RolloutRecord{.taken = RolloutDigest(last_good)});
-    content_.admitted = pacer_->Admitted();
+void WatchedSource::Restore(std::vector<LayerPtr> last_good, const SavedRollout* saved) {
+  if (rollout_) {
+    rollout_->Restore(saved, last_good);
+    content_.pace = rollout_->pace();
   }
   content_.last_good = std::move(last_good);
 }
 
 bool WatchedSource::looking() const {
   if (!Applies()) return !fleet_->NodeProblem();
+  if (rollout_ && rollout_->looking()) return true;
   return Applies() == true && !source_->state().loaded && !source_->state().fault;
 }
 
 bool WatchedSource::usable() const {
+  // A source that was excluded goes on giving nothing until its rollout has content for it.
+  if (rollout_ && !rollout_->usable()) return content_.last_good && content_.last_good->empty();
   return content_.objects || (content_.last_good && !LacksSecrets(*content_.last_good));
 }
 
@@ -211,8 +219,8 @@ SourceStatus WatchedSource::Status(const Snapshot& running, bool pinned) const {
     status.notes.emplace_back("a change is waiting for SIGHUP or `hotconf reload`");
   }
   if (lost_entries_) status.notes.emplace_back(kLostEntries);
-  if (pacer_) {
-    status.rollout = pacer_->Status();
+  if (rollout_) {
+    status.rollout = rollout_->Status();
     // A halt is among the problems.
     if (!status.rollout->note.empty() && !status.rollout->halt)
       status.notes.push_back(status.rollout->note);

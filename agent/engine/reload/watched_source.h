@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "agent/engine/reload/rollout.h"
 #include "agent/engine/reload/source_content.h"
 #include "agent/engine/reload/status.h"
 #include "base/core/lifetime.h"
@@ -26,11 +27,14 @@ class WatchedSource {
     std::function<void(Event)> on_event;
     // While this is false, only the first content is taken without Take().
     std::function<bool()> gate_open = [] { return true; };
+    // As in Rollout::Hooks.
+    std::function<std::vector<OutputFinding>()> findings;
+    std::function<void()> retry;
   };
 
   // Without `fleet`, `when` and `rollout` have no effect.
   WatchedSource(const SourceSpec& spec, const Connections& connections,
-                std::shared_ptr<rollout::FleetView> fleet, const Limits& limits, Logger logger,
+                std::shared_ptr<rollout::FleetView> fleet, const RulesPtr& rules, Logger logger,
                 Hooks hooks);
 
   const SourceSpec& spec() const { return *content_.spec; }
@@ -43,15 +47,14 @@ class WatchedSource {
   void Take();
   // The gate has opened: takes what that kept out.
   void CatchUp();
-  // Keeps the layers of a content() that has been judged. If its current content passed,
-  // `in_force_as` is the generation that resulted.
-  void Remember(const SourceContent& judged, std::optional<uint64_t> in_force_as);
+  // Keeps the layers of a content() that has been judged.
+  void Remember(const SourceContent& judged, const Conclusion& conclusion);
   // Goes on from where an earlier source or process with the same identity was.
-  void Restore(std::vector<LayerPtr> last_good, const RolloutRecord* record);
+  void Restore(std::vector<LayerPtr> last_good, const SavedRollout* saved);
   // Notes those of `layers`, which a source with another identity gave, that are of its own place.
   void Inherit(const std::vector<LayerPtr>& layers);
   // Null without a rollout.
-  rollout::Pacer* pacer() const { return pacer_.get(); }
+  Rollout* rollout() const { return rollout_.get(); }
 
   // Its first look has yet to end.
   bool looking() const;
@@ -74,7 +77,7 @@ class WatchedSource {
   // Whether `when` lets it apply here. Nothing until the Node is known.
   std::optional<bool> Applies() const;
   std::optional<Objects> Offered() const;
-  void StartPacer(Loop& loop);
+  void StartRollout(const RulesPtr& rules);
   std::vector<ObjectStatus> ObjectStatuses(const Snapshot& running, bool pinned) const;
   void OnSourceChange();
   void TakeAndTell();
@@ -95,7 +98,7 @@ class WatchedSource {
   Timer settle_;
   Lifetime lifetime_;
   std::unique_ptr<Source> source_;
-  std::unique_ptr<rollout::Pacer> pacer_;
+  std::unique_ptr<Rollout> rollout_;
   rollout::FleetView::Subscription node_changes_;
 };
 

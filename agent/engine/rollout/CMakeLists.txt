@@ -1,1 +1,1 @@
-hotconf_layer(USES agent/engine/state agent/halt)
+hotconf_layer(USES agent/halt config watchers/kube)

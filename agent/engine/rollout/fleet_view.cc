@@ -1,14 +1,61 @@
 #include "agent/engine/rollout/fleet_view.h"
 
-#include "agent/engine/rollout/promotion.h"
+#include <algorithm>
+#include <cstdint>
+#include <utility>
 
 namespace hotconf::rollout {
+namespace {
+
+// Returns whether the Lease is to be written.
+bool AmendLease(kube::Lease& lease, const FleetView::Member& member, size_t halts_kept) {
+  const Result<LeaseState> before = ReadLeaseState(lease, member.source);
+  if (!before.ok()) return false;
+  LeaseState after = *before;
+  member.amend(after);
+  if (after == *before) return member.recalls && !lease.exists() && after == LeaseState();
+  const kube::Lease stored = lease;
+  WriteLeaseState(lease, member.source, after,
+                  member.recalls || after.halts == before->halts ? SIZE_MAX : halts_kept);
+  return lease != stored;
+}
+
+}  // namespace
+
+FleetView::FleetView(kube::Client& client, Log& log, FleetOptions options)
+    : client_(client),
+      options_(std::move(options)),
+      events_(client, log),
+      reporter_(client, options_.lease, options_.node, [this] { Notify(); }) {}
 
 FleetView::Subscription FleetView::Subscribe(std::function<void()> on_change) {
-  std::erase_if(subscribers_, [](const auto& subscriber) { return subscriber.expired(); });
-  auto subscription = std::make_shared<std::function<void()>>(std::move(on_change));
-  subscribers_.push_back(subscription);
-  return subscription;
+  std::erase_if(members_, [](const auto& member) { return member.expired(); });
+  auto member = std::make_shared<Member>(Member{std::move(on_change)});
+  members_.push_back(member);
+  return member;
+}
+
+void FleetView::Update() {
+  if (options_.read_only || !lease_) return;
+  std::vector<Member> writers;
+  std::vector<SourceReport> reports;
+  for (const Subscription& member : Members()) {
+    if (member->amend) writers.push_back(*member);
+    // A source that a reload is trying comes after the one that it would replace.
+    if (member->report && std::ranges::count(reports, member->source, &SourceReport::source) == 0) {
+      reports.emplace_back(*member->report).source = member->source;
+    }
+  }
+  reporter_.Tell(std::move(reports));
+  lease_->Ensure([owed = std::move(writers), kept = options_.halts_kept](kube::Lease& stored) {
+    bool changed = false;
+    for (const Member& member : owed) changed = AmendLease(stored, member, kept) || changed;
+    return changed;
+  });
+}
+
+void FleetView::Notify() {
+  for (const Subscription& member : Members()) member->on_change();
 }
 
 const std::optional<Labels>& FleetView::labels() {
@@ -37,42 +84,49 @@ void FleetView::RefreshNode(std::function<void()> done) {
   node_->Refresh(std::move(done));
 }
 
-Result<Standing> FleetView::StandingOf(const std::string& source, const std::string& digest) {
-  const std::string name = "Lease " + options_.lease;
-  const Result<kube::Lease> current = lease().current();
-  if (!current.ok()) return current.error().In(name);
-  const Result<halt::Halts> halts = halt::ReadHalts(*current);
-  if (!halts.ok()) return halts.error().In(name);
-  Standing standing{.promoted = !digest.empty() && ReadPromotions(*current)[source] == digest,
-                    .trusted_from = trusted_from_};
-  if (const halt::Halt* found = halt::FindHalt(*halts, source, digest)) standing.halt = *found;
-  return standing;
-}
-
-void FleetView::Record(const std::string& source, std::optional<halt::Halt> halt) {
-  if (halt) {
-    owed_[source] = *std::move(halt);
-  } else if (owed_.erase(source) == 0) {
-    return;
+void FleetView::Describe(const SourceKey& source, Facts& facts) {
+  if (!lease_) {
+    lease_ = std::make_unique<kube::WatchedLease>(client_, client_.default_namespace(),
+                                                  options_.lease, [this] { Notify(); });
   }
-  lease().Ensure([owed = owed_, kept = options_.halts_kept](kube::Lease& stored) {
-    bool changed = false;
-    for (const auto& [subject, one] : owed) changed = halt::AddHalt(stored, one, kept) || changed;
-    return changed;
+  const Result<kube::Lease> current = lease_->current();
+  Result<LeaseState> state = current.ok() ? ReadLeaseState(*current, source) : current.error();
+  facts.access = Facts::Access::kUnreadable;
+  if (state.ok()) {
+    facts.access = Facts::Access::kRead;
+    facts.lease = *std::move(state);
+  } else if (lease_->forbidden()) {
+    facts.access = Facts::Access::kForbidden;
+  } else if (state.error().code == ErrorCode::kNotFound) {
+    facts.access = Facts::Access::kReading;
+  }
+  facts.can_write = !options_.read_only && !lease_->write_fault();
+  facts.others_on_trial = std::ranges::any_of(Members(), [&](const Subscription& member) {
+    return member->on_trial && member->source.name != source.name;
   });
 }
 
-std::optional<Error> FleetView::WriteProblem() const {
-  if (!lease_ || !lease_->write_fault()) return std::nullopt;
-  return lease_->write_fault().value().In("Lease " + options_.lease);
+Errors FleetView::LeaseProblems(const SourceKey& source) const {
+  Errors problems;
+  if (!lease_) return problems;
+  const Result<kube::Lease> current = lease_->current();
+  const Result<LeaseState> state =
+      current.ok() ? ReadLeaseState(*current, source) : current.error();
+  if (!state.ok() && state.error().code != ErrorCode::kNotFound) {
+    problems.push_back(state.error().In("Lease " + options_.lease));
+  } else if (const std::optional<Error>& fault = lease_->write_fault()) {
+    problems.push_back(fault->In("Lease " + options_.lease));
+  }
+  if (const std::optional<Error>& fault = reporter_.fault()) problems.push_back(*fault);
+  return problems;
 }
 
-kube::WatchedLease& FleetView::lease() {
-  if (!lease_) {
-    lease_ = std::make_unique<kube::WatchedLease>(client_, client_.default_namespace(),
-                                                  options_.lease, [this] { OnLeaseChange(); });
+std::vector<FleetView::Subscription> FleetView::Members() const {
+  std::vector<Subscription> members;
+  for (const auto& weak : members_) {
+    if (Subscription member = weak.lock()) members.push_back(std::move(member));
   }
-  return *lease_;
+  return members;
 }
 
 void FleetView::OnNodeChange() {
@@ -80,19 +134,6 @@ void FleetView::OnNodeChange() {
   const auto view = node_->view();
   if (const Labels* labels = view->Find(options_.node)) labels_ = *labels;
   Notify();
-}
-
-void FleetView::OnLeaseChange() {
-  const Result<kube::Lease> current = lease_->current();
-  const bool lost = !current.ok() && current.error().code != ErrorCode::kNotFound;
-  if (std::exchange(lease_lost_, lost) && !lost) trusted_from_ = WallNow() + options_.grace;
-  Notify();
-}
-
-void FleetView::Notify() {
-  for (const auto& subscriber : std::vector(subscribers_)) {
-    if (const Subscription on_change = subscriber.lock()) (*on_change)();
-  }
 }
 
 }  // namespace hotconf::rollout

@@ -1,14 +1,14 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "agent/halt/halt.h"
+#include "agent/engine/rollout/reporter.h"
 #include "base/kube/cache.h"
+#include "base/kube/events.h"
 #include "base/kube/selector.h"
 #include "base/kube/watched_lease.h"
 
@@ -23,55 +23,58 @@ struct FleetOptions {
   size_t halts_kept = halt::kDefaultKept;
   // After the Lease was out of reach: the time for a node that failed meanwhile to say so.
   Duration grace = std::chrono::seconds(45);
-};
-
-// What the Lease says of some content.
-struct Standing {
-  std::optional<halt::Halt> halt;
-  bool promoted = false;
-  WallTime trusted_from;  // Before this, a halt may still be on its way.
+  size_t revisions = 10;
+  bool read_only = false;  // For `run --once`, which stays for no verdict of a program.
 };
 
 // All that an agent knows of its fleet: its own Node's labels, and one Lease. Each costs one watch,
 // which starts when it is first asked for. Loop thread only.
 class FleetView {
  public:
-  using Subscription = std::shared_ptr<std::function<void()>>;
+  // A source's part in it, for as long as it is kept. Only a paced one has more than `on_change`.
+  struct Member {
+    std::function<void()> on_change;
+    SourceKey source;
+    std::function<void(LeaseState&)> amend;  // Must be pure.
+    bool recalls = false;                    // The Lease is to be made again, even if empty.
+    bool on_trial = false;
+    std::optional<SourceReport> report;
+  };
+  using Subscription = std::shared_ptr<Member>;
 
-  // The client must outlive it.
-  FleetView(kube::Client& client, FleetOptions options)
-      : client_(client), options_(std::move(options)) {}
+  // Both must outlive it.
+  FleetView(kube::Client& client, Log& log, FleetOptions options);
 
-  // `on_change` is called for as long as the result is kept.
   [[nodiscard]] Subscription Subscribe(std::function<void()> on_change);
+  // A member has changed: writes what is now owed.
+  void Update();
+  // Calls every member's `on_change`.
+  void Notify();
 
+  kube::Client& client() const { return client_; }
+  kube::EventRecorder& events() { return events_; }
   const FleetOptions& options() const { return options_; }
-  const std::string& node() const { return options_.node; }
   // As last seen. Nothing until the Node has been seen.
   const std::optional<Labels>& labels();
   // Why labels() may be out of date.
   std::optional<Error> NodeProblem() const;
   void RefreshNode(std::function<void()> done);
 
-  // Fails unless the Lease is known to be current: with kNotFound while the first look lasts.
-  Result<Standing> StandingOf(const std::string& source, const std::string& digest);
-  // Has `halt` written to the Lease, and kept there until this is called again for its subject.
-  void Record(const std::string& source, std::optional<halt::Halt> halt);
-  std::optional<Error> WriteProblem() const;
+  // Sets the facts that are the Lease's and the other members' to tell.
+  void Describe(const SourceKey& source, Facts& facts);
+  // Why the Lease cannot be read or written, and why the report cannot be written.
+  Errors LeaseProblems(const SourceKey& source) const;
 
  private:
-  kube::WatchedLease& lease();
+  std::vector<Subscription> Members() const;
   void OnNodeChange();
-  void OnLeaseChange();
-  void Notify();
 
   kube::Client& client_;
   const FleetOptions options_;
-  std::vector<std::weak_ptr<std::function<void()>>> subscribers_;
+  std::vector<std::weak_ptr<Member>> members_;
   std::optional<Labels> labels_;
-  std::map<std::string, halt::Halt> owed_;
-  bool lease_lost_ = false;
-  WallTime trusted_from_;
+  kube::EventRecorder events_;
+  Reporter reporter_;
   std::unique_ptr<kube::Cache<Labels>> node_;
   std::unique_ptr<kube::WatchedLease> lease_;
 };

@@ -14,6 +14,7 @@ struct Wave {
   Selector nodes;
   int percent = 100;  // Of all node names; it includes those of every smaller percentage.
   Duration after{};
+  size_t verified = 1;  // The passes in earlier waves that it waits for. The first needs none.
 
   bool operator==(const Wave&) const = default;
 };
@@ -25,15 +26,20 @@ struct Schedule {
   // The index of the first wave that includes this node.
   size_t WaveOf(std::string_view node, const Labels& labels) const;
   bool needs_labels() const;
+  bool needs_passes() const;
   Duration length() const;
 
   bool operator==(const Schedule&) const = default;
 };
 
+// From 0 to 99. A fleet that runs two releases relies on this never changing.
+int PercentileOf(std::string_view node);
+
 // Reads {waves: [...]}, and reports mistakes through `section`.
 Schedule ReadSchedule(const Reader& section);
 
-// One for each wave that is due before the one ahead of it can have been proven.
+// One for each wave that goes by the clock alone, and is due before the one ahead of it can have
+// been proven.
 Errors HastyWaves(const Schedule& schedule, Duration proving_time);
 
 }  // namespace hotconf::rollout

@@ -50,9 +50,12 @@ void ReadState(const Reader& root, const std::filesystem::path& base, EngineSett
 }
 
 void ReadRollouts(const Reader& section, rollout::FleetOptions& fleet) {
-  section.Only({"lease", "haltsKept", "grace"});
+  section.Only({"lease", "haltsKept", "grace", "revisions"});
   fleet.lease = section["lease"].Text(fleet.lease);
   fleet.halts_kept = section["haltsKept"].Size(fleet.halts_kept);
+  constexpr int64_t kMostRevisions = 100;  // They are all listed in the Lease.
+  fleet.revisions =
+      section["revisions"].Int(static_cast<int64_t>(fleet.revisions), 0, kMostRevisions);
   fleet.grace = section["grace"].Time(fleet.grace);
   if (Result<void> valid = CheckDnsSubdomain(fleet.lease); !valid.ok()) {
     section["lease"].Fail(valid.error().message);

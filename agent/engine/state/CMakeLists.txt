@@ -1,1 +1,1 @@
-hotconf_layer(USES agent/engine/kinds base/loop config)
+hotconf_layer(USES agent/engine/kinds agent/engine/rollout base/loop config)

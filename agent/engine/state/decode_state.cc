@@ -48,17 +48,6 @@ bool IsAlwaysOpen(const Origin& origin) {
   return origin.object.kind == kConfigMapKind || origin.object.kind == kSecretKind;
 }
 
-RolloutRecord DecodeRollout(const Json& json) {
-  return {.taken = json.at("taken"),
-          .taken_seen = TimeOf(json.at("takenSeen")),
-          .taken_generation = json.at("takenGeneration"),
-          .last_good = json.at("lastGood"),
-          .waiting = json.at("waiting"),
-          .waiting_seen = TimeOf(json.at("waitingSeen")),
-          .failure = json.at("failure"),
-          .failure_recorded = json.at("failureRecorded")};
-}
-
 template <typename Items, typename Key>
 void ExpectSorted(const Items& items, Key key) {
   if (std::ranges::adjacent_find(items, std::greater_equal{}, key) != items.end()) {
@@ -95,14 +84,14 @@ class StateDecoder {
     }
     state.boot_id = JsonText(json, {"bootId"});
     for (const auto& source : json.at("lastGood").items()) {
-      std::vector<LayerPtr>& layers = state.last_good[source.key()];
-      for (const Json& layer : source.value()) {
-        layers.push_back(std::make_shared<const Layer>(
-            Layer{OriginAt(layer.at("origin")), DecodeEntries(layer)}));
-      }
+      state.last_good[source.key()] = DecodeLayers(source.value());
     }
     for (const auto& source : JsonAt(json, {"rollouts"}).items()) {
-      state.rollouts[source.key()] = DecodeRollout(source.value());
+      SavedRollout& saved =
+          state.rollouts[source.key()] = {rollout::RecordFromJson(source.value())};
+      for (const auto& content : JsonAt(source.value(), {"contents"}).items()) {
+        saved.earlier[content.key()] = DecodeLayers(content.value());
+      }
     }
     if (const auto pin = json.find("pin"); pin != json.end()) {
       state.pin = Pin{pin->at("generation"), TimeOf(pin->at("since")),
@@ -159,6 +148,15 @@ class StateDecoder {
       entries.push_back(std::make_shared<const Entry>(std::move(entry)));
     }
     return entries;
+  }
+
+  std::vector<LayerPtr> DecodeLayers(const Json& list) {
+    std::vector<LayerPtr> layers;
+    for (const Json& layer : list) {
+      layers.push_back(
+          std::make_shared<const Layer>(Layer{OriginAt(layer.at("origin")), DecodeEntries(layer)}));
+    }
+    return layers;
   }
 
   ValuePtr DecodeValue(const Json& json) {

@@ -36,15 +36,11 @@ class StateEncoder {
     for (const auto& [source, layers] : state.last_good) {
       json["lastGood"][source] = List(layers, &StateEncoder::EncodeLayer);
     }
-    for (const auto& [source, record] : state.rollouts) {
-      json["rollouts"][source] = {{"taken", record.taken},
-                                  {"takenSeen", FormatTime(record.taken_seen)},
-                                  {"takenGeneration", record.taken_generation},
-                                  {"lastGood", record.last_good},
-                                  {"waiting", record.waiting},
-                                  {"waitingSeen", FormatTime(record.waiting_seen)},
-                                  {"failure", record.failure},
-                                  {"failureRecorded", record.failure_recorded}};
+    for (const auto& [source, saved] : state.rollouts) {
+      Json& rollout = json["rollouts"][source] = ToJson(saved.record);
+      for (const auto& [digest, layers] : saved.earlier) {
+        rollout["contents"][digest] = List(layers, &StateEncoder::EncodeLayer);
+      }
     }
     if (state.pin) {
       json["pin"] = {{"generation", state.pin->generation},

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/engine/rollout/record.h"
 #include "agent/engine/state/history.h"
 #include "config/layer.h"
 #include "config/snapshot.h"
@@ -21,18 +22,11 @@ struct Pin {
   LayerPtr layer;
 };
 
-// Where a source with `rollout` stands on this node. Contents are known by their digests.
-struct RolloutRecord {
-  std::string taken;
-  WallTime taken_seen;  // When it was first seen.
-  uint64_t taken_generation = 0;
-  std::string last_good;  // What to return to, if `taken` turns out bad.
-  std::string waiting;
-  WallTime waiting_seen;
-  std::string failure;            // How `taken` failed here, if it did.
-  bool failure_recorded = false;  // The Lease has had it.
+struct SavedRollout {
+  rollout::Record record;
+  std::map<std::string, std::vector<LayerPtr>> earlier;  // The contents of record.earlier.
 
-  bool operator==(const RolloutRecord&) const = default;
+  bool operator==(const SavedRollout&) const = default;
 };
 
 struct SavedState {
@@ -43,7 +37,7 @@ struct SavedState {
   std::string boot_id;  // Of the machine, when it was saved. Empty if unknown.
   // By the identity of the source: its layers when they last passed the verdict.
   std::map<std::string, std::vector<LayerPtr>> last_good;
-  std::map<std::string, RolloutRecord> rollouts;  // By the same identity.
+  std::map<std::string, SavedRollout> rollouts;  // By the same identity.
   std::optional<Pin> pin;
   History history;
 };

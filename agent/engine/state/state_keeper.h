@@ -32,7 +32,7 @@ class StateKeeper {
   // As BackgroundWriter::AfterWriting().
   void AfterSaving(BackgroundWriter::Waiter waiter) { writer_.AfterWriting(std::move(waiter)); }
   // Those of the last Save().
-  const std::map<std::string, RolloutRecord>& rollouts() const { return rollouts_; }
+  const std::map<std::string, SavedRollout>& rollouts() const { return rollouts_; }
   // Nothing unless enabled().
   std::optional<uint64_t> saved_generation() const { return saved_generation_; }
 
@@ -48,7 +48,7 @@ class StateKeeper {
   const std::function<void()> changed_;
   std::shared_ptr<const SavedState> restored_;
   std::optional<Error> damage_;
-  std::map<std::string, RolloutRecord> rollouts_;
+  std::map<std::string, SavedRollout> rollouts_;
   std::optional<uint64_t> saved_generation_;
   bool failing_ = false;
   BackgroundWriter writer_;

@@ -114,6 +114,7 @@ Json ChangeJson(const Change& change, bool hidden, uint64_t from, uint64_t to) {
 Json RolloutJson(const rollout::RolloutStatus& rollout) {
   return {{"state", NameOf(rollout.state)},
           {"digest", rollout.digest},
+          {"inForce", rollout.in_force},
           {"wave", rollout.wave ? Json(*rollout.wave) : Json()},
           {"due", rollout.due ? Json(FormatTime(*rollout.due)) : Json()},
           {"halt", rollout.halt ? halt::ToJson(*rollout.halt) : Json()}};

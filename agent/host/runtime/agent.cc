@@ -28,6 +28,12 @@ EngineCalls CallsOf(Engine& engine) {
           std::bind_front(&Engine::Preview, &engine)};
 }
 
+std::vector<OutputFinding> FindingsOf(const std::vector<OutputStatus>& outputs) {
+  std::vector<OutputFinding> findings(outputs.size());
+  std::ranges::transform(outputs, findings.begin(), &OutputStatus::finding);
+  return findings;
+}
+
 }  // namespace
 
 Agent::Agent(Loop& loop, Log& log, Options options)
@@ -47,8 +53,10 @@ Errors Agent::Start(const AgentFile& file) {
   file_ = std::make_shared<const AgentFile>(file);
   fixed_ = FixedSettingsOf(file);
 
+  EngineConfig config = EngineConfigFor(file, file.roles, **cluster);
+  config.fleet.read_only = options_.once;
   engine_ = std::make_unique<Engine>(
-      loop_, http_, log_, EngineConfigFor(file, file.roles, **cluster),
+      loop_, http_, log_, std::move(config),
       Engine::Options{.state = state_.get(),
                       .on_snapshot = std::bind_front(&Agent::OnSnapshot, this),
                       .on_status =
@@ -56,7 +64,9 @@ Errors Agent::Start(const AgentFile& file) {
                             TellRolesOfSources();
                             Changed();
                           },
-                      .on_fatal = options_.on_fatal});
+                      .on_fatal = options_.on_fatal,
+                      .findings = [this] { return FindingsOf(roles_.outputs()); },
+                      .retry_outputs = [this] { roles_.ForEach(&Role::Retry); }});
   host_ = std::make_unique<Host>(Host{.loop = loop_,
                                       .log = log_,
                                       .store = engine_->store(),
@@ -68,7 +78,10 @@ Errors Agent::Start(const AgentFile& file) {
                                       .node_name = NodeName(file),
                                       .hash_key = state_ ? state_->hash_key() : RandomHex(32),
                                       .once = options_.once,
-                                      .changed = [this] { Changed(); }});
+                                      .changed = [this] {
+                                        engine_->OnFindings();
+                                        Changed();
+                                      }});
   RolePlans plans = file.roles;
   if (options_.once) {
     std::erase_if(plans, [](const auto& role) { return role.second->listens(); });
@@ -122,6 +135,16 @@ AgentHealth Agent::health() const {
                      engine.last_rejection.has_value()};
   RoleHealth roles = roles_.health();
   for (std::string& awaited : roles.waiting_for) health.waiting_for.push_back(std::move(awaited));
+  // A program goes on with the files that it has, and its pod must not drop out of service.
+  if (engine.held_back && !options_.once && roles_.plans().size() == 1) {
+    const std::vector<OutputStatus> outputs = roles_.outputs();
+    if (!outputs.empty() && std::ranges::all_of(outputs, &OutputStatus::intact)) {
+      health.waiting_for.clear();
+      health.problems.push_back(
+          {"a paced secret was not saved and has changed since, so no files change until this node "
+           "may take it; `persistSecrets` avoids that"});
+    }
+  }
   for (Error& problem : roles.problems) health.problems.push_back(std::move(problem));
   if (stopping_) health.waiting_for.emplace_back("the agent to stop");
   // A later edit of a source may well succeed, and that must not hide this.

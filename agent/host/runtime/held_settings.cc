@@ -21,6 +21,7 @@ std::vector<ValuePtr> AsValues(const FixedSettings& settings) {
 void SetFleetSettings(const rollout::FleetOptions& fleet, FixedSettings& settings) {
   settings["rollouts.lease"] = fleet.lease;
   settings["rollouts.haltsKept"] = std::to_string(fleet.halts_kept);
+  settings["rollouts.revisions"] = std::to_string(fleet.revisions);
   settings["rollouts.grace"] = FormatDuration(fleet.grace);
 }
 

@@ -14,7 +14,7 @@ GuardedAgent::GuardedAgent(const Host& host, const GuardSpec& spec)
   }};
   sources_ = sources_.Successor(spec.sources, /*share=*/false, [&](const SourceSpec& source) {
     return std::make_shared<WatchedSource>(source, Connections{host.loop, host.http, host.kube},
-                                           nullptr, rules_->limits, silence_.Get(""), hooks);
+                                           nullptr, rules_, silence_.Get(""), hooks);
   });
 }
 

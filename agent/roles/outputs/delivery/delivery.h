@@ -106,6 +106,7 @@ struct Progress {
   Attempts release;
   Probing probing;
   bool restart_expected = false;  // As in the Offer, until `verify` has passed.
+  std::string harmful;  // The id of content that has made the program ill, and could not be undone.
   uint64_t acknowledged = 0;
 };
 

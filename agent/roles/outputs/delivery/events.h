@@ -125,7 +125,7 @@ struct Finished {
 
 using Event = std::variant<Offer, Diverged, Disturbed, Retry, Stop, Started, Finished>;
 
-// For the log, the history and the fleet. Each is given once.
+// For the log and the history. Each is given once.
 struct Notice {
   enum class Kind {
     kWritten,
@@ -145,7 +145,6 @@ struct Notice {
   Kind kind = Kind::kWritten;
   uint64_t generation = 0;
   std::string reason;
-  bool restart_only = false;  // The change may have made no generation of its own.
   size_t target = 0;
 };
 

@@ -206,8 +206,7 @@ void Transition::Refuse(const std::string& reason, bool recheck) {
   if (const Rejection* earlier = RejectionOf(record_, version.id)) {
     rejection.reported = earlier->reported;
   } else {
-    notices_.push_back({Notice::Kind::kCheckFailed, version.generation, reason,
-                        settings_.restart && version.stamps != record_.running});
+    notices_.push_back({Notice::Kind::kCheckFailed, version.generation, reason});
   }
   progress_.setbacks.at(static_cast<size_t>(change().purpose)) = {};
   progress_.superseded = 0;

@@ -146,7 +146,7 @@ void Transition::FailVerify(const std::string& how) {
   const bool guilty = record_.on_trial && !live.verified && !is_fallback;
   const bool restart_only = settings_.restart && live.stamps && record_.fallback &&
                             live.stamps != record_.fallback->stamps;
-  if (guilty) notices_.push_back({Notice::Kind::kVerifyFailed, live.generation, why, restart_only});
+  if (guilty) notices_.push_back({Notice::Kind::kVerifyFailed, live.generation, why});
   if (guilty && CanRestore(delivery_)) {
     Reject({live.id, live.generation, Gate::kVerify, why});
     if (const Offer& offer = progress_.offer.value();
@@ -159,7 +159,10 @@ void Transition::FailVerify(const std::string& how) {
     progress_.probing = {};
     return;
   }
-  if (guilty) notices_.push_back({Notice::Kind::kLeftInPlace, live.generation, why});
+  if (guilty) {
+    notices_.push_back({Notice::Kind::kLeftInPlace, live.generation, why});
+    progress_.harmful = live.id;
+  }
   record_.on_trial = false;
   // A program that answers, but without the mark, may have missed the call.
   if (verify.uses_mark && probing.reached && probing.stage == Probing::Stage::kWindow) Announce();

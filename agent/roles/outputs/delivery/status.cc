@@ -139,6 +139,45 @@ bool HasFiles(const Delivery& delivery, const OutputStatus& status) {
          (progress.originals && progress.in_place == Progress::InPlace::kLive);
 }
 
+bool CanProve(const Settings& settings) {
+  return settings.checks() || (settings.verify && settings.verify->uses_mark) ||
+         std::ranges::any_of(settings.notify, &CallSettings::answers) ||
+         (settings.restart && settings.restart->answers);
+}
+
+bool KeepsRefusing(const Delivery& delivery) {
+  const auto lasting = [](const Call& call, const CallSettings& settings) {
+    constexpr int64_t kLasting = 6;  // About three seconds, with the default `retry`.
+    return call.refused && (call.attempts.failures >= kLasting || GivenUp(call, settings));
+  };
+  const Settings& settings = delivery.settings;
+  for (size_t target = 0; target < settings.notify.size(); ++target) {
+    if (lasting(delivery.progress.calls[target], settings.notify[target])) return true;
+  }
+  return settings.restart && lasting(delivery.progress.restart, *settings.restart);
+}
+
+void AddFinding(const Delivery& delivery, OutputStatus& status) {
+  using Kind = OutputFinding::Kind;
+  OutputFinding& finding = status.finding;
+  const std::optional<Rejection> obstacle = Obstacle(delivery);
+  const Progress& progress = delivery.progress;
+  const bool ill =
+      !progress.probing.error.empty() && progress.harmful == progress.offer.value().wanted.id;
+  if (obstacle && obstacle->gate != Gate::kEmptiness) {
+    finding.kind = Kind::kRejected;
+    finding.reason =
+        (obstacle->gate == Gate::kCheck ? "check failed: " : "verify failed: ") + obstacle->reason;
+  } else if (status.state == OutputState::kDelivered) {
+    const bool proof = std::ranges::any_of(status.evidence,
+                                           [](Evidence one) { return one != Evidence::kHealthy; });
+    finding.kind = proof ? Kind::kProven : Kind::kDelivered;
+  } else if (status.has_newest && !status.errors.empty() && (ill || KeepsRefusing(delivery))) {
+    finding.kind = Kind::kHarmful;
+    finding.reason = status.errors.back();
+  }
+}
+
 }  // namespace
 
 OutputStatus StatusOf(const Delivery& delivery) {
@@ -157,6 +196,7 @@ OutputStatus StatusOf(const Delivery& delivery) {
   if (!status.errors.empty()) status.state = OutputState::kFailing;
   status.placing = status.errors.empty();
   status.will_restart = settings.restart && !settings.once;
+  status.finding.can_prove = CanProve(settings);
   if (!progress.offer) return status;
 
   const std::optional<Rejection> obstacle = Obstacle(delivery);
@@ -177,6 +217,7 @@ OutputStatus StatusOf(const Delivery& delivery) {
   status.placing = IsPlacing(delivery);
   status.will_restart =
       status.will_restart && !obstacle && !(status.restart && status.restart->given_up);
+  AddFinding(delivery, status);
   return status;
 }
 

@@ -72,7 +72,10 @@ Compiler MakeCompiler(std::vector<SettingsPtr> outputs) {
   auto compile = [all = std::move(outputs)](const Snapshot& draft, const Limits& limits,
                                             Findings& findings) {
     auto contents = std::make_shared<Contents>();
-    for (const SettingsPtr& settings : all) Compile(*settings, draft, limits, findings, *contents);
+    for (const SettingsPtr& settings : all) {
+      Compile(*settings, draft, limits, findings, *contents);
+      contents->digests[settings->name] = contents->by_output.at(settings->name).wanted->digest;
+    }
     return contents;
   };
   return {.name = "outputs", .compile = std::move(compile), .quick = !has_template};

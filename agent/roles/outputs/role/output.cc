@@ -71,7 +71,10 @@ void Output::OnSources(const SourceFacts& facts) {
 
 OutputStatus Output::status() const {
   OutputStatus status = StatusOf(delivery_);
-  status.name = settings_->name;
+  status.name = status.finding.output = settings_->name;
+  status.finding.proving_time = settings_->proving_time();
+  status.intact = delivery_.record.live && !delivery_.record.live->id.empty() &&
+                  !delivery_.record.live->damaged;
   status.counts = counts_;
   program_.AddCounts(status);
   return status;
@@ -306,20 +309,11 @@ void Output::Report(const Notice& notice) {
                           {{"output", settings_->name},
                            {"error", StatusOf(delivery_).notify[notice.target].error}});
     case Kind::kCheckFailed:
-    case Kind::kVerifyFailed: {
-      const std::string what = notice.kind == Kind::kCheckFailed ? "check failed" : "verify failed";
-      logger_.Error(what, {{"output", settings_->name},
-                           {"generation", notice.generation},
-                           {"error", notice.reason}});
-      failure.last_good_generation = delivery_.progress.acknowledged;
-      if (notice.restart_only && notice.generation > 0) {
-        failure.last_good_generation =
-            std::min(failure.last_good_generation, notice.generation - 1);
-      }
-      failure.sources = settings_->selection.sources;
-      failure.reason = what + ": " + notice.reason;
-      break;
-    }
+    case Kind::kVerifyFailed:
+      return logger_.Error(notice.kind == Kind::kCheckFailed ? "check failed" : "verify failed",
+                           {{"output", settings_->name},
+                            {"generation", notice.generation},
+                            {"error", notice.reason}});
     case Kind::kRefused:
       ++counts_.refused;
       failure.stage = LocalFailure::Stage::kRefused;

@@ -48,11 +48,7 @@ std::vector<Compiler> Plan::compilers() const { return {MakeCompiler(outputs_)};
 
 Duration Plan::proving_time() const {
   Duration longest{};
-  for (const SettingsPtr& output : outputs_) {
-    Duration time = output->check ? output->check->action.timeout : Duration::zero();
-    if (output->verify) time += output->verify->timeout + output->verify->hold;
-    longest = std::max(longest, time);
-  }
+  for (const SettingsPtr& output : outputs_) longest = std::max(longest, output->proving_time());
   return longest;
 }
 

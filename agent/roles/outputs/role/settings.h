@@ -69,6 +69,11 @@ struct Settings {
   bool uses_mark() const {
     return verify && (verify->probe.SendsMark() || verify->probe.ExpectsMark());
   }
+  // The longest that `check` and `verify` take to find new content bad.
+  Duration proving_time() const {
+    return (check ? check->action.timeout : Duration::zero()) +
+           (verify ? verify->timeout + verify->hold : Duration::zero());
+  }
   // Whether an output that runs with these can go on with `other`.
   bool RunsAs(const Settings& other) const;
   // Empty if it has none.

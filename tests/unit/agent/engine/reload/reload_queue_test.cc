@@ -22,8 +22,8 @@ class ReloadQueueTest : public ::testing::Test {
   SourceSet Open(std::string_view yaml) {
     return SourceSet().Successor(
         test::SourcesIn(yaml, temp_.path()), /*share=*/false, [this](const SourceSpec& spec) {
-          return std::make_shared<WatchedSource>(spec, Connections{loop_, http_}, nullptr, Limits{},
-                                                 log_.Get(""),
+          return std::make_shared<WatchedSource>(spec, Connections{loop_, http_}, nullptr,
+                                                 std::make_shared<const Rules>(), log_.Get(""),
                                                  WatchedSource::Hooks{[](WatchedSource::Event) {}});
         });
   }

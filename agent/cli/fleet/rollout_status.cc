@@ -1,0 +1,230 @@
+#include "agent/cli/fleet/rollout_status.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <map>
+#include <thread>
+#include <tuple>
+#include <utility>
+
+#include "base/core/json.h"
+#include "base/core/text.h"
+#include "base/document/scalars.h"
+
+namespace hotconf::fleet {
+namespace {
+
+using ReportState = rollout::SourceReport::State;
+using Rows = std::vector<std::vector<std::string>>;
+
+const halt::Halt* BindingHalt(const FleetState& fleet) {
+  for (const SourceRollout& source : fleet.sources) {
+    for (const halt::Halt& halt : source.lease.halts) {
+      if (source.Binds(halt)) return &halt;
+    }
+  }
+  return nullptr;
+}
+
+// What every agent is to have.
+std::string GoalOf(const SourceRollout& source) {
+  const std::optional<rollout::Undo>& undo = source.lease.undo;
+  return undo && undo->from == source.newest ? undo->to : source.newest;
+}
+
+Json StatusJson(const FleetState& fleet) {
+  Json json = {{"halts", Json::array()},
+               {"promotions", Json::object()},
+               {"sources", Json::array()},
+               {"agents", Json::array()}};
+  for (const SourceRollout& source : fleet.sources) {
+    const std::string& name = source.key.name;
+    for (const halt::Halt& halt : source.lease.halts) {
+      json["halts"].emplace_back(halt::ToJson(halt))["binds"] = source.Binds(halt);
+    }
+    if (!source.lease.promoted.empty()) json["promotions"][name] = source.lease.promoted;
+    json["sources"].push_back(
+        {{"source", name},
+         {"digest", source.newest},
+         {"paused", source.lease.paused()},
+         {"undoneTo", GoalOf(source) != source.newest ? Json(GoalOf(source)) : Json()}});
+    for (const auto& [node, pod, report] : source.agents) {
+      json["agents"].push_back({{"node", node},
+                                {"pod", pod},
+                                {"source", name},
+                                {"digest", report.digest},
+                                {"state", NameOf(report.state)},
+                                {"inForce", report.in_force},
+                                {"reason", report.reason}});
+    }
+  }
+  return json;
+}
+
+std::string Short(const std::string& digest) {
+  constexpr size_t kShown = 19;  // "sha256:" and 12 digits.
+  return digest.empty() ? "nothing" : digest.substr(0, kShown);
+}
+
+// One row for the agents that stand alike.
+Rows AgentRows(const SourceRollout& source) {
+  constexpr size_t kNodesNamed = 3;
+  std::map<std::tuple<std::string, ReportState, std::string>, std::vector<const AgentReport*>> groups;
+  for (const AgentReport& agent : source.agents) {
+    groups[{agent.of_source.digest, agent.of_source.state, agent.of_source.in_force}].push_back(
+        &agent);
+  }
+  Rows rows = {{"CONTENT", "STATE", "AGENTS", "IN FORCE", "NODES", "REASON"}};
+  for (const auto& [key, agents] : groups) {
+    std::vector<std::string> nodes;
+    for (size_t i = 0; i < std::min(agents.size(), kNodesNamed); ++i)
+      nodes.push_back(agents[i]->node);
+    if (agents.size() > kNodesNamed) nodes.emplace_back("...");
+    const rollout::SourceReport& first = agents.front()->of_source;
+    rows.push_back({Short(first.digest), std::string(NameOf(first.state)),
+                    std::to_string(agents.size()), Short(first.in_force), Join(nodes, ", "),
+                    first.reason});
+  }
+  return rows;
+}
+
+void PrintSource(const SourceRollout& source) {
+  const rollout::LeaseState& lease = source.lease;
+  const auto line = [](const std::string& text) { fmt::print("{}\n", Printable(text)); };
+  line(source.key.name + ": " +
+       (source.newest.empty() ? "no agent has reported on it"
+                              : "its newest content is " + source.newest));
+  if (lease.paused()) line("  paused since " + FormatTime(lease.pauses.back().from, 0));
+  if (GoalOf(source) != source.newest) {
+    line("  undone: the agents are to have " + GoalOf(source) +
+         ", which is not what the source has");
+  }
+  if (!lease.promoted.empty()) line("  promoted: " + lease.promoted);
+  for (const halt::Halt& halt : lease.halts) {
+    const bool replaced = !source.Binds(halt) && !source.newest.empty();
+    line(fmt::format("  {}{}, since {}, {}", replaced ? "replaced, so it no longer binds: " : "",
+                     halt.digest, FormatTime(halt.time, 0), halt.ToString()));
+  }
+  if (!source.agents.empty()) PrintTable(AgentRows(source));
+}
+
+struct Tally {
+  size_t agents = 0;
+  size_t done = 0;
+  const AgentReport* failed = nullptr;
+};
+
+Tally TallyOf(const FleetState& fleet) {
+  Tally tally;
+  for (const SourceRollout& source : fleet.sources) {
+    for (const AgentReport& agent : source.agents) {
+      const rollout::SourceReport& report = agent.of_source;
+      if (report.state == ReportState::kExcluded) continue;
+      ++tally.agents;
+      const bool at_rest = report.state == ReportState::kCurrent || report.state == ReportState::kUndone;
+      if (report.digest != source.newest) continue;
+      if (at_rest && report.in_force == GoalOf(source)) ++tally.done;
+      if (report.state == ReportState::kFailed) tally.failed = &agent;
+    }
+  }
+  return tally;
+}
+
+// Reads `state` again until the rollout has ended, and says why if it has not ended well.
+Result<void> Watch(Fleet& fleet, const Arguments& arguments, Duration timeout, FleetState& state) {
+  constexpr Duration kInterval = std::chrono::seconds(1);
+  constexpr int kLastingFailure =
+      30;  // Readings. One that ends in a halt or a pass does so sooner.
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
+  int complete = 0;
+  int failing = 0;
+  std::string progress;
+  while (BindingHalt(state) == nullptr) {
+    const Tally tally = TallyOf(state);
+    // Reports follow an edit by a moment, so one reading may be from before it.
+    complete = tally.agents > 0 && tally.done == tally.agents ? complete + 1 : 0;
+    if (complete == 2) break;
+    failing = tally.failed != nullptr ? failing + 1 : 0;
+    if (failing == kLastingFailure)
+      return Error{tally.failed->of_source.reason}.In(tally.failed->node);
+    const std::string now = fmt::format("{} of {} agents are up to date", tally.done, tally.agents);
+    if (std::exchange(progress, now) != now) fmt::print(stderr, "{}\n", now);
+    if (complete == 0 && std::chrono::steady_clock::now() >= deadline) {
+      return Error{fmt::format("timed out after {}: {}", FormatDuration(timeout), progress)};
+    }
+    std::this_thread::sleep_for(kInterval);
+    if (Result<FleetState> next = ReadExisting(fleet, arguments); next.ok()) {
+      state = *std::move(next);
+    } else {
+      return next.error();
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<FleetState> ReadExisting(Fleet& fleet, const Arguments& arguments) {
+  Result<FleetState> state = fleet.Read();
+  if (state.ok() && !state->lease.exists()) {
+    return Error{"there is no such Lease: " + fleet.lease_name() +
+                 "; check --namespace and --lease"};
+  }
+  if (state.ok() && state->sources.empty() && arguments.Has("--source")) {
+    return Error{"no agent of the Lease " + fleet.lease_name() + " has a source named " +
+                 arguments.Text("--source")};
+  }
+  return state;
+}
+
+ExitCode ShowStatus(Fleet& fleet, const Arguments& arguments) {
+  const Result<Duration> timeout = arguments.Time("--timeout", std::chrono::hours(1));
+  if (!timeout.ok()) return Fail(timeout.error(), ExitCode::kUsage);
+  Result<FleetState> state = ReadExisting(fleet, arguments);
+  if (!state.ok()) return Fail(state.error());
+  const Result<void> watched =
+      arguments.Has("--watch") ? Watch(fleet, arguments, *timeout, *state) : Result<void>();
+  if (arguments.json()) {
+    PrintJson(StatusJson(*state));
+  } else if (state->sources.empty()) {
+    fmt::print("no agent has reported, and nothing is halted or promoted in the Lease {}\n",
+               fleet.lease_name());
+  } else {
+    std::ranges::for_each(state->sources, PrintSource);
+  }
+  std::fflush(stdout);
+  if (const halt::Halt* halt = BindingHalt(*state))
+    return Fail(Error{halt->ToString()}.In(halt->subject));
+  return watched.ok() ? ExitCode::kOk : Fail(watched.error());
+}
+
+ExitCode ShowHistory(Fleet& fleet, const Arguments& arguments) {
+  const Result<FleetState> state = ReadExisting(fleet, arguments);
+  if (!state.ok()) return Fail(state.error());
+  Json json = Json::array();
+  Rows rows = {{"SOURCE", "DIGEST", "SINCE", "AGENTS", "REVISION", "NOTE"}};
+  for (const SourceRollout& source : state->sources) {
+    for (const rollout::GoodContent& good : source.lease.good) {
+      const auto agents =
+          std::ranges::count(source.agents, good.digest,
+                             [](const AgentReport& agent) { return agent.of_source.in_force; });
+      const halt::Halt* halt = source.lease.HaltOf(good.digest);
+      json.push_back({{"source", source.key.name},
+                      {"digest", good.digest},
+                      {"since", FormatTime(good.since)},
+                      {"agents", agents},
+                      {"revision", good.revision.empty() ? Json() : Json(good.revision)},
+                      {"halted", halt != nullptr}});
+      rows.push_back({source.key.name, good.digest, FormatTime(good.since, 0),
+                      std::to_string(agents), good.revision.empty() ? "none" : good.revision,
+                      halt != nullptr ? halt->ToString() : ""});
+    }
+  }
+  arguments.json() ? PrintJson({{"revisions", json}}) : PrintTable(rows);
+  return ExitCode::kOk;
+}
+
+}  // namespace hotconf::fleet

@@ -1,0 +1,260 @@
+#include "agent/engine/rollout/observe.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "agent/engine/rollout/situation.h"
+
+namespace hotconf::rollout {
+namespace {
+
+using Stage = Failure::Stage;
+
+constexpr size_t kTwinsKept = 8;
+// A recovery later than this, or than an output's proving time, is not the doing of going back.
+constexpr Duration kShortestCureTime = std::chrono::seconds(10);
+
+class Observer {
+ public:
+  Observer(Node& node, const Facts& facts)
+      : record_(node.record),
+        memory_(node.memory),
+        taken_(node.record.taken),
+        lease_(node.record.lease),
+        facts_(facts),
+        situation_(node, facts, node.record.lease) {}
+
+  Observed Run() && {
+    SeeLease();
+    SeeNewest();
+    const bool retry = SeePromotion();
+    if (!retry && facts_.in_force && !facts_.pinned) SeeOutputs();
+    SeeHalts();
+    SeeFinish();
+    return {retry, situation_.wake()};
+  }
+
+ private:
+  void SeeLease() {
+    if (facts_.access == Facts::Access::kReading) return;
+    LeaseState seen = facts_.lease;
+    const bool read = facts_.access == Facts::Access::kRead;
+    const bool another = read && !lease_.uid.empty() && seen.uid != lease_.uid;
+    if (!read || another || memory_.outage) memory_.trusted_from = facts_.now + facts_.grace;
+    memory_.outage = !read || another;
+    if (!read) return;
+    if (another) seen.Recall(lease_);
+    if (another && (seen.uid.empty() || seen != facts_.lease)) {
+      memory_.lost_since = memory_.lost_since.value_or(facts_.now);
+      seen.uid = lease_.uid;
+    } else {
+      memory_.lost_since.reset();
+      memory_.outage = false;
+    }
+    lease_ = std::move(seen);
+  }
+
+  void SeeNewest() {
+    if (facts_.newest.empty()) return;
+    Newest& newest = record_.newest;
+    if (!facts_.newest_in_v1.empty()) Rename(facts_.newest_in_v1, facts_.newest);
+    if (newest.digest != facts_.newest) {
+      newest = {facts_.newest, facts_.now, newest.digest, newest.behind};
+    }
+    if (newest.digest == taken_.digest) {
+      taken_.replaced.reset();
+    } else if (!taken_.replaced) {
+      taken_.replaced = newest.seen;
+    }
+    const bool held_off =
+        situation_.HaltOf(newest.digest) != nullptr || lease_.paused() || situation_.IsUndone();
+    if (newest.digest == taken_.digest || held_off) {
+      newest.behind.reset();
+    } else if (!newest.behind) {
+      newest.behind = facts_.now;
+    }
+    SeeEffect();
+  }
+
+  void SeeEffect() {
+    const std::optional<Effect>& effect = facts_.effect;
+    if (!effect || effect->outputs.empty()) return;
+    Newest& newest = record_.newest;
+    if (memory_.files_of != newest.digest && memory_.files == effect->files) {
+      newest.twins = memory_.twins;
+      std::erase(newest.twins, newest.digest);
+      newest.twins.push_back(memory_.files_of);
+      if (newest.twins.size() > kTwinsKept) newest.twins.erase(newest.twins.begin());
+    }
+    memory_.twins = newest.twins;
+    memory_.files = effect->files;
+    memory_.files_of = newest.digest;
+  }
+
+  void Rename(const std::string& from, const std::string& to) {
+    for (std::string* digest : {&taken_.digest, &taken_.proves, &record_.newest.digest,
+                                record_.failure ? &record_.failure->digest : nullptr}) {
+      if (digest != nullptr && *digest == from) *digest = to;
+    }
+  }
+
+  // Returns whether the outputs are to try again.
+  bool SeePromotion() {
+    if (!situation_.readable()) return false;
+    const std::optional<std::string> before = std::exchange(memory_.promotion, lease_.promoted);
+    if (!before || *before == lease_.promoted || lease_.promoted.empty()) return false;
+    if (record_.failure && record_.failure->digest == lease_.promoted) record_.failure.reset();
+    return taken_.digest == lease_.promoted && memory_.troubled;
+  }
+
+  void SeeOutputs() {
+    memory_.troubled = std::ranges::any_of(facts_.outputs, &OutputFinding::bad);
+    std::vector<OutputFinding> own = facts_.outputs;
+    std::erase_if(own, [this](const OutputFinding& finding) {
+      return taken_.outputs && std::ranges::count(*taken_.outputs, finding.output) == 0;
+    });
+    if (record_.failure && record_.failure->stage == Stage::kSuspect) SeeCure(*record_.failure);
+    if (taken_.digest.empty() || situation_.MustGiveBack()) return;
+    if (std::ranges::all_of(own, &OutputFinding::delivered)) {
+      taken_.settled = true;
+      taken_.passed = taken_.passed || std::ranges::count(own, OutputFinding::Kind::kProven,
+                                                          &OutputFinding::kind) > 0;
+      if (record_.failure && record_.failure->digest == taken_.digest) record_.failure.reset();
+    }
+    // A program that is just starting refuses calls whatever its files are.
+    const auto bad = std::ranges::find_if(own, [this](const OutputFinding& finding) {
+      return finding.kind == OutputFinding::Kind::kRejected || (finding.bad() && !taken_.at_start);
+    });
+    if (taken_.on_trial() && bad != own.end()) Fail(*bad);
+  }
+
+  void Fail(const OutputFinding& finding) {
+    const bool again = record_.failure && record_.failure->digest == taken_.digest;
+    record_.failure = {again ? Stage::kHaltOwed : Stage::kSuspect,
+                       taken_.digest,
+                       finding.reason,
+                       finding.output,
+                       facts_.now,
+                       facts_.others_on_trial};
+    record_.retrying.clear();
+  }
+
+  void SeeCure(Failure& failure) {
+    if (taken_.digest == failure.digest) return;
+    const auto output = std::ranges::find(facts_.outputs, failure.output, &OutputFinding::output);
+    if (output != facts_.outputs.end() && !output->delivered()) return;
+    const Duration patience = std::max(kShortestCureTime, situation_.proving_time());
+    failure.stage = facts_.now - failure.time <= patience ? Stage::kHaltOwed : Stage::kToBeRetried;
+  }
+
+  void SeeHalts() {
+    if (!situation_.readable()) return;
+    const auto is_joint = [this](const std::string& digest) {
+      const halt::Halt* halt = lease_.HaltOf(digest);
+      return halt != nullptr && halt->node == facts_.node &&
+             std::ranges::count(lease_.joint, digest) > 0;
+    };
+    if (const std::optional<Failure>& failure = record_.failure) {
+      const bool recorded = lease_.HaltOf(failure->digest) != nullptr &&
+                            (failure->joint || !is_joint(failure->digest));
+      const bool moot =
+          failure->stage == Stage::kToBeRetried && failure->digest != record_.newest.digest;
+      // A failure that is joint still counts against the other source until going back has ended.
+      if ((recorded && failure->digest != taken_.digest) || moot ||
+          (recorded && failure->stage == Stage::kHaltOwed)) {
+        record_.failure.reset();
+      }
+    }
+    std::string& retrying = record_.retrying;
+    if (!is_joint(retrying) || (retrying != facts_.newest && retrying != taken_.digest))
+      retrying.clear();
+    const bool calm = std::ranges::all_of(facts_.outputs, &OutputFinding::delivered);
+    const bool failing = record_.failure && record_.failure->stage != Stage::kToBeRetried;
+    if (is_joint(facts_.newest) && !failing && !facts_.others_on_trial && calm &&
+        !lease_.paused() && facts_.effect && facts_.effect->valid) {
+      retrying = facts_.newest;
+    }
+  }
+
+  void SeeFinish() {
+    if (!taken_.settled || taken_.finished || !situation_.readable() || lease_.paused() ||
+        situation_.MustGiveBack() || lease_.HaltOf(taken_.digest) != nullptr) {
+      return;
+    }
+    const GoodContent* good = lease_.LastGood();
+    if (good != nullptr && good->digest == taken_.digest && lease_.promoted != taken_.digest) {
+      taken_.finished = true;
+      return;
+    }
+    const WallTime end = situation_.DueTime(taken_.seen, facts_.schedule.length());
+    const Trial* trial = lease_.TrialOf(taken_.digest);
+    const bool proven = trial == nullptr || lease_.promoted == taken_.digest ||
+                        (trial->doubted_by.empty() &&
+                         situation_.HasPasses({taken_.digest}, facts_.schedule.waves.size() - 1));
+    taken_.finished = proven && taken_.replaced.value_or(end) >= end && situation_.HasCome(end);
+  }
+
+  Record& record_;
+  Memory& memory_;
+  Taken& taken_;
+  LeaseState& lease_;
+  const Facts& facts_;
+  Situation situation_;
+};
+
+// Those that the content left behind adds to the way back.
+void Remember(Record& record, const Taken& left) {
+  std::erase_if(record.earlier, [&](const Taken& old) { return left.finished || !old.finished; });
+  record.earlier.push_back(left);
+}
+
+}  // namespace
+
+Observed Observe(Node& node, const Facts& facts) { return Observer(node, facts).Run(); }
+
+void Took(Node& node, const Facts& facts, const std::string& digest,
+          const std::optional<Effect>& effect) {
+  Record& record = node.record;
+  const Taken left = record.taken;
+  if (digest == left.digest) return;
+  const Situation situation(node, facts, record.lease);
+  const bool returns = situation.IsReturn(digest);
+  const bool sound =
+      !situation.MustGiveBack() && (left.settled || (left.finished && !node.memory.troubled));
+  const GoodContent* good = record.lease.LastGood();
+  const bool newest = digest == record.newest.digest;
+  if (record.failure && record.failure->digest == left.digest) record.failure->time = facts.now;
+
+  if (returns) {
+    const auto earlier = std::ranges::find(record.earlier, digest, &Taken::digest);
+    record.taken = *earlier;
+    record.earlier.erase(earlier, record.earlier.end());
+    if (newest) record.taken.seen = record.newest.seen;
+    return;
+  }
+  if (sound && newest) Remember(record, left);
+  std::erase_if(record.earlier, [&](const Taken& old) { return !newest || old.digest == digest; });
+  Taken& taken = record.taken = {.digest = digest,
+                                 .seen = newest ? record.newest.seen : WallTime(),
+                                 .proves = digest,
+                                 .at_start = !facts.in_force};
+  const bool first = left.digest.empty() && (good == nullptr || facts.vouched);
+  taken.finished = first || !newest ||
+                   (good != nullptr && good->digest == digest &&
+                    (good->passed || left.digest.empty()) && record.lease.promoted != digest);
+  if (!effect || !effect->valid || taken.finished) return;
+  taken.outputs = effect->outputs;
+  if (!left.on_trial() || situation.HaltOf(left.digest) != nullptr) return;
+  // The trial that was under way goes on, with these files.
+  if (effect->outputs.empty()) taken.proves = left.proves;
+  if (left.outputs) {
+    taken.outputs->insert(taken.outputs->end(), left.outputs->begin(), left.outputs->end());
+    std::ranges::sort(*taken.outputs);
+    taken.outputs->erase(std::unique(taken.outputs->begin(), taken.outputs->end()),
+                         taken.outputs->end());
+  } else {
+    taken.outputs.reset();
+  }
+}
+
+}  // namespace hotconf::rollout

@@ -1,0 +1,112 @@
+#include "agent/engine/rollout/report.h"
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+#include "base/core/hash.h"
+#include "base/core/json.h"
+#include "base/core/text.h"
+
+namespace hotconf::rollout {
+namespace {
+
+using State = SourceReport::State;
+
+constexpr const char* kReportAnnotation = "hotconf/report";
+constexpr size_t kReasonBytes = 500;
+constexpr std::array<std::string_view, 9> kStateNames = {"current", "waiting", "verifying",
+                                                         "failed",  "halted",  "undone",
+                                                         "blocked", "pinned",  "excluded"};
+
+State StateOfChange(RolloutStatus::State state) {
+  switch (state) {
+    case RolloutStatus::State::kBlocked:
+      return State::kBlocked;
+    case RolloutStatus::State::kHalted:
+      return State::kHalted;
+    case RolloutStatus::State::kFailed:
+      return State::kFailed;
+    case RolloutStatus::State::kUndone:
+      return State::kUndone;
+    default:
+      return State::kWaiting;
+  }
+}
+
+}  // namespace
+
+std::string ReportLabelValue(std::string_view lease) {
+  constexpr size_t kLongestLabel = 63;
+  return lease.size() <= kLongestLabel ? std::string(lease)
+                                       : Sha256(lease).substr(0, kLongestLabel);
+}
+
+std::string_view NameOf(State state) { return kStateNames.at(static_cast<size_t>(state)); }
+
+SourceReport ReportOf(const Node& node, const Facts& facts, const Decision& decision,
+                      const std::string& rejection) {
+  const RolloutStatus& status = decision.status;
+  const auto as = [&](State state, std::string_view reason) {
+    return SourceReport{{},
+                        state,
+                        status.digest,
+                        node.record.newest.seen,
+                        status.in_force,
+                        std::string(Utf8Prefix(reason, kReasonBytes))};
+  };
+  if (facts.pinned) return as(State::kPinned, "a rollback is in force on this node");
+  if (!rejection.empty()) return as(State::kFailed, rejection);
+  if (status.state != RolloutStatus::State::kCurrent)
+    return as(StateOfChange(status.state), status.note);
+  if (status.halt) return as(State::kHalted, status.note);
+  if (node.record.lease.undo && node.record.lease.undo->from == status.digest) {
+    return as(State::kFailed, "it cannot go back");
+  }
+  const auto bad = std::ranges::find_if(facts.outputs, &OutputFinding::bad);
+  if (bad != facts.outputs.end()) return as(State::kFailed, bad->reason);
+  return as(node.record.taken.settled ? State::kCurrent : State::kVerifying, "");
+}
+
+bool IsNews(const Report& report, const Report& before) {
+  const auto gist = [](const SourceReport& one) {
+    return std::tie(one.source, one.state, one.digest, one.in_force);
+  };
+  return !std::ranges::equal(report.sources, before.sources, {}, gist, gist);
+}
+
+void WriteReport(kube::Lease& lease, const Report& report) {
+  Json sources = Json::array();
+  for (const SourceReport& one : report.sources) {
+    sources.push_back({{"source", one.source.name},
+                       {"place", one.source.place},
+                       {"state", NameOf(one.state)},
+                       {"digest", one.digest},
+                       {"seen", FormatTime(one.seen)},
+                       {"inForce", one.in_force},
+                       {"reason", one.reason}});
+  }
+  lease.annotations[kReportAnnotation] =
+      DumpJson({{"version", 1}, {"node", report.node}, {"pod", report.pod}, {"sources", sources}});
+}
+
+std::optional<Report> ReadReport(const kube::Lease& lease) {
+  const auto annotation = lease.annotations.find(kReportAnnotation);
+  if (annotation == lease.annotations.end()) return std::nullopt;
+  const Result<Json> json = ParseJson(annotation->second);
+  if (!json.ok() || JsonAt(*json, {"version"}) != 1) return std::nullopt;
+  Report report{JsonText(*json, {"node"}), JsonText(*json, {"pod"})};
+  for (const Json& one : JsonAt(*json, {"sources"})) {
+    const auto* const state = std::ranges::find(kStateNames, JsonText(one, {"state"}));
+    if (state == kStateNames.end()) return std::nullopt;
+    report.sources.push_back({{JsonText(one, {"source"}), JsonText(one, {"place"})},
+                              static_cast<State>(state - kStateNames.begin()),
+                              JsonText(one, {"digest"}),
+                              ParseTime(JsonText(one, {"seen"})).value_or(WallTime()),
+                              JsonText(one, {"inForce"}),
+                              JsonText(one, {"reason"})});
+  }
+  return report;
+}
+
+}  // namespace hotconf::rollout
