@@ -20,6 +20,14 @@ std::string Undelivered(const Json& output) {
                      error.empty() ? "it is " + JsonText(output, {"state"}) : error);
 }
 
+// `delivery` is null without that role.
+WaitProgress TowardsStaticPods(const Json& delivery) {
+  const std::string state = JsonText(delivery, {"state"});
+  if (delivery.is_null() || state == "delivered") return {ExitCode::kOk};
+  return {state == "failed" ? std::optional(ExitCode::kFailed) : std::nullopt,
+          JsonText(delivery, {"reason"})};
+}
+
 }  // namespace
 
 std::optional<WaitProgress> StoppedRollout(const Json& source) {
@@ -64,6 +72,7 @@ WaitProgress TowardsDelivery(const Json& status) {
   for (const Json& output : status["outputs"]) {
     parts.push_back({ExitCodeOf(StateOfOutput(output)), Undelivered(output)});
   }
+  parts.push_back(TowardsStaticPods(JsonAt(status, {"staticPods", "delivery"})));
   return Worst(parts);
 }
 

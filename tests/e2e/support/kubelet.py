@@ -61,15 +61,15 @@ def run_program(command: list[str]) -> Stop:
     return stop
 
 
-def run_toy(command: list[str]) -> Stop:
-    """Answers probes on --port with --status. It restarts at once, and fails to with --bad."""
+def run_toy(command: list[str], broken: Callable[[], bool] = lambda: False) -> Stop:
+    """Answers on --port with --status, or 500 while `broken`. With --bad it does not start."""
     flags = dict(word[2:].split("=", 1) for word in command[1:])
     if "bad" in flags:
         return lambda: None
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            self.send_response(int(flags.get("status", 200)))
+            self.send_response(500 if broken() else int(flags.get("status", 200)))
             self.send_header("Content-Length", "0")
             self.end_headers()
 

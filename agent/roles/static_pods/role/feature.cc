@@ -2,7 +2,7 @@
 
 #include "agent/role/role.h"
 #include "agent/roles/static_pods/role/commands.h"
-#include "agent/roles/static_pods/role/keeper.h"
+#include "agent/roles/static_pods/role/static_pods_role.h"
 #include "base/core/host.h"
 #include "base/core/text.h"
 
@@ -27,7 +27,7 @@ Result<std::unique_ptr<Role>> StaticPodsPlan::Start(const Host& host) const {
   if (node.empty()) {
     return Error{"staticPods needs a name for this node; set kubernetes.nodeName"};
   }
-  return std::make_unique<Keeper>(host, options, node);
+  return std::make_unique<StaticPodsRole>(host, options, node);
 }
 
 // The `staticPods` section and the `static-pods` commands.

@@ -11,7 +11,8 @@ namespace hotconf::staticpods {
 
 HealthWatch::HealthWatch(Loop& loop, net::HttpClient& http, Worker& worker, const Timing& timing,
                          Expectation expected, Done done)
-    : http_(http),
+    : loop_(loop),
+      http_(http),
       worker_(worker),
       timing_(timing),
       expected_(std::move(expected)),
@@ -37,28 +38,20 @@ void HealthWatch::StartRound() {
 }
 
 void HealthWatch::Ask(size_t index) {
-  const Probe& probe = expected_.probes[index];
-  net::Request request{.url = probe.url,
-                       .headers = probe.headers,
-                       .timeout = timing_.probe_timeout,
-                       .tls = {.insecure = true}};  // As the kubelet does.
-  request.direct = true;
-  // A kept connection could lead to a process that no longer listens.
-  request.headers.emplace_back("Connection", "close");
-  call_ = http_.Send(std::move(request), [this, index](const Result<net::Response>& answer) {
-    OnAnswer(index, answer);
-  });
+  call_ =
+      std::make_unique<ProbeCall>(loop_, http_, expected_.probes[index], timing_.probe_timeout,
+                                  [this, index](ProbeAnswer answer) { OnAnswer(index, answer); });
 }
 
-void HealthWatch::OnAnswer(size_t index, const Result<net::Response>& answer) {
+void HealthWatch::OnAnswer(size_t index, ProbeAnswer answer) {
   const std::string& name = expected_.probes[index].name;
-  if (!answer.ok()) {
+  if (!answer.answered) {
     seen_silent_ = true;
     return EndRound(fmt::format("its {} got no answer", name));
   }
   if (!Restarted()) return EndRound("the old process is still answering; is the kubelet running?");
-  if (answer->status >= 400) {
-    return EndRound(fmt::format("its {} got status {}", name, answer->status));
+  if (!answer.passed()) {
+    return EndRound(fmt::format("its {} got status {}", name, answer.status));
   }
   index + 1 < expected_.probes.size() ? Ask(index + 1) : EndRound("");
 }

@@ -2,12 +2,13 @@
 
 #include <chrono>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "agent/roles/static_pods/role/options.h"
-#include "agent/roles/static_pods/role/probe.h"
+#include "agent/roles/static_pods/role/probe_call.h"
 #include "base/core/health_window.h"
 #include "base/core/lifetime.h"
 #include "base/http_client/http_client.h"
@@ -39,11 +40,12 @@ class HealthWatch {
 
   void StartRound();
   void Ask(size_t index);
-  void OnAnswer(size_t index, const Result<net::Response>& answer);
+  void OnAnswer(size_t index, ProbeAnswer answer);
   bool Restarted() const;
   void EndRound(const std::string& fault);
   void Finish(Result<void> outcome);
 
+  Loop& loop_;
   net::HttpClient& http_;
   Worker& worker_;
   const Timing timing_;
@@ -53,7 +55,7 @@ class HealthWatch {
   Listeners listeners_;       // As this round began.
   bool seen_silent_ = false;  // A probe has gone unanswered.
   Timer timer_;
-  net::Call call_;
+  std::unique_ptr<ProbeCall> call_;
   Lifetime lifetime_;
 };
 

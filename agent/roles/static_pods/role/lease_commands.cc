@@ -5,6 +5,7 @@
 #include "agent/role/lease_flags.h"
 #include "agent/roles/static_pods/role/commands.h"
 #include "agent/roles/static_pods/role/options.h"
+#include "agent/roles/static_pods/role/roll.h"
 #include "base/core/text.h"
 #include "base/kube/blocking_connection.h"
 
@@ -29,23 +30,22 @@ Result<kube::Lease> EditLease(const Arguments& arguments, const kube::LeaseClien
 }
 
 ExitCode ClearTurn(const Arguments& arguments) {
-  const auto may_clear = [&](const kube::Lease& lease) {
-    return arguments.Text("--holder", lease.holder) == lease.holder;
-  };
+  const std::string named = arguments.Text("--holder");
+  std::vector<std::string> excused;
   const Result<kube::Lease> before = EditLease(arguments, [&](kube::Lease& lease) {
-    if (lease.holder.empty() || !may_clear(lease)) return false;
-    lease.holder.clear();
-    lease.acquire_time.reset();
-    return true;
+    excused = Excuse(lease, named);
+    return !excused.empty();
   });
   if (!before.ok()) return Fail(before.error());
-  if (before->holder.empty()) {
-    fmt::print("no node holds the turn\n");
-  } else if (may_clear(*before)) {
-    fmt::print("cleared the turn of {}\n", Printable(before->holder));
-  } else {
+  for (const std::string& node : excused) {
+    fmt::print("{} {}\n", node == before->holder ? "cleared the turn of" : "no node now waits for",
+               Printable(node));
+  }
+  if (!excused.empty()) return ExitCode::kOk;
+  if (!before->holder.empty()) {
     return Fail(Error{fmt::format("{} holds the turn, so it was left alone", before->holder)});
   }
+  fmt::print("no node holds the turn\n");
   return ExitCode::kOk;
 }
 
@@ -66,14 +66,14 @@ ExitCode ClearHalts(const Arguments& arguments) {
 
 Command ClearTurnCommand() {
   return {.name = "static-pods clear-turn",
-          .summary = "Take the turn from a node that will not give it up",
+          .summary = "Let the others go on without a node that has the turn, or is ill",
           .details =
               "The next node then restarts its component, so first make sure that the "
               "cluster can spare it.\n\n"
               "  hotconf static-pods clear-turn -n kube-system --holder cp-2\n\n"
-              "Exits 0 if the turn is free, and otherwise 1.",
-          .flags = WithLeaseFlags({{"--holder", "NODE", "Clear it only if this node holds it"}},
-                                  kDefaultLease),
+              "Exits 1 if it did nothing, and another node holds the turn.",
+          .flags =
+              WithLeaseFlags({{"--holder", "NODE", "Go on without this node only"}}, kDefaultLease),
           .run = ClearTurn};
 }
 

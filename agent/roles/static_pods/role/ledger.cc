@@ -16,9 +16,11 @@ Manifest DecodeManifest(const Json& json) {
 Ledger DecodeLedger(const Json& json) {
   Ledger ledger{.base = DecodeManifest(json.at("base")),
                 .written = DecodeManifest(json.at("written")),
-                .removals = json.at("removals").get<manifests::Removals>()};
+                .removals = json.at("removals").get<manifests::Removals>(),
+                .inconclusive = JsonText(json, {"inconclusive"})};
   if (const Json& trial = JsonAt(json, {"trial"}); !trial.is_null()) {
     ledger.trial = {.restoring = trial.at("restoring").get<bool>(),
+                    .began_ill = JsonAt(trial, {"beganIll"}) == true,
                     .digest = trial.at("digest").get<std::string>(),
                     .previous = DecodeManifest(trial.at("previous")),
                     .replaced = DecodeManifest(trial.at("replaced")),
@@ -41,7 +43,9 @@ std::string Ledger::Encode() const {
                      {"previous", EncodeManifest(trial->previous)},
                      {"replaced", EncodeManifest(trial->replaced)},
                      {"listeners", trial->listeners}};
+    if (trial->began_ill) json["trial"]["beganIll"] = true;
   }
+  if (!inconclusive.empty()) json["inconclusive"] = inconclusive;
   if (failure) json["failure"] = halt::ToJson(*failure);
   return DumpJson(json, 1) + "\n";
 }

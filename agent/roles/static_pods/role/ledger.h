@@ -17,10 +17,11 @@ using Manifest = std::optional<std::string>;
 // A write whose outcome is not known yet.
 struct Trial {
   bool restoring = false;
-  std::string digest;   // Of what is being tried.
-  Manifest previous;    // From before the first write: the way back.
-  Manifest replaced;    // From before the latest write, to tell whether a crash came first.
-  Listeners listeners;  // From before the latest write.
+  bool began_ill = false;  // The node failed a probe before the latest write.
+  std::string digest;      // Of what is being tried.
+  Manifest previous;       // From before the first write: the way back.
+  Manifest replaced;       // From before the latest write, to tell whether a crash came first.
+  Listeners listeners;     // From before the latest write.
 };
 
 // What must survive a crash for one component. It is stored before each write of the manifest.
@@ -30,6 +31,8 @@ struct Ledger {
   manifests::Removals removals;
   std::optional<Trial> trial;
   std::optional<halt::Halt> failure;  // Until the Lease has it.
+  std::string
+      inconclusive;  // The digest of a trial that began ill and failed, until the node is well.
 
   std::string Encode() const;
   static Result<Ledger> Decode(std::string_view text);

@@ -19,6 +19,16 @@ std::vector<std::string> ReadComponents(const Reader& list) {
   return components;
 }
 
+std::vector<std::string> ReadAllowUnverified(const Reader& list,
+                                             const std::vector<std::string>& components) {
+  std::vector<std::string> names;
+  for (const Reader& item : list.Items()) {
+    names.push_back(ReadChecked(item, CheckDnsLabel));
+    if (std::ranges::count(components, names.back()) == 0) item.Fail("is not among the components");
+  }
+  return names;
+}
+
 Timing ReadTiming(const Reader& verify) {
   verify.Only({"timeout", "for", "interval", "probeTimeout"});
   const Timing usual;
@@ -35,9 +45,13 @@ std::filesystem::path AbsolutePath(const Reader& reader, const PlanContext& cont
 
 }  // namespace
 
+bool Options::AllowsUnverified(const std::string& component) const {
+  return std::ranges::count(allow_unverified, component) > 0;
+}
+
 Options ReadOptions(const Reader& section, const PlanContext& context) {
   section.Only({"directory", "components", "filesDirectory", "patchDirectory", "lease", "verify",
-                "retryInterval", "maxFileBytes", "haltsKept"});
+                "allowUnverified", "retryInterval", "maxFileBytes", "haltsKept"});
   section["lease"].Only({"name", "namespace"});
   const Options usual;
   Options options{
@@ -52,6 +66,7 @@ Options ReadOptions(const Reader& section, const PlanContext& context) {
       .max_file_bytes = section["maxFileBytes"].Size(usual.max_file_bytes),
       .halts_kept = section["haltsKept"].Size(usual.halts_kept),
       .limits = context.limits};
+  options.allow_unverified = ReadAllowUnverified(section["allowUnverified"], options.components);
   if (!section.present()) section.Fail("needs directory and components");
   if (!context.has_state_dir) section.Fail("needs stateDir, where the way back is kept");
   if (section["lease"].present() && !context.has_kubernetes) {

@@ -32,10 +32,13 @@ struct Options {
   std::string lease_name;
   std::string lease_namespace;  // If empty, the agent's.
   Timing verify;
+  std::vector<std::string> allow_unverified;  // Components that may change with no probe.
   Duration retry_interval = std::chrono::seconds(5);
   size_t max_file_bytes = manifests::kDefaultFileBytes;
   size_t halts_kept = halt::kDefaultKept;
   Limits limits;
+
+  bool AllowsUnverified(const std::string& component) const;
 };
 
 Options ReadOptions(const Reader& section, const PlanContext& context);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <optional>
 #include <sstream>
 #include <utility>
 
@@ -43,32 +44,98 @@ bool Receives(std::string_view local, const Probe& probe) {
          (any_address || wanted.empty() || address.ends_with(wanted));
 }
 
-}  // namespace
+// Empty if it cannot be known here: without a host the kubelet uses the pod's address.
+std::string ProbeHost(const Json& handler, const Json& pod) {
+  const std::string host = JsonText(handler, {"host"});
+  if (host.empty() && JsonAt(pod, {"spec", "hostNetwork"}) != true) return "";
+  if (host.empty() || host == "0.0.0.0") return "127.0.0.1";
+  return host == "::" ? "::1" : host;
+}
 
-std::vector<Probe> ProbesOf(const Json& pod, std::string_view component) {
-  const Json& container = manifests::MainContainer(pod, component);
+void AddRequest(const Json& get, Probe& probe) {
+  const std::string path = JsonText(get, {"path"});
+  probe.url = fmt::format(
+      "{}://{}:{}{}{}", JsonText(get, {"scheme"}) == "HTTPS" ? "https" : "http",
+      probe.host.find(':') == std::string::npos ? UrlEncode(probe.host) : "[" + probe.host + "]",
+      probe.port, path.starts_with('/') ? "" : "/", path);
+  for (const Json& header : JsonAt(get, {"httpHeaders"})) {
+    probe.headers.emplace_back(JsonText(header, {"name"}), JsonText(header, {"value"}));
+  }
+}
+
+std::optional<Probe> ReadProbe(const char* name, const Json& container, const Json& pod) {
+  const bool http = JsonAt(container, {name, "httpGet"}).is_object();
+  const Json& handler = JsonAt(container, {name, http ? "httpGet" : "tcpSocket"});
+  if (!handler.is_object()) return std::nullopt;
+  Probe probe{.name = name,
+              .kind = http ? Probe::Kind::kHttp : Probe::Kind::kTcp,
+              .host = ProbeHost(handler, pod),
+              .port = PortNumber(JsonAt(handler, {"port"}), container)};
+  if (probe.host.empty()) return std::nullopt;
+  if (http) {
+    AddRequest(handler, probe);
+    return probe;
+  }
+  if (probe.host == "localhost") probe.host = "127.0.0.1";
+  return KernelAddress(probe.host).empty() ? std::nullopt : std::optional(probe);
+}
+
+const Json& SameNamed(const Json& container, const Json& pod, const char* list) {
+  static const Json kNone;
+  for (const Json& other : JsonAt(pod, {"spec", list})) {
+    if (JsonAt(other, {"name"}) == JsonAt(container, {"name"})) return other;
+  }
+  return kNone;
+}
+
+std::vector<Probe> ContainerProbes(const Json& container, const char* list, const Json& pod,
+                                   const Json& previous) {
   std::vector<Probe> probes;
   for (const char* name : manifests::kProbeNames) {
-    const Json& get = JsonAt(container, {name, "httpGet"});
-    if (!get.is_object()) continue;
-    Probe probe{name, JsonText(get, {"host"}), PortNumber(JsonAt(get, {"port"}), container)};
-    // Without a host the kubelet uses the pod's address, which only it knows.
-    if (probe.host.empty() && JsonAt(pod, {"spec", "hostNetwork"}) != true) continue;
-    if (probe.host.empty() || probe.host == "0.0.0.0") probe.host = "127.0.0.1";
-    if (probe.host == "::") probe.host = "::1";
-    const std::string path = JsonText(get, {"path"});
-    probe.url = fmt::format(
-        "{}://{}:{}{}{}", JsonText(get, {"scheme"}) == "HTTPS" ? "https" : "http",
-        probe.host.find(':') == std::string::npos ? UrlEncode(probe.host) : "[" + probe.host + "]",
-        probe.port, path.starts_with('/') ? "" : "/", path);
-    for (const Json& header : JsonAt(get, {"httpHeaders"})) {
-      probe.headers.emplace_back(JsonText(header, {"name"}), JsonText(header, {"value"}));
-    }
-    if (std::ranges::find(probes, probe.url, &Probe::url) == probes.end()) {
-      probes.push_back(std::move(probe));
+    if (std::optional<Probe> probe = ReadProbe(name, container, pod)) probes.push_back(*probe);
+  }
+  if (!probes.empty() || previous.is_null()) return probes;
+  return ContainerProbes(SameNamed(container, previous, list), list, previous, Json());
+}
+
+bool SameContainer(const Json& a, const Json& b) {
+  const auto alone = [](const Json& container) {
+    Json pod;
+    pod["spec"]["containers"].push_back(container);
+    return pod;
+  };
+  return !b.is_null() && manifests::SameMeaning(alone(a), alone(b));
+}
+
+}  // namespace
+
+std::vector<Probe> ProbesOf(const Json& pod, const Json& previous) {
+  std::vector<Probe> probes;
+  const auto add = [&](const Probe& probe) {
+    const auto repeats = [&](const Probe& other) {
+      return other.host == probe.host && other.port == probe.port && other.url == probe.url;
+    };
+    if (std::ranges::none_of(probes, repeats)) probes.push_back(probe);
+  };
+  for (const char* list : {"containers", "initContainers"}) {
+    for (const Json& container : JsonAt(pod, {"spec", list})) {
+      std::ranges::for_each(ContainerProbes(container, list, pod, previous), add);
     }
   }
   return probes;
+}
+
+bool CanVerify(const Json& pod, const Json& previous, std::string_view component) {
+  const auto probed = [&](const Json& container) {
+    return !ContainerProbes(container, "containers", pod, previous).empty();
+  };
+  bool any_differs = false;
+  for (const Json& container : JsonAt(pod, {"spec", "containers"})) {
+    if (SameContainer(container, SameNamed(container, previous, "containers"))) continue;
+    if (!probed(container)) return false;
+    any_differs = true;
+  }
+  return any_differs || probed(manifests::MainContainer(pod, component));
 }
 
 Listeners FindListeners(const std::vector<Probe>& probes) {

@@ -30,27 +30,34 @@ Slot::Slot(std::string component, const Options& options, const std::filesystem:
       state_folder_(state_folder),
       file_(options.directory / (component_ + ".yaml")) {}
 
-Outlook Slot::Look(const Goal* goal) {
-  Outlook outlook{.component = component_, .digest = goal != nullptr ? goal->Digest() : ""};
-  if (const Result<void> sound = Reconcile(); !sound.ok()) {
-    outlook.problems.push_back(sound.error());
-  } else {
-    ReportRivals(outlook);
-    if (goal != nullptr) Compare(*goal, outlook);
-  }
-  outlook.differs = outlook.differs && outlook.problems.empty();
-  outlook.exists = ledger_.written.has_value();
-  outlook.failure = ledger_.failure;
-  if (const std::optional<Trial>& trial = ledger_.trial) {
-    outlook.pending = {serial_, trial->restoring, {TrialProbes(ledger_.written, trial->previous)}};
-    if (!trial->restoring) outlook.pending->expected.replaced = trial->listeners;
-  }
-  return outlook;
+void Slot::Settle(const Goal* goal) {
+  Result<void> done = Reconcile();
+  if (done.ok() && goal != nullptr) done = Follow(*goal);
+  fault_ = done.ok() ? std::nullopt : std::optional(done.error());
 }
 
-Result<void> Slot::Begin(const Goal& goal) {
-  const Outlook outlook = Look(&goal);
-  if (!outlook.differs) return {};
+ComponentStatus Slot::Look(const Goal* goal) const {
+  ComponentStatus status{.component = component_, .digest = goal != nullptr ? goal->Digest() : ""};
+  if (fault_) {
+    status.problems.push_back(*fault_);
+  } else {
+    ReportRivals(status);
+    if (goal != nullptr) Compare(*goal, status);
+  }
+  status.differs = status.differs && status.problems.empty();
+  status.exists = ledger_.written.has_value();
+  status.failure = ledger_.failure;
+  status.inconclusive = ledger_.inconclusive;
+  const std::optional<Trial>& trial = ledger_.trial;
+  status.probes = TrialProbes(ledger_.written, trial ? trial->previous : std::nullopt);
+  if (trial) status.pending = {serial_, trial->restoring, trial->began_ill, trial->listeners};
+  return status;
+}
+
+Result<void> Slot::Begin(const Goal& goal, bool ill) {
+  Settle(&goal);
+  const ComponentStatus status = Look(&goal);
+  if (!status.differs) return {};
   const Draft draft = MakeDraft(goal);
   const Manifest previous = ledger_.trial ? ledger_.trial->previous : ledger_.written;
   if (Result<void> done = WriteMountedFiles(draft.rendered); !done.ok()) return done;
@@ -58,7 +65,8 @@ Result<void> Slot::Begin(const Goal& goal) {
     return done;
   }
   const Ledger before = ledger_;
-  ledger_.trial = {.digest = outlook.digest,
+  ledger_.trial = {.began_ill = ill,
+                   .digest = status.digest,
                    .previous = previous,
                    .replaced = ledger_.written,
                    .listeners = FindListeners(TrialProbes(draft.text, previous))};
@@ -83,18 +91,28 @@ Result<void> Slot::Confirm(uint64_t serial) {
   return {};
 }
 
-Result<void> Slot::Fail(uint64_t serial, halt::Halt failure) {
+Result<void> Slot::Fail(uint64_t serial, std::optional<halt::Halt> failure) {
   // A manifest that is missing or broken is one more reason to restore; a new base ends the trial.
   [[maybe_unused]] const Result<void> sound = Reconcile();
   if (serial != serial_ || !ledger_.trial) return {};
-  failure.digest = ledger_.trial->digest;
-  ledger_.failure = std::move(failure);
+  if (failure && ledger_.trial->began_ill) {
+    ledger_.inconclusive = ledger_.trial->digest;
+  } else if (failure) {
+    failure->digest = ledger_.trial->digest;
+    ledger_.failure = std::move(failure);
+  }
   return Restore();
 }
 
 Result<void> Slot::ForgetFailure() {
   if (!ledger_.failure) return {};
   ledger_.failure.reset();
+  return Save();
+}
+
+Result<void> Slot::ForgetInconclusive() {
+  if (ledger_.inconclusive.empty()) return {};
+  ledger_.inconclusive.clear();
   return Save();
 }
 
@@ -199,40 +217,58 @@ Slot::Draft Slot::MakeDraft(const Goal& goal) const {
   return draft;
 }
 
-void Slot::Compare(const Goal& goal, Outlook& outlook) {
+// Does for `goal` what needs no turn.
+Result<void> Slot::Follow(const Goal& goal) {
   const Draft draft = MakeDraft(goal);
-  Findings findings = draft.rendered.findings;
-  if (!draft.text && findings.errors.empty() &&
-      goal.recipe.Fingerprint() != manifests::Recipe().Fingerprint()) {
-    findings.warnings.push_back({"there is no manifest to change, and no StaticPod of this name"});
-  }
-  if (goal.secret) {
-    findings.warnings.clear();
-    if (!findings.errors.empty()) findings.errors = {{"gives no valid pod; the entry is secret"}};
-  }
-  outlook.notes.insert(outlook.notes.end(), findings.warnings.begin(), findings.warnings.end());
-  for (const Error& error : findings.errors) outlook.problems.push_back(error.In(file_.native()));
-  outlook.refused = !findings.errors.empty();
-  if (outlook.refused) return;
+  if (!draft.rendered.findings.errors.empty()) return {};
   if (draft.text) ledger_.removals = draft.rendered.removals;
   Result<void> done;
   if (Same(draft.text, ledger_.written)) {
     done = WriteMountedFiles(draft.rendered);
   } else if (ledger_.trial && Same(draft.text, ledger_.trial->previous)) {
     done = Restore();  // The edit was taken back.
-  } else {
-    outlook.differs = true;
   }
-  if (done.ok()) done = Save();
-  if (!done.ok()) outlook.problems.push_back(done.error());
+  return done.ok() ? Save() : done;
 }
 
-void Slot::ReportRivals(Outlook& outlook) const {
+void Slot::Compare(const Goal& goal, ComponentStatus& status) const {
+  const Draft draft = MakeDraft(goal);
+  Findings findings = draft.rendered.findings;
+  if (!draft.text && findings.errors.empty() &&
+      goal.recipe.Fingerprint() != manifests::Recipe().Fingerprint()) {
+    status.lacks_base = true;
+    findings.warnings.push_back({"there is no manifest to change, and no StaticPod of this name"});
+  }
+  if (goal.secret) {
+    findings.warnings.clear();
+    if (!findings.errors.empty()) findings.errors = {{"gives no valid pod; the entry is secret"}};
+  }
+  status.notes.insert(status.notes.end(), findings.warnings.begin(), findings.warnings.end());
+  for (const Error& error : findings.errors) status.problems.push_back(error.In(file_.native()));
+  status.refused = !findings.errors.empty();
+  if (status.refused) return;
+  status.differs = !Same(draft.text, ledger_.written);
+  if (!draft.text) return;
+  const Manifest& previous = ledger_.trial ? ledger_.trial->previous : ledger_.written;
+  if (CanVerify(draft.rendered.pod, Parsed(previous).value_or(Json()), component_)) return;
+  if (goal.allow_unverified) {
+    status.notes.push_back({"has a container with no probe, so its changes are not verified"});
+  } else if (status.differs) {
+    status.refused = true;
+    status.problems.push_back(
+        Error{"the change cannot be verified: each container that it touches needs an httpGet or "
+              "tcpSocket probe that this node can reach. Add one, or list the component under "
+              "staticPods.allowUnverified"}
+            .In(file_.native()));
+  }
+}
+
+void Slot::ReportRivals(ComponentStatus& status) const {
   const std::optional<Json> pod = Parsed(ledger_.written);
   if (!pod) return;
   for (const std::filesystem::path& rival : FindRivals(file_, *pod, options_.limits)) {
     const bool wins = rival > file_;
-    (wins ? outlook.problems : outlook.notes)
+    (wins ? status.problems : status.notes)
         .push_back(Error{fmt::format("holds the same pod as {}{}; move it out of this folder",
                                      file_.filename().native(),
                                      wins ? ", and the kubelet prefers it" : "")}
@@ -254,12 +290,9 @@ bool Slot::Same(const Manifest& a, const Manifest& b) const {
   return first && second && manifests::SameMeaning(*first, *second);
 }
 
-// A change that takes the probes away is still judged by them.
 std::vector<Probe> Slot::TrialProbes(const Manifest& next, const Manifest& previous) const {
   const std::optional<Json> pod = Parsed(next);
-  if (!pod) return {};
-  std::vector<Probe> probes = ProbesOf(*pod, component_);
-  return probes.empty() ? TrialProbes(previous, std::nullopt) : probes;
+  return pod ? ProbesOf(*pod, Parsed(previous).value_or(Json())) : std::vector<Probe>();
 }
 
 std::filesystem::path Slot::StateFile(std::string_view suffix) const {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "agent/roles/static_pods/manifests/recipe.h"
-#include "agent/roles/static_pods/role/health_watch.h"
+#include "agent/roles/static_pods/role/component_status.h"
 #include "agent/roles/static_pods/role/ledger.h"
 #include "agent/roles/static_pods/role/options.h"
 
@@ -17,48 +17,35 @@ struct Goal {
   manifests::Recipe recipe;
   std::string salt;
   bool secret = false;
+  bool allow_unverified = false;
 
   // Names it in the Lease. It does not cover the base, so it is the same on every node.
   std::string Digest() const;
 };
 
-// How one component stands.
-struct Outlook {
-  struct Pending {
-    uint64_t serial = 0;  // New with each write.
-    bool restoring = false;
-    Expectation expected;
-  };
-
-  std::string component;
-  std::string digest;  // Of the goal; empty if there is none yet.
-  bool exists = false;
-  bool differs = false;  // Begin() would write.
-  bool refused = false;  // The goal gives no valid pod on this base.
-  std::optional<Pending> pending;
-  std::optional<halt::Halt> failure;
-  Errors problems;  // With any, `differs` is false.
-  Errors notes;
-};
-
 // One component's manifest and its ledger. The ledger is stored first and the manifest is replaced
-// by one rename, so after a crash anywhere the next Look() can tell how far a change came. Every
+// by one rename, so after a crash anywhere the next Settle() can tell how far a change came. Every
 // call blocks; one thread at a time.
 class Slot {
  public:
   Slot(std::string component, const Options& options, const std::filesystem::path& state_folder);
 
-  // Reads the manifest. Finishes or undoes a write that was cut short, and adopts what someone else
-  // wrote as the new base. `goal` is null until there is a configuration.
-  Outlook Look(const Goal* goal);
+  // Reads the manifest. Finishes or undoes a write that was cut short, adopts what someone else
+  // wrote as the new base, and ends a trial whose edit was taken back. `goal` is null until there
+  // is a configuration.
+  void Settle(const Goal* goal);
+  // How the last Settle() left things, and what went wrong in it. Writes nothing.
+  ComponentStatus Look(const Goal* goal) const;
 
   // Writes what `goal` gives, if that differs. During a trial, the way back stays what it was.
-  Result<void> Begin(const Goal& goal);
+  Result<void> Begin(const Goal& goal, bool ill);
   // These two end the write that `serial` names, and do nothing if there has been another.
   Result<void> Confirm(uint64_t serial);
-  // Puts the previous manifest back. The digest of `failure` is filled in.
-  Result<void> Fail(uint64_t serial, halt::Halt failure);
+  // Puts the previous manifest back. The digest of `failure` is filled in. If the trial began ill,
+  // it is recorded as inconclusive instead.
+  Result<void> Fail(uint64_t serial, std::optional<halt::Halt> failure);
   Result<void> ForgetFailure();
+  Result<void> ForgetInconclusive();
 
  private:
   // The manifest that a goal gives.
@@ -74,8 +61,9 @@ class Slot {
   Result<void> Restore();
   Result<void> Write();
   Draft MakeDraft(const Goal& goal) const;
-  void Compare(const Goal& goal, Outlook& outlook);
-  void ReportRivals(Outlook& outlook) const;
+  Result<void> Follow(const Goal& goal);
+  void Compare(const Goal& goal, ComponentStatus& status) const;
+  void ReportRivals(ComponentStatus& status) const;
   std::optional<Json> Parsed(const Manifest& text) const;
   bool Same(const Manifest& a, const Manifest& b) const;
   std::vector<Probe> TrialProbes(const Manifest& next, const Manifest& previous) const;
@@ -86,6 +74,7 @@ class Slot {
   std::filesystem::path state_folder_;
   std::filesystem::path file_;
   bool loaded_ = false;
+  std::optional<Error> fault_;  // Of the last Settle().
   Ledger ledger_;
   std::string stored_;  // The ledger as it is on the disk.
   uint64_t serial_ = 1;

@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <string>
 
-#include "agent/roles/static_pods/role/turn.h"
 #include "base/core/files.h"
+#include "base/core/json.h"
 #include "tests/unit/support/files.h"
 
 namespace hotconf::staticpods {
@@ -21,6 +21,11 @@ std::string PodText(const std::string& image) {
          image + "}]}}\n";
 }
 
+ComponentStatus Survey(Slot& slot, const Goal* goal) {
+  slot.Settle(goal);
+  return slot.Look(goal);
+}
+
 class SlotTest : public ::testing::Test {
  protected:
   Slot Open() const { return {"c", {.directory = file_.parent_path()}, dir_.path() / "state"}; }
@@ -28,56 +33,68 @@ class SlotTest : public ::testing::Test {
 
   test::TempDir dir_;
   std::filesystem::path file_ = dir_.Write("manifests/c.yaml", PodText("old"));
-  Goal goal_{.recipe = {.overlay = {.args = {{"v", {"2"}}}}}};
+  Goal goal_{.recipe = {.overlay = {.args = {{"v", {"2"}}}}}, .allow_unverified = true};
   Slot slot_ = Open();
 };
 
 TEST_F(SlotTest, AFailureRestoresTheBytesAndSurvivesARestart) {
-  ASSERT_TRUE(slot_.Begin(goal_).ok());
+  ASSERT_TRUE(slot_.Begin(goal_, false).ok());
   EXPECT_THAT(OnDisk(), HasSubstr("--v=2"));
-  ASSERT_TRUE(slot_.Fail(slot_.Look(&goal_).pending.value().serial, {.reason = "why"}).ok());
+  ASSERT_TRUE(
+      slot_.Fail(Survey(slot_, &goal_).pending.value().serial, halt::Halt{.reason = "why"}).ok());
   EXPECT_EQ(OnDisk(), PodText("old"));
-  const Outlook outlook = Open().Look(&goal_);
-  EXPECT_TRUE(outlook.pending.value().restoring);
-  EXPECT_EQ(outlook.failure.value().digest, goal_.Digest());
+  Slot reopened = Open();
+  const ComponentStatus status = Survey(reopened, &goal_);
+  EXPECT_TRUE(status.pending.value().restoring);
+  EXPECT_EQ(status.failure.value().digest, goal_.Digest());
+}
+
+TEST_F(SlotTest, AFailureOnAnIllNodeBlamesNothingEvenAfterARestart) {
+  ASSERT_TRUE(slot_.Begin(goal_, true).ok());
+  Slot reopened = Open();
+  ASSERT_TRUE(reopened.Fail(Survey(reopened, &goal_).pending.value().serial, halt::Halt()).ok());
+  EXPECT_EQ(OnDisk(), PodText("old"));
+  const ComponentStatus status = Survey(reopened, &goal_);
+  EXPECT_FALSE(status.failure);
+  EXPECT_EQ(status.inconclusive, goal_.Digest());
 }
 
 TEST_F(SlotTest, AnUpgradeDuringATrialIsNotRolledBack) {
-  ASSERT_TRUE(slot_.Begin(goal_).ok());
-  const uint64_t serial = slot_.Look(&goal_).pending.value().serial;
+  ASSERT_TRUE(slot_.Begin(goal_, false).ok());
+  const uint64_t serial = Survey(slot_, &goal_).pending.value().serial;
   dir_.Write("manifests/c.yaml", PodText("new"));
-  ASSERT_TRUE(slot_.Fail(serial, {}).ok());
+  ASSERT_TRUE(slot_.Fail(serial, halt::Halt()).ok());
   EXPECT_EQ(OnDisk(), PodText("new"));
-  EXPECT_FALSE(slot_.Look(&goal_).failure);
-  ASSERT_TRUE(slot_.Begin(goal_).ok());
+  EXPECT_FALSE(Survey(slot_, &goal_).failure);
+  ASSERT_TRUE(slot_.Begin(goal_, false).ok());
   EXPECT_THAT(OnDisk(), HasSubstr("image: new"));
 }
 
 TEST_F(SlotTest, AnEditThatIsTakenBackIsRestoredWithoutBlame) {
-  ASSERT_TRUE(slot_.Begin(goal_).ok());
+  ASSERT_TRUE(slot_.Begin(goal_, false).ok());
   const Goal nothing;
-  const Outlook outlook = slot_.Look(&nothing);
+  const ComponentStatus status = Survey(slot_, &nothing);
   EXPECT_EQ(OnDisk(), PodText("old"));
-  EXPECT_TRUE(outlook.pending.value().restoring);
-  EXPECT_FALSE(outlook.failure);
+  EXPECT_TRUE(status.pending.value().restoring);
+  EXPECT_FALSE(status.failure);
 }
 
 TEST_F(SlotTest, AManifestThatIsEmptyOrMovedAwayIsLeftAlone) {
-  ASSERT_TRUE(slot_.Look(&goal_).differs);
+  ASSERT_TRUE(Survey(slot_, &goal_).differs);
   dir_.Write("manifests/c.yaml", "");
-  ASSERT_TRUE(slot_.Begin(goal_).ok());
+  ASSERT_TRUE(slot_.Begin(goal_, false).ok());
   EXPECT_EQ(OnDisk(), "");
   std::filesystem::remove(file_);
-  ASSERT_TRUE(slot_.Begin(goal_).ok());
+  ASSERT_TRUE(slot_.Begin(goal_, false).ok());
   EXPECT_FALSE(std::filesystem::exists(file_));
-  EXPECT_THAT(ToString(slot_.Look(&goal_).problems), HasSubstr("has gone"));
+  EXPECT_THAT(ToString(Survey(slot_, &goal_).problems), HasSubstr("has gone"));
 }
 
 TEST_F(SlotTest, ADamagedLedgerStopsChanges) {
   dir_.Write("state/c.json", R"({"version": 1, "base": 5})");
-  ASSERT_TRUE(slot_.Begin(goal_).ok());
+  ASSERT_TRUE(slot_.Begin(goal_, false).ok());
   EXPECT_EQ(OnDisk(), PodText("old"));
-  EXPECT_THAT(ToString(slot_.Look(&goal_).problems), HasSubstr("is damaged"));
+  EXPECT_THAT(ToString(Survey(slot_, &goal_).problems), HasSubstr("is damaged"));
 }
 
 TEST(Ledger, Version1IsReadable) {
@@ -90,26 +107,13 @@ TEST(Ledger, Version1IsReadable) {
   EXPECT_EQ(Json::parse(ledger->Encode()), sample);
 }
 
-TEST(Claim, TakesAFreeTurnAndPassesOnItsFailure) {
-  kube::Lease lease;
-  const Claim second{.node = "b", .changes = {{"c", "1"}}};
-  EXPECT_TRUE((Claim{.node = "a", .changes = {{"c", "1"}}}.ApplyTo(lease, {})));
-  EXPECT_FALSE(second.ApplyTo(lease, WallNow()));
-  EXPECT_FALSE((Claim{.node = "a", .busy = true}.ApplyTo(lease, {})));
-  EXPECT_TRUE((Claim{.node = "a", .failures = {{"c", "1"}}}.ApplyTo(lease, {})));
-  EXPECT_EQ(lease.holder, "");
-  EXPECT_FALSE(second.ApplyTo(lease, {}));
-  EXPECT_TRUE((Claim{.node = "b", .changes = {{"c", "2"}}}.ApplyTo(lease, {})));
-  EXPECT_EQ(lease.holder, "b");
-}
-
 TEST(Probes, AreResolvedAsTheKubeletDoes) {
   const Json pod = R"({"spec": {"hostNetwork": true, "containers": [{
       "ports": [{"name": "p", "containerPort": 7}],
       "livenessProbe": {"httpGet": {"port": "p", "path": "/livez", "scheme": "HTTPS"}},
       "readinessProbe": {"httpGet": {"host": "::", "port": 8, "path": "readyz"}},
       "startupProbe": {"httpGet": {"port": 7, "path": "/livez", "scheme": "HTTPS"}}}]}})"_json;
-  const std::vector<Probe> probes = ProbesOf(pod, "c");
+  const std::vector<Probe> probes = ProbesOf(pod, Json());
   ASSERT_EQ(probes.size(), 2U);
   EXPECT_EQ(probes[0].url, "https://127.0.0.1:7/livez");
   EXPECT_EQ(probes[1].url, "http://[::1]:8/readyz");

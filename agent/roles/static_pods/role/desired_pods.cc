@@ -1,4 +1,4 @@
-#include "agent/roles/static_pods/role/wishes.h"
+#include "agent/roles/static_pods/role/desired_pods.h"
 
 #include <algorithm>
 #include <iterator>
@@ -16,12 +16,12 @@ namespace {
 constexpr std::string_view kClusterKey = "ClusterConfiguration";
 constexpr std::string_view kOwnKey = "static-pods.yaml";
 
-void Report(const Value& value, const Findings& inside, Wishes& wishes, Findings& findings) {
+void Report(const Value& value, const Findings& inside, DesiredPods& desired, Findings& findings) {
   ReportInEntry(value, inside.errors, findings.errors);
   ReportInEntry(value, inside.warnings, findings.warnings);
   if (!value.secret) return;
-  wishes.secret = true;
-  if (value.entry) wishes.salt += value.entry->origin->uid;
+  desired.secret = true;
+  if (value.entry) desired.salt += value.entry->origin->uid;
 }
 
 void Judge(const std::string& component, const manifests::Recipe& recipe,
@@ -42,10 +42,10 @@ void Judge(const std::string& component, const manifests::Recipe& recipe,
   }
 }
 
-std::shared_ptr<const Compiled> CompileWishes(const Snapshot& draft,
-                                              const std::optional<Options>& options,
-                                              const Limits& limits, Findings& findings) {
-  auto wishes = std::make_shared<Wishes>();
+std::shared_ptr<const Compiled> CompileDesiredPods(const Snapshot& draft,
+                                                   const std::optional<Options>& options,
+                                                   const Limits& limits, Findings& findings) {
+  auto desired = std::make_shared<DesiredPods>();
   manifests::Overlays overlays;
   if (const Value* value = draft.FindControl(kClusterKey)) {
     Findings inside;
@@ -53,23 +53,23 @@ std::shared_ptr<const Compiled> CompileWishes(const Snapshot& draft,
     for (const auto& [component, overlay] : overlays) {
       if (inside.errors.empty()) Judge(component, {.overlay = overlay}, options, limits, inside);
     }
-    Report(*value, inside, *wishes, findings);
+    Report(*value, inside, *desired, findings);
     if (!inside.errors.empty()) overlays.clear();
   }
   if (const Value* value = draft.FindControl(kOwnKey)) {
     Findings inside;
     const size_t max_bytes = options ? options->max_file_bytes : manifests::kDefaultFileBytes;
-    wishes->recipes = manifests::ReadOwnDocuments(value->text(), limits, max_bytes, inside.errors);
-    for (auto& [component, recipe] : wishes->recipes) {
+    desired->recipes = manifests::ReadOwnDocuments(value->text(), limits, max_bytes, inside.errors);
+    for (auto& [component, recipe] : desired->recipes) {
       if (overlays.contains(component)) recipe.overlay = overlays.at(component);
       if (inside.errors.empty()) Judge(component, recipe, options, limits, inside);
     }
-    Report(*value, inside, *wishes, findings);
+    Report(*value, inside, *desired, findings);
   }
   for (auto& [component, overlay] : overlays) {
-    wishes->recipes[component].overlay = std::move(overlay);
+    desired->recipes[component].overlay = std::move(overlay);
   }
-  return wishes;
+  return desired;
 }
 
 }  // namespace
@@ -79,7 +79,7 @@ Compiler MakeCompiler(std::optional<Options> options) {
           .keys = {std::string(kClusterKey), std::string(kOwnKey)},
           .compile = [kept = std::move(options)](const Snapshot& draft, const Limits& limits,
                                                  Findings& findings) {
-            return CompileWishes(draft, kept, limits, findings);
+            return CompileDesiredPods(draft, kept, limits, findings);
           }};
 }
 

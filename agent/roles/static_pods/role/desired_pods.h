@@ -12,7 +12,7 @@
 namespace hotconf::staticpods {
 
 // What the entries `ClusterConfiguration` and `static-pods.yaml` ask for.
-struct Wishes : Compiled {
+struct DesiredPods : Compiled {
   manifests::Recipes recipes;
   bool secret = false;  // Then nothing derived from them may be shown.
   // The UID of the Secret that holds them: equal on every node, and known only to who may read it.
