@@ -23,20 +23,23 @@ Result<void> CheckRecords(const kube::Lease& lease) {
 }
 
 bool LeaseMemory::IsOwedTo(const kube::Lease& lease, const std::string& node) const {
-  if (uid.empty() || uid == lease.uid) return false;
+  const bool wiped =
+      !roll.members.empty() && !lease.annotations.contains(std::string(kRollAnnotation));
+  if (uid.empty() || (uid == lease.uid && !wiped)) return false;
   const Result<Roll> found = ReadRoll(lease);
   return !found.ok() || !HasWritten(node, *found, lease);
 }
 
 void LeaseMemory::RestoreInto(kube::Lease& lease, size_t halts_kept) const {
   for (const halt::Halt& known : halts) halt::AddHalt(lease, known, halts_kept);
-  Roll merged = *ReadRoll(lease);
+  const Roll found = *ReadRoll(lease);
+  Roll merged = found;
   for (const auto& [name, known] : roll.members) {
     Member& member = merged.members.try_emplace(name, known).first->second;
     // Of two accounts at second hand, the worse one stands.
-    if (member.well() && !known.well() && !HasWritten(name, merged, lease)) member = known;
+    if (member.well() && !known.well() && !HasWritten(name, found, lease)) member = known;
   }
-  if (!holder.empty() && !HasWritten(holder, merged, lease) && !merged.members[holder].excused) {
+  if (!holder.empty() && !HasWritten(holder, found, lease) && !merged.members[holder].excused) {
     if (lease.holder.empty()) lease.holder = holder;
     if (lease.holder != holder) merged.members[holder].busy = true;
   }

@@ -18,7 +18,7 @@ struct LeaseMemory {
   halt::Halts halts;
   Roll roll;  // Without the call and its answers.
 
-  // Whether `lease` is another one, to which `node` has not yet added what it knows.
+  // Whether `lease` is another one or was wiped, and `node` has not yet added what it knows.
   bool IsOwedTo(const kube::Lease& lease, const std::string& node) const;
   // Adds the halts; and the turn and the state of each node that has not written to `lease` itself.
   // The records in `lease` must be readable.

@@ -60,6 +60,9 @@ Progress StaticPodsRole::progress() const {
   if (surveyed_input_ != input_ || patch_rereads_ > 0 || snapshot_ != host_.store.Current()) {
     return {Progress::State::kWaiting, "the static pods are being compared with the configuration"};
   }
+  if (lease_ && !state_.shared->lease && LeaseProblems().empty()) {
+    return {Progress::State::kWaiting, "the Lease of the static pods has not been read yet"};
+  }
   if (!patch_findings_.errors.empty()) {
     return {Progress::State::kFailed,
             "the patch folder is refused: " + ToString(patch_findings_.errors)};

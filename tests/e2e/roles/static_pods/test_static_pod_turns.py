@@ -68,11 +68,14 @@ class Fleet:
         annotations = (self.lease() or {}).get("metadata", {}).get("annotations", {})
         return json.loads(annotations.get("hotconf/halts", "{}")).get("halts", [])
 
-    def lose_lease(self, replace=False):
-        lease = self.lease()
+    def lose_lease(self, how="deleted"):
+        if how == "wiped":
+            blank = {"metadata": {"annotations": None}, "spec": {"holderIdentity": None}}
+            self.plane.patch(self.path, blank)
+            return
         self.plane.call("DELETE", self.path)
-        if replace:
-            empty = {"metadata": {"name": lease["metadata"]["name"]}}
+        if how == "replaced":
+            empty = {"metadata": {"name": "hotconf-static-pods"}}
             self.plane.request("POST", self.leases, empty)  # An agent may have been quicker.
 
     def command(self, name, *flags, code=0):
@@ -126,7 +129,7 @@ def make_fleet(tmp_path, plane, namespace, start_agent):
         yield make
 
 
-@pytest.mark.parametrize("loss", ["deleted", "replaced", "holder dead", "all restarted"])
+@pytest.mark.parametrize("loss", ["deleted", "replaced", "wiped", "holder dead", "all restarted"])
 def test_a_lease_lost_in_a_turn_takes_no_second_node_down(make_fleet, loss):
     fleet = make_fleet(PATIENT)
     fleet.edit(bad=1)
@@ -137,7 +140,7 @@ def test_a_lease_lost_in_a_turn_takes_no_second_node_down(make_fleet, loss):
     if loss == "all restarted":
         for member in others:
             member.agent.stop()
-    fleet.lose_lease(replace=loss == "replaced")
+    fleet.lose_lease(loss)
     if loss == "all restarted":
         for member in others:
             member.agent.start()
@@ -227,8 +230,8 @@ def test_an_ill_node_blames_nothing_and_keeps_the_others_from_starting(make_flee
     fleet.edit(v=2)
     wait_state(ill.agent, "restoring")
     ill.restart_with(PATIENT)
-    assert "was ill before" in component(ill.agent)["problems"][0]
     assert (fleet.halts(), [member.writes() for member in others]) == ([], [0, 0])
+    assert "was ill before" in component(ill.agent)["problems"][0]
     ill.ill = False
     fleet.wait_everywhere("--v=2")
     assert fleet.halts() == []

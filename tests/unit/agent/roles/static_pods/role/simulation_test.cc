@@ -53,6 +53,7 @@ class Cluster {
     if (OneIn(15)) Edit(OneIn(2) ? "bad" : "good");
     if (OneIn(10)) lease_ = {};
     if (OneIn(30)) lease_ = {.version = "1", .uid = Fresh("uid")};
+    if (OneIn(30)) lease_ = {.version = lease_.version, .uid = lease_.uid};
     if (OneIn(20)) Crash(node);
     // An illness that begins in the middle of a turn cannot be told from a bad change.
     const auto has_turn = [](const ModelNode& one) {
