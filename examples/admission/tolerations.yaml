@@ -9,3 +9,8 @@ whitelist:
   # Added to every pod by the API server.
   - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute}
   - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute}
+  # Added to every pod of a DaemonSet; the last only with hostNetwork.
+  - {key: node.kubernetes.io/disk-pressure, operator: Exists, effect: NoSchedule}
+  - {key: node.kubernetes.io/pid-pressure, operator: Exists, effect: NoSchedule}
+  - {key: node.kubernetes.io/unschedulable, operator: Exists, effect: NoSchedule}
+  - {key: node.kubernetes.io/network-unavailable, operator: Exists, effect: NoSchedule}

@@ -91,10 +91,20 @@ void WarnOfUncoveredAdditions(const Reader& list, const Tolerations& whitelist) 
   };
   check(MemoryPressure(), "hotconf gives to pods that ask for CPU or memory");
   constexpr int64_t kApiServerDefaultSeconds = 300;
+  constexpr std::string_view kOfDaemonSets = "the DaemonSet controller gives to its pods";
   for (const char* key : {"node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"}) {
-    check({.key = key, .op = "Exists", .effect = "NoExecute", .seconds = kApiServerDefaultSeconds},
-          "the API server gives to pods by default");
+    const Toleration for_ever{.key = key, .op = "Exists", .effect = "NoExecute"};
+    Toleration for_a_time = for_ever;
+    for_a_time.seconds = kApiServerDefaultSeconds;
+    check(for_a_time, "the API server gives to pods by default");
+    check(for_ever, kOfDaemonSets);
   }
+  for (const char* key : {"node.kubernetes.io/disk-pressure", "node.kubernetes.io/pid-pressure",
+                          "node.kubernetes.io/unschedulable"}) {
+    check({.key = key, .op = "Exists", .effect = "NoSchedule"}, kOfDaemonSets);
+  }
+  check({.key = "node.kubernetes.io/network-unavailable", .op = "Exists", .effect = "NoSchedule"},
+        "the DaemonSet controller gives to its pods with hostNetwork");
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
 """A throwaway etcd, kube-apiserver and kube-scheduler on loopback.
 
-There is no controller manager and no kubelet. The ServiceAccount and TaintNodesByCondition
-admission plugins are off, so that pods can be created and made-up nodes take them. A deleted
-namespace stays Terminating. Webhooks need https://127.0.0.1 URLs, never a service reference.
+There is no kubelet, and a controller runs only when a test starts it. The ServiceAccount and
+TaintNodesByCondition admission plugins are off, so that pods can be created and made-up nodes take
+them. A deleted namespace stays Terminating. Webhooks need https://127.0.0.1 URLs, never a service
+reference.
 """
 
 import json
@@ -125,6 +126,11 @@ class ControlPlane:
 
     def stop_scheduler(self) -> None:
         self.stop("kube-scheduler", kill=True)
+
+    def start_controllers(self, *names: str) -> None:
+        """Runs only these, until `stop("kube-controller-manager")`. Returns before they work."""
+        flags = [f"--kubeconfig={self.kubeconfig}", f"--controllers={','.join(names)}"]
+        self._start("kube-controller-manager", [*flags, "--secure-port=0", "--leader-elect=false"], lambda: True)
 
     def pid(self, name: str) -> int:
         """Of the running "etcd", "kube-apiserver" or "kube-scheduler"."""

@@ -5,6 +5,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import yaml
 
 from harness import ROOT, Client, free_address, hotconf, replace_file, wait_for
 from support.admission import (
@@ -158,3 +159,34 @@ def test_the_example_registrations_work_and_lock_nobody_out(
     assert dry_run(plane, pod(tenant))[0] == 500
     assert dry_run(plane, pod(namespace))[0] == 201
     plane.config_map(namespace, "settings", {"mended": "yes"})
+
+
+@pytest.mark.needs("kube-controller-manager")
+def test_the_documented_whitelist_admits_a_daemon_sets_pods(
+    start_agent, settings, address, plane, namespace, tmp_path, request
+):
+    blocks = (ROOT / "docs/admission.md").read_text().split("```")
+    documented = next(block for block in blocks if "whitelist:" in block).removeprefix("yaml")
+    assert yaml.safe_load(documented) == yaml.safe_load((tmp_path / "conf/tolerations.yaml").read_text())
+    assert hotconf("check", tmp_path / "conf").stderr == ""
+    settings["admission"] = {"listen": address, "tls": plane.ca.listener_tls()}
+    start_agent({**settings, "kubernetes": plane.settings(namespace)})
+    tenant = plane.namespace(labels=register(plane, address, home=namespace))
+    wait_for(lambda: GENERAL in dry_run(plane, pod(tenant))[1]["spec"]["tolerations"])
+
+    labels = {"test": tenant}
+    plane.node(tenant, labels)
+    plane.start_controllers("daemonset")
+    request.addfinalizer(lambda: plane.stop("kube-controller-manager", kill=True))
+    template = {"metadata": {"labels": labels}, "spec": pod(hostNetwork=True, nodeSelector=labels)["spec"]}
+    spec = {"selector": {"matchLabels": labels}, "template": template}
+    plane.create({**pod(tenant), "apiVersion": "apps/v1", "kind": "DaemonSet", "spec": spec})
+    (made,) = wait_for(lambda: plane.get(f"/api/v1/namespaces/{tenant}/pods")["items"], "the DaemonSet's pod")
+    plane.stop("kube-controller-manager", kill=True)
+    plane.delete(f"/api/v1/namespaces/{tenant}/pods/{made['metadata']['name']}")
+
+    added = [toleration for toleration in made["spec"]["tolerations"] if toleration != GENERAL]
+    for left_out in added:
+        rest = [toleration for toleration in added if toleration != left_out]
+        replace_file(tmp_path / "conf/tolerations.yaml", configuration(whitelist=rest))
+        assert left_out["key"] in hotconf("check", tmp_path / "conf").stderr

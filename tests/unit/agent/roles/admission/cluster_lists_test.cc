@@ -75,11 +75,15 @@ TEST(ClusterLists, WarnOfAWhitelistThatRefusesWhatIsAddedToOrdinaryPods) {
   const std::string no_execute = "{operator: Exists, effect: NoExecute, tolerationSeconds: ";
   const std::pair<std::string, std::vector<std::string>> cases[] = {
       {"", {}},
-      {"{key: a}", {"memory-pressure", "not-ready", "unreachable"}},
-      {no_execute + "300}", {"memory-pressure"}},
-      {no_schedule + ", " + no_execute + "300}", {}},
-      {no_schedule + ", " + no_execute + "299}", {"not-ready", "unreachable"}},
-      {no_schedule + ", {key: node.kubernetes.io/not-ready, operator: Exists}", {"unreachable"}},
+      {"{operator: Exists, effect: NoExecute}",
+       {"memory-pressure", "disk-pressure", "pid-pressure", "unschedulable",
+        "network-unavailable"}},
+      {no_schedule + ", {operator: Exists, effect: NoExecute}", {}},
+      {no_schedule + ", " + no_execute + "300}", {"DaemonSet", "DaemonSet"}},
+      {no_schedule + ", " + no_execute + "299}",
+       {"not-ready", "DaemonSet", "unreachable", "DaemonSet"}},
+      {no_schedule + ", {key: node.kubernetes.io/not-ready, operator: Exists}",
+       {"unreachable", "unreachable"}},
   };
   for (const auto& [items, lacking] : cases) {
     SCOPED_TRACE(items);
