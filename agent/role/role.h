@@ -147,6 +147,7 @@ struct PlanContext {
     std::string place;            // Where it reads from, without credentials.
     bool isolate = false;
     bool allow_empty = false;
+    size_t waves = 0;  // Of its rollout.
   };
 
   std::filesystem::path base;  // Where relative paths start.

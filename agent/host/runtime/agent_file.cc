@@ -64,7 +64,8 @@ PlanContext ContextOf(const AgentFile& file, const std::filesystem::path& base,
                       .has_state_dir = !file.state_dir.empty()};
   for (const SourceSpec& source : file.engine.sources) {
     context.sources.push_back({source.name(), source.local() != nullptr ? source.local()->path : "",
-                               source.Describe(), source.isolate, source.allow_empty});
+                               source.Describe(), source.isolate, source.allow_empty,
+                               source.rollout ? source.rollout->waves.size() : 0});
   }
   return context;
 }

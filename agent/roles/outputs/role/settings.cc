@@ -212,6 +212,7 @@ void Relate(Settings& settings, const PlanContext& context) {
   for (const PlanContext::SourceSummary& source : context.sources) {
     if (!selection.sources.empty() && std::ranges::count(selection.sources, source.name) == 0)
       continue;
+    settings.taken.insert(source.name);
     content.Add(source.place);
     if (!source.allow_empty) settings.guarded.insert(source.name);
     if (source.isolate) settings.isolated.insert(source.name);
@@ -226,6 +227,21 @@ void Relate(Settings& settings, const PlanContext& context) {
       brief(content)};
   settings.folder->verifies = settings.verify.has_value();
   settings.folder->may_undo = settings.verify || settings.check;
+}
+
+void RefuseRolloutAheadOfWaves(const Reader& from, const PlanContext& context,
+                               const Settings& settings) {
+  if (!settings.restart ||
+      !std::holds_alternative<action::RolloutAction>(settings.restart->action.what))
+    return;
+  for (const PlanContext::SourceSummary& source : context.sources) {
+    if (source.waves < 2 || !settings.taken.contains(source.name)) continue;
+    from["restart"]["rollout"].Fail(fmt::format(
+        "would replace every pod of the workload as soon as the first wave takes a change of the "
+        "source {}, which has {} waves; restart only this node's program with `restart: {{exec: "
+        "...}}`, leave that source out of the output's `sources`, or remove the source's `rollout`",
+        Quote(source.name), source.waves));
+  }
 }
 
 Settings ReadOne(const Reader& from, const PlanContext& context, size_t index) {
@@ -244,6 +260,7 @@ Settings ReadOne(const Reader& from, const PlanContext& context, size_t index) {
   if (settings.name.empty()) from["name"].Fail("must not be empty");
   settings.stop_timeout = from["stopTimeout"].Time(settings.stop_timeout);
   Relate(settings, context);
+  RefuseRolloutAheadOfWaves(from, context, settings);
   return settings;
 }
 
@@ -262,7 +279,7 @@ void Separate(Settings& earlier, Settings& later, const Reader& from) {
 }  // namespace
 
 bool Settings::RunsAs(const Settings& other) const {
-  return name == other.name && as_written == other.as_written &&
+  return name == other.name && as_written == other.as_written && taken == other.taken &&
          read_directly == other.read_directly && guarded == other.guarded &&
          (!folder || folder->writer == other.folder.value().writer);
 }

@@ -61,6 +61,7 @@ struct Settings {
   std::optional<action::VerifyOptions> verify;
   delivery::Pace pace;
   Duration stop_timeout = std::chrono::seconds(2);  // For calls in flight at shutdown.
+  std::set<std::string> taken;                      // The sources that it may take entries from.
   std::set<std::string> isolated;                   // The sources with `onInvalid: isolate`.
   std::set<std::string> guarded;  // Those that it takes, and that may not be emptied.
   // Without a folder: the local sources that it takes, whose files its program is taken to read.
