@@ -6,6 +6,7 @@
 #include "agent/cli/commands/setup_flags.h"
 #include "agent/cli/commands/show.h"
 #include "agent/cli/gather/gather.h"
+#include "agent/engine/reload/node_views.h"
 #include "agent/host/admin/reports.h"
 #include "base/core/json.h"
 #include "base/core/text.h"
@@ -20,7 +21,8 @@ constexpr const char* kCheckDetails = R"(Examples:
 
 This is the verdict that the agent itself would give, with every error. With PATHs, the entries
 of all roles are checked too. Without --objects, configMap and secret sources are read from the
-cluster. With --objects, --against names the manifests as they were before.
+cluster. With --objects, --against names the manifests as they were before. Without
+--node-labels, what each kind of node would have under the sources' `when` is judged too.
 
 Exits 0 if valid, 1 if not, and 3 if valid but a change from --against needs a restart.)";
 
@@ -28,6 +30,7 @@ struct CheckResult {
   SnapshotPtr snapshot;  // Null with errors.
   Findings findings;
   std::vector<SourceContent> contents;
+  std::vector<Hold> holds;  // On any node.
 };
 
 RulesPtr RulesToCheckBy(const AgentFile& file, const Arguments& arguments,
@@ -57,18 +60,60 @@ void WarnOfFlattenedRoleEntries(const AgentFile& file, const Rules& rules, Error
   }
 }
 
-CheckResult JudgeOnce(const AgentFile& file, const RulesPtr& rules,
-                      const std::vector<std::string>& manifests, const Snapshot* running) {
-  CheckResult result;
-  Errors& errors = result.findings.errors;
-  result.contents = Gather(file, rules, manifests, errors);
+// `errors` are those of reading the contents.
+CheckResult JudgeContents(const RulesPtr& rules, std::vector<SourceContent> contents,
+                          const Snapshot* running, Errors errors = {}) {
+  CheckResult result{.contents = std::move(contents)};
+  for (SourceContent& content : result.contents) content.last_good.reset();
   Verdict verdict = Judge(rules, result.contents, running);
   // An agent would go on without an isolated object, but a pipeline should stop at it.
   errors.insert(errors.end(), verdict.errors.begin(), verdict.errors.end());
   errors.insert(errors.end(), verdict.isolated.begin(), verdict.isolated.end());
   result.findings.warnings = std::move(verdict.warnings);
-  if (errors.empty()) result.snapshot = verdict.snapshot;
+  if (errors.empty()) {
+    result.snapshot = verdict.snapshot;
+    result.holds = verdict.snapshot->holds;
+  }
+  result.findings.errors = std::move(errors);
   return result;
+}
+
+CheckResult JudgeOnce(const AgentFile& file, const RulesPtr& rules,
+                      const std::vector<std::string>& manifests, const Snapshot* running) {
+  Errors errors;
+  std::vector<SourceContent> contents = Gather(file, rules, manifests, errors);
+  return JudgeContents(rules, std::move(contents), running, std::move(errors));
+}
+
+void Rehearse(const AgentFile& file, CheckResult& result) {
+  if (!result.snapshot) return;
+  for (const auto& [section, plan] : file.roles) {
+    for (const Error& error : plan->Rehearse(result.snapshot)) {
+      result.findings.errors.push_back(error.In(section));
+    }
+  }
+}
+
+// Adds to `result` what is so only on nodes where `when` leaves sources out.
+void JudgeOtherNodes(const AgentFile& file, const RulesPtr& rules, const Arguments& arguments,
+                     const CheckResult& running, CheckResult& result) {
+  const bool compare = arguments.Has("--against") && arguments.Has("--objects");
+  Errors said = result.findings.errors;
+  for (const NodeView& view : PartialViews(result.contents)) {
+    const SnapshotPtr before =
+        compare ? JudgeContents(rules, view.Of(running.contents), nullptr).snapshot : nullptr;
+    CheckResult there = JudgeContents(rules, view.Of(result.contents), before.get());
+    if (!there.snapshot) result.snapshot = nullptr;
+    if (arguments.Has("--exec") && result.snapshot) Rehearse(file, there);
+    for (const Error& error : there.findings.errors) {
+      if (HasLike(said, error)) continue;
+      said.push_back(error);
+      result.findings.errors.push_back(view.Locate(error));
+    }
+    for (const Hold& hold : there.holds) {
+      if (std::ranges::count(result.holds, hold.key, &Hold::key) == 0) result.holds.push_back(hold);
+    }
+  }
 }
 
 CheckResult JudgeRunning(AgentFile file, const RulesPtr& rules, const Arguments& arguments) {
@@ -118,12 +163,8 @@ CheckResult Examine(const Arguments& arguments, const std::optional<Labels>& nod
   }
   result = JudgeOnce(file, rules, arguments.All("--objects"), running.snapshot.get());
   WarnOfFlattenedRoleEntries(file, *rules, result.findings.warnings);
-  if (!result.snapshot || !arguments.Has("--exec")) return result;
-  for (const auto& [section, plan] : file.roles) {
-    for (const Error& error : plan->Rehearse(result.snapshot)) {
-      result.findings.errors.push_back(error.In(section));
-    }
-  }
+  if (arguments.Has("--exec")) Rehearse(file, result);
+  if (!node) JudgeOtherNodes(file, rules, arguments, running, result);
   return result;
 }
 
@@ -139,12 +180,13 @@ ExitCode Check(const Arguments& arguments, const std::vector<Feature>& features)
   if (!node.ok()) return Fail(node.error(), ExitCode::kUsage);
   const CheckResult result = Examine(arguments, *node, features);
   const SnapshotPtr snapshot = result.snapshot ? result.snapshot : std::make_shared<Snapshot>();
-  Json report = {{"ok", result.findings.errors.empty()},
-                 {"values", admin::ValuesJson(*snapshot)},
-                 {"errors", ToJson(result.findings.errors)},
-                 {"warnings", ToJson(result.findings.warnings)},
-                 {"sources", Json::array()},
-                 {"pendingRestart", admin::HoldsJson(snapshot->holds)}};
+  Json report = {
+      {"ok", result.findings.errors.empty()},
+      {"values", admin::ValuesJson(*snapshot)},
+      {"errors", ToJson(result.findings.errors)},
+      {"warnings", ToJson(result.findings.warnings)},
+      {"sources", Json::array()},
+      {"pendingRestart", admin::HoldsJson(result.snapshot ? result.holds : snapshot->holds)}};
   if (result.snapshot) {
     report["digest"] = snapshot->digest;
     for (const SourceContent& content : result.contents) {

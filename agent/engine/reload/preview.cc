@@ -1,6 +1,9 @@
 #include "agent/engine/reload/preview.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "agent/engine/reload/node_views.h"
 
 namespace hotconf {
 namespace {
@@ -30,32 +33,15 @@ Errors AllFaults(const Verdict& verdict) {
   return faults;
 }
 
-// An edit elsewhere in a document moves a fault to another line, but does not make it new.
-bool HasLike(const Errors& errors, const Error& error) {
-  return std::ranges::any_of(errors, [&error](const Error& other) {
-    return other.source == error.source && other.key == error.key && other.message == error.message;
-  });
-}
-
 bool IsHeldAlready(const Hold& hold, const Verdict& before) {
   return before.ok() && std::ranges::any_of(before.snapshot->holds, [&hold](const Hold& other) {
            return other.key == hold.key && SameValue(other.wanted.get(), hold.wanted.get());
          });
 }
 
-}  // namespace
-
-bool IsWatched(const SourceContent& content, const Proposal& proposal,
-               const std::string& default_namespace) {
-  const ObjectId& id = proposal.object->id;
-  return content.spec->Selects(id, proposal.labels, default_namespace) ||
-         (content.objects &&
-          std::ranges::find(*content.objects, id, &SourceObject::id) != content.objects->end());
-}
-
-Preview PreviewProposal(const RulesPtr& rules, std::vector<SourceContent> contents,
-                        const Snapshot* running, const Proposal& proposal,
-                        const std::string& default_namespace) {
+Preview PreviewOnOneNode(const RulesPtr& rules, std::vector<SourceContent> contents,
+                         const Snapshot* running, const Proposal& proposal,
+                         const std::string& default_namespace) {
   if (running != nullptr && running->generation == 0) running = nullptr;
   Preview preview{.watched = std::ranges::any_of(contents, [&](const SourceContent& content) {
                     return IsWatched(content, proposal, default_namespace);
@@ -82,6 +68,61 @@ Preview PreviewProposal(const RulesPtr& rules, std::vector<SourceContent> conten
   if (!after.ok()) return preview;
   for (const Hold& hold : after.snapshot->holds) {
     if (!IsHeldAlready(hold, before)) preview.holds.push_back(hold);
+  }
+  return preview;
+}
+
+// Keeps what several nodes have in common from being said for each.
+class Repeats {
+ public:
+  void DropFrom(Preview& preview) {
+    // An error counts for more where all was well before, so there it is said again.
+    const bool sound = preview.complete && preview.was_valid;
+    if (sound) Drop(preview.introduced, introduced_into_sound_);
+    Errors introduced = preview.introduced;
+    Drop(sound ? introduced : preview.introduced, introduced_);
+    Drop(preview.remaining, remaining_);
+    Drop(preview.warnings, warnings_);
+  }
+
+ private:
+  static void Drop(Errors& errors, Errors& said) {
+    std::erase_if(errors, [&said](const Error& error) { return HasLike(said, error); });
+    said.insert(said.end(), errors.begin(), errors.end());
+  }
+
+  Errors introduced_into_sound_;
+  Errors introduced_;
+  Errors remaining_;
+  Errors warnings_;
+};
+
+}  // namespace
+
+bool IsWatched(const SourceContent& content, const Proposal& proposal,
+               const std::string& default_namespace) {
+  const ObjectId& id = proposal.object->id;
+  return content.spec->Selects(id, proposal.labels, default_namespace) ||
+         (content.objects &&
+          std::ranges::find(*content.objects, id, &SourceObject::id) != content.objects->end());
+}
+
+Preview PreviewProposal(const RulesPtr& rules, std::vector<SourceContent> contents,
+                        const Snapshot* running, const Proposal& proposal,
+                        const std::string& default_namespace) {
+  const std::vector<NodeView> views = PartialViews(contents);
+  for (SourceContent& content : contents) Parse(rules, content);
+  Preview preview = PreviewOnOneNode(rules, contents, running, proposal, default_namespace);
+  Repeats repeats;
+  repeats.DropFrom(preview);
+  for (const NodeView& view : views) {
+    Preview there =
+        PreviewOnOneNode(rules, view.Of(contents), nullptr, proposal, default_namespace);
+    repeats.DropFrom(there);
+    for (Errors* errors : {&there.introduced, &there.remaining, &there.warnings}) {
+      for (Error& error : *errors) error = view.Locate(error);
+    }
+    preview.elsewhere.push_back(std::move(there));
   }
   return preview;
 }

@@ -23,6 +23,8 @@ struct Preview {
   Errors remaining;        // Those that it has either way.
   Errors warnings;         // Those that come with the edit.
   std::vector<Hold> holds;  // The restart-only changes that come with it.
+  // The same for nodes on which `when` leaves sources out, with only what is not said before.
+  std::vector<Preview> elsewhere;
 };
 
 // Pure. Restart-only values are compared with `running`, or, if that is null or of generation 0,

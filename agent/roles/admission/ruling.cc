@@ -70,6 +70,7 @@ void AddPreview(const Preview& preview, const ObjectId& edited, Ruling& ruling) 
   for (const Error& error : preview.remaining) {
     AddOnce(ruling.warnings, DescribeStanding(error, edited));
   }
+  for (const Preview& other : preview.elsewhere) AddPreview(other, edited, ruling);
 }
 
 }  // namespace hotconf::guard
