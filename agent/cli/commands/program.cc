@@ -9,14 +9,17 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <span>
 
 #include "agent/cli/commands/commands.h"
+#include "agent/cli/commands/kubectl_plugin.h"
 #include "agent/cli/commands/manual.h"
 #include "agent/cli/dropin/dropin.h"
 #include "agent/cli/fleet/rollout_commands.h"
 #include "agent/host/version/build_info.h"
+#include "base/core/host.h"
 #include "base/core/text.h"
 
 namespace hotconf {
@@ -106,20 +109,21 @@ std::string UsageMistake(const CLI::App& program, const CLI::ParseError& error) 
                      Quote(Nearest(word, names)));
 }
 
-ExitCode ParseAndRun(int argc, char** argv, const std::vector<Command>& commands) {
-  CLI::App program(kProgramSummary, "hotconf");
+ExitCode ParseAndRun(const std::string& name, const std::vector<std::string>& words,
+                     const std::vector<Command>& commands) {
+  CLI::App program(kProgramSummary, name);
   program.require_subcommand(1);
   std::vector<const CLI::App*> parsers;
   parsers.reserve(commands.size());
   for (const Command& command : commands) parsers.push_back(AddCommand(program, command));
   program.footer(kProgramDetails);
   program.set_version_flag("--version", "hotconf " + BuildInfoLine());
-  if (argc == 1) {
+  if (words.size() <= 1) {
     fmt::print(stderr, "{}", program.help());
     return ExitCode::kUsage;
   }
   try {
-    program.parse(argc, argv);
+    program.parse(std::vector<std::string>(words.rbegin(), words.rend() - 1));  // Last first.
   } catch (const CLI::Success& asked) {
     program.exit(asked);
     return ExitCode::kOk;
@@ -154,7 +158,11 @@ ExitCode Dispatch(int argc, char** argv, const std::vector<Feature>& features) {
     const auto command = std::ranges::find(drop_ins, name, &Command::name);
     if (command != drop_ins.end()) return RunDropIn(*command, std::span(words).subspan(at + 1));
   }
-  return ParseAndRun(argc, argv, AllCommands(features));
+  const std::vector<Command> commands = AllCommands(features);
+  if (!IsKubectlPlugin(words)) return ParseAndRun("hotconf", words, commands);
+  // In a pod, kubectl too prefers that to the pod's own account. No other thread has started.
+  if (!EnvironmentVariable("KUBECONFIG").empty()) unsetenv("KUBERNETES_SERVICE_HOST");
+  return ParseAndRun("kubectl hotconf", WithClusterFlagsLast(words), commands);
 }
 
 // A full disk must not pass for a short answer. A reader that has left, as `head` does, is no
