@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/host/admin/version_metrics.h"
 #include "agent/host/version/build_info.h"
 
 namespace hotconf::admin {
@@ -82,6 +83,7 @@ void MeasureAgent(const Agent& agent, Metrics& metrics) {
   metrics.Gauge("hotconf_pinned", "Whether a rollback is in force.", engine.pin ? 1 : 0, {});
   MeasureReloads(engine, metrics);
   for (const SourceStatus& source : engine.sources) MeasureSource(source, metrics);
+  MeasureVersions(engine, *snapshot, metrics);
   agent.roles().ForEach([&metrics](const Role& role) { role.Measure(metrics); });
 }
 

@@ -29,6 +29,8 @@ class Catalog {
   bool CloseAs(const delivery::Version& version);
   // Null if its content is not at hand.
   const Item* Find(const delivery::Version& version) const;
+  // The last content that was seen to be acknowledged, or null.
+  const ContentPtr& acknowledged() const { return acknowledged_.content; }
   // Lets go of all that `delivery` no longer refers to.
   void KeepOnly(const delivery::Delivery& delivery, bool live_is_acknowledged);
 

@@ -127,6 +127,7 @@ void Output::Drain() {
     }
   } while (!events_.empty());
   catalog_.KeepOnly(delivery_, LiveIsAcknowledged(delivery_));
+  standings_.Update(FactsForStandings());
   work.wake ? timer_.Start(*work.wake - now, [this] { Drain(); }) : timer_.Stop();
   draining_ = false;
   changed_();
@@ -186,6 +187,28 @@ void Output::OnObstacle() {
   if (!folder_ || only_modes || !catalog_.CloseAs(wanted)) return;
   closed_ = true;
   events_.emplace_back(delivery::Disturbed{});
+}
+
+StandingFacts Output::FactsForStandings() const {
+  if (!delivery_.progress.offer) return {};
+  const auto content_of = [this](const delivery::Version& version) {
+    const Catalog::Item* item = catalog_.Find(version);
+    return item != nullptr ? item->content : nullptr;
+  };
+  const OutputStatus now = StatusOf(delivery_);
+  const delivery::Version& wanted = delivery_.progress.offer->wanted;
+  StandingFacts facts{.wanted = content_of(wanted),
+                      .in_place = catalog_.acknowledged(),
+                      .acknowledged = catalog_.acknowledged(),
+                      .rejected = Obstacle(delivery_).has_value(),
+                      .settled = ExitCodeOf(now.state).has_value()};
+  const std::optional<delivery::Version>& live = delivery_.record.live;
+  if (!live || !IsChecked(delivery_, *live) || RejectionOf(delivery_.record, live->id) != nullptr) {
+    return facts;
+  }
+  const bool lost = IsLive(delivery_.record, wanted) && !now.has_newest;
+  facts.in_place = lost ? nullptr : content_of(*live);
+  return facts;
 }
 
 void Output::Start(const delivery::Job& job) {

@@ -12,6 +12,7 @@
 #include "agent/roles/outputs/role/folder_writer.h"
 #include "agent/roles/outputs/role/program_link.h"
 #include "agent/roles/outputs/role/record_file.h"
+#include "agent/roles/outputs/role/standings.h"
 #include "base/core/lifetime.h"
 #include "base/loop/timer.h"
 
@@ -48,6 +49,7 @@ class Output {
   bool busy() const { return Busy(delivery_); }
   // Whether the newest value of `key` belongs in its files, and is not known to be there.
   bool Lacks(const std::string& key) const;
+  const Standings& standings() const { return standings_; }
   // Why its record is not in its folder.
   std::optional<Error> record_fault() const;
 
@@ -58,6 +60,7 @@ class Output {
   // Those that the newest content has, and the live files do not, with their values there.
   std::vector<OutputValue> ReleasedValues(const delivery::Version& wanted) const;
   void OnObstacle();
+  StandingFacts FactsForStandings() const;
   void Start(const delivery::Job& job);
   void Look(const FolderWriter::Done& done);
   delivery::Looked Load(const FolderWriter::Survey& survey);
@@ -80,6 +83,7 @@ class Output {
   Catalog catalog_;
   bool obstacle_met_ = false;  // That of the newest offer.
   bool closed_ = false;        // The live files are less open than their content says.
+  Standings standings_{settings_->taken};
   OutputStatus::Counts counts_;
   std::optional<FolderWriter> folder_;
   std::optional<RecordFile> own_record_;  // Without a state folder.

@@ -114,7 +114,10 @@ void OutputsRole::Describe(Json& status) const {
 }
 
 void OutputsRole::Measure(Metrics& metrics) const {
-  for (const auto& output : outputs_) MeasureOutput(output->status(), metrics);
+  for (const auto& output : outputs_) {
+    MeasureOutput(output->status(), metrics);
+    MeasureStandings(output->settings().name, output->standings(), metrics);
+  }
 }
 
 void OutputsRole::Stop(const std::function<void()>& done) {

@@ -88,6 +88,18 @@ Json DescribeOutput(const OutputStatus& status, const std::string& directory) {
   return json;
 }
 
+void MeasureStandings(const std::string& output, const Standings& standings, Metrics& metrics) {
+  const auto by_source = standings.BySource();
+  metrics.Gauge("hotconf_output_sources", "How many sources the output may take entries from.",
+                static_cast<double>(by_source.size()), {{"output", output}});
+  for (const auto& [source, standing] : by_source) {
+    metrics.Gauge(
+        "hotconf_output_source_info",
+        "Where the output stands with the content that a source has in force.", 1,
+        {{"output", output}, {"source", source}, {"state", std::string(NameOf(standing))}});
+  }
+}
+
 void MeasureOutput(const OutputStatus& status, Metrics& metrics) {
   const Metrics::Labels labels = {{"output", status.name}};
   metrics.Gauge("hotconf_output_written_generation",
