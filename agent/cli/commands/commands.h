@@ -15,7 +15,7 @@ Command CheckCommand(const std::vector<Feature>& features);
 std::vector<Command> InspectCommands();
 // reload, rollback, resume and release.
 std::vector<Command> SteerCommands();
-Command WaitCommand();
+Command WaitCommand(const std::vector<Feature>& features);
 Command VersionCommand();
 
 }  // namespace hotconf

@@ -44,7 +44,7 @@ std::vector<Command> AllCommands(const std::vector<Feature>& features) {
   };
   add(InspectCommands());
   add(SteerCommands());
-  add({WaitCommand()});
+  add({WaitCommand(features)});
   add(fleet::RolloutCommands(features));
   for (const Feature& feature : features) add(feature.commands);
   add(dropin::Commands(features));

@@ -14,13 +14,14 @@ constexpr const char* kWaitDetails = R"(Examples:
   hotconf wait --configmap app --resource-version "$version" --delivered
   hotconf wait --value server.grace=90s --timeout 10s
   hotconf wait --pods app=proxy --source app --digest "$digest" --delivered --min 99%
+  hotconf wait --pods app=proxy -c agent.yaml --source app    for what the source has now
   hotconf wait                 until the agent is ready
 
 Exits 0 once all that is named is in force. Exits 1 at once if that version is rejected, 3 if it
 is held for a restart, and 1 after --timeout. With --delivered it also exits 1 at once if an output
 has refused or undone it, and if nothing is named, the newest edit that hotconf has seen is meant.
 With --pods it asks the metrics listener of each pod in place of one agent, and exits 1 at once
-if the content is halted.)";
+if the content is halted, or too many pods have rejected, refused or undone it.)";
 
 Result<void> ReadAwaitedObject(const Arguments& arguments, WaitGoal& goal) {
   const bool secret = arguments.Has("--secret");
@@ -66,8 +67,8 @@ void WarnOfFleetFlags(const Arguments& arguments) {
   }
 }
 
-ExitCode Wait(const Arguments& arguments) {
-  if (arguments.Has("--pods")) return fleet::WaitForPods(arguments);
+ExitCode Wait(const Arguments& arguments, const std::vector<Feature>& features) {
+  if (arguments.Has("--pods")) return fleet::WaitForPods(arguments, features);
   WarnOfFleetFlags(arguments);
   const Result<WaitGoal> goal = ReadWaitGoal(arguments);
   if (!goal.ok()) return Fail(goal.error(), ExitCode::kUsage);
@@ -91,7 +92,7 @@ ExitCode Wait(const Arguments& arguments) {
 
 }  // namespace
 
-Command WaitCommand() {
+Command WaitCommand(const std::vector<Feature>& features) {
   Command command = {
       "wait",
       "Wait until a version, digest or value is in force",
@@ -110,7 +111,7 @@ Command WaitCommand() {
        {"--timeout", "DURATION", "How long to wait (default 1m, or 1h with --pods)"},
        AdminClient::AddressFlag(),
        OutputFlag()},
-      Wait};
+      [&features](const Arguments& arguments) { return Wait(arguments, features); }};
   for (Flag& flag : fleet::PodWaitFlags()) command.flags.push_back(std::move(flag));
   return command;
 }

@@ -100,6 +100,15 @@ WaitProgress TowardsDigest(const WaitGoal& goal, const Json& status) {
     const std::optional<WaitProgress> stopped = StoppedRollout(*named);
     if (stopped && JsonAt(*named, {"rollout", "digest"}) == goal.digest) return *stopped;
   }
+  // A paced source with secrets has only its rollout's digest.
+  const auto in_force = [](const Json& object) {
+    return object["state"] == "inForce" || object["state"] == "held";
+  };
+  if (JsonText(*holder, {"rollout", "digest"}) == goal.digest &&
+      JsonText(*holder, {"rollout", "state"}) == "current" &&
+      std::ranges::all_of((*holder)["objects"], in_force)) {
+    return Reached();
+  }
   const std::string digest = JsonText(*holder, {"digest"});
   return digest == goal.digest ? Reached() : NotYet("the digest in force is " + Quote(digest));
 }

@@ -1,89 +1,71 @@
 #include "agent/cli/fleet/pod_report.h"
 
 #include <algorithm>
-#include <map>
+#include <chrono>
+#include <optional>
 #include <vector>
 
-#include "base/core/text.h"
+#include "agent/cli/fleet/exposition.h"
+#include "agent/role/output_status.h"
+#include "agent/role/source_standing.h"
 #include "base/core/time.h"
-#include "base/document/scalars.h"
 
 namespace hotconf::fleet {
 namespace {
 
-struct Sample {
-  std::string_view name;
-  std::map<std::string, std::string, std::less<>> labels;
-  double value = 0;
+using State = PodReport::State;
 
-  std::string Label(std::string_view key) const {
-    const auto found = labels.find(key);
-    return found == labels.end() ? "" : found->second;
-  }
+// An output that may take entries from the source.
+struct OutputReport {
+  std::string name;
+  OutputState state = OutputState::kWaiting;
+  SourceStanding standing = SourceStanding::kLacking;
+
+  bool on_its_way() const { return !ExitCodeOf(state) && state != OutputState::kFailing; }
 };
 
-// Consumes a label's value, up to and with its closing quote.
-std::string TakeQuoted(std::string_view& rest) {
-  std::string text;
-  size_t at = 0;
-  for (; at < rest.size() && rest[at] != '"'; ++at) {
-    const bool escaped = rest[at] == '\\' && at + 1 < rest.size();
-    if (escaped) ++at;
-    text += escaped && rest[at] == 'n' ? '\n' : rest[at];
+std::vector<OutputReport> OutputsIn(const Exposition& metrics) {
+  std::vector<OutputReport> outputs;
+  for (const Sample& state : metrics.All("hotconf_output_state")) {
+    const std::string name = state.Label("output");
+    const Sample* standing = metrics.Find("hotconf_output_source_info", "output", name);
+    if (state.value == 0 || standing == nullptr) continue;
+    outputs.push_back(
+        {name, OutputStateNamed(state.Label("state")).value_or(OutputState::kWaiting),
+         SourceStandingNamed(standing->Label("state")).value_or(SourceStanding::kLacking)});
   }
-  rest.remove_prefix(std::min(at + 1, rest.size()));
-  return text;
+  return outputs;
 }
 
-Sample ParseSample(std::string_view line) {
-  Sample sample{line.substr(0, line.find_first_of("{ "))};
-  line.remove_prefix(sample.name.size());
-  while (line.starts_with('{') || line.starts_with(',')) {
-    const size_t equals = line.find("=\"");
-    if (equals == std::string_view::npos) break;
-    const std::string key(line.substr(1, equals - 1));
-    line.remove_prefix(equals + 2);
-    sample.labels[key] = TakeQuoted(line);
-  }
-  const Result<double> value = ParseFloat(Split(line, ' ').back());
-  sample.value = value.ok() ? *value : 0;
-  return sample;
+bool HasObjects(const Exposition& metrics, std::string_view state) {
+  return metrics.IsSet("hotconf_source_objects", "state", state);
 }
 
-class Exposition {
- public:
-  Exposition(std::string_view text, std::string_view source) {
-    for (const std::string_view line : Split(text, '\n')) {
-      if (!line.starts_with("hotconf_") || line.starts_with("hotconf_http_")) continue;
-      Sample sample = ParseSample(line);
-      if (!sample.labels.contains("source") || sample.Label("source") == source) {
-        samples_.push_back(std::move(sample));
-      }
-    }
-  }
+bool HasVersions(const Exposition& metrics, std::string_view label, const ContentGoal& goal) {
+  const Sample* versions = metrics.Find("hotconf_source_versions_info");
+  return versions != nullptr && goal.versions.contains(versions->Label(label));
+}
 
-  // The first of that name that satisfies `test`, or null.
-  template <typename Test>
-  const Sample* Find(std::string_view name, Test test) const {
-    const auto found = std::ranges::find_if(
-        samples_, [&](const Sample& sample) { return sample.name == name && test(sample); });
-    return found == samples_.end() ? nullptr : &*found;
-  }
-  const Sample* Find(std::string_view name) const {
-    return Find(name, [](const Sample&) { return true; });
-  }
-  bool HasObjects(std::string_view state) const {
-    return Find("hotconf_source_objects", [state](const Sample& sample) {
-             return sample.Label("state") == state && sample.value > 0;
-           }) != nullptr;
-  }
+// `rollout`, here and below, is null unless it is of the goal's content.
+bool IsInForce(const Exposition& metrics, const Sample& source, const Sample* rollout,
+               const ContentGoal& goal) {
+  if (metrics.IsSet("hotconf_pinned") || !metrics.IsSet("hotconf_generation")) return false;
+  if (!goal.digest.empty() && source.Label("digest") == goal.digest) return true;
+  if (rollout != nullptr)
+    return rollout->Label("state") == "current" && !HasObjects(metrics, "rejected");
+  return HasVersions(metrics, "in_force", goal);
+}
 
- private:
-  std::vector<Sample> samples_;
-};
+bool IsInvalidThere(const Exposition& metrics, const Sample* rollout, const ContentGoal& goal) {
+  const Sample* versions = metrics.Find("hotconf_source_versions_info");
+  const bool at_fault = versions != nullptr && !versions->Label("rejected").empty();
+  const bool judged = rollout != nullptr &&
+                      (rollout->Label("state") == "due" || rollout->Label("state") == "current");
+  return at_fault && (judged || HasVersions(metrics, "rejected", goal));
+}
 
 std::string WhyBehind(const Exposition& metrics, const Sample& source, const Sample* rollout) {
-  if (metrics.HasObjects("pinned")) return "is pinned by a rollback";
+  if (metrics.IsSet("hotconf_pinned")) return "is pinned by a rollback";
   if (rollout != nullptr && rollout->Label("state") == "blocked") {
     return "cannot read the Lease or its Node";
   }
@@ -92,36 +74,67 @@ std::string WhyBehind(const Exposition& metrics, const Sample& source, const Sam
     const WallTime time(std::chrono::seconds(static_cast<int64_t>(due->value)));
     return "waits for its wave, due at " + FormatTime(time, 0);
   }
-  if (metrics.HasObjects("rejected")) return "has rejected the source's content";
+  if (HasObjects(metrics, "rejected")) return "has rejected the source's newest content";
+  if (rollout != nullptr) return "has its rollout as " + rollout->Label("state");
   if (source.Label("state") != "current") return "has the source as " + source.Label("state");
-  if (source.Label("digest").empty()) return "has no digest for the source, which holds a secret";
-  return "has " + source.Label("digest");
+  if (!source.Label("digest").empty()) return "has " + source.Label("digest");
+  return "does not show that content; one with secrets is named by -c FILE, or by its rollout's "
+         "digest";
+}
+
+// Nothing if the output is not in the way.
+std::optional<std::string> WhyWaitFor(const OutputReport& output, bool delivered, bool held) {
+  if (output.standing == SourceStanding::kLacking)
+    return "does not have it in the output " + output.name;
+  if (output.standing == SourceStanding::kBlocked) {
+    return "does not have it in the output " + output.name + ", where an earlier change has failed";
+  }
+  // An output's own restart may yet end the hold.
+  if (output.standing == SourceStanding::kInPlace && (delivered || (held && output.on_its_way()))) {
+    return "has not delivered the output " + output.name;
+  }
+  return std::nullopt;
+}
+
+// Of a pod that has the content in force.
+PodReport ReportOfOutputs(const Exposition& metrics, bool delivered) {
+  if (metrics.All("hotconf_output_sources").size() !=
+      metrics.All("hotconf_output_delivered").size()) {
+    return {State::kBehind, "does not say what its outputs have; its hotconf is too old"};
+  }
+  const std::vector<OutputReport> outputs = OutputsIn(metrics);
+  const auto rejecting =
+      std::ranges::find(outputs, SourceStanding::kRejected, &OutputReport::standing);
+  if (rejecting != outputs.end()) {
+    const std::string what = rejecting->state == OutputState::kRefused  ? "has refused it"
+                             : rejecting->state == OutputState::kUndone ? "has undone it"
+                                                                        : "has seen it fail";
+    return {State::kRejected, what + " in the output " + rejecting->name};
+  }
+  const bool held = HasObjects(metrics, "held");
+  for (const OutputReport& output : outputs) {
+    if (const auto why = WhyWaitFor(output, delivered, held)) return {State::kBehind, *why};
+  }
+  if (held) return {State::kHeld, "needs a restart"};
+  return {State::kHasIt, "has it"};
 }
 
 }  // namespace
 
 PodReport ReadPodReport(std::string_view exposition, const ContentGoal& goal) {
-  using enum PodReport::State;
   const Exposition metrics(exposition, goal.source);
   const Sample* source = metrics.Find("hotconf_source_info");
-  if (source == nullptr) return {kBehind, "has no source named " + goal.source};
-  if (source->Label("state") == "excluded") return {kExcluded, "does not use the source"};
-  const Sample* rollout = metrics.Find("hotconf_rollout_info", [&goal](const Sample& sample) {
-    return sample.Label("digest") == goal.digest;
-  });
+  if (source == nullptr) return {State::kBehind, "has no source named " + goal.source};
+  if (source->Label("state") == "excluded") return {State::kExcluded, "does not use the source"};
+  const Sample* rollout =
+      goal.digest.empty() ? nullptr : metrics.Find("hotconf_rollout_info", "digest", goal.digest);
   if (rollout != nullptr && !rollout->Label("halted_by").empty()) {
-    return {kHalted, "halted by " + rollout->Label("halted_by")};
+    return {State::kHalted, "halted by " + rollout->Label("halted_by")};
   }
-  if (source->Label("digest") != goal.digest) {
-    return {kBehind, WhyBehind(metrics, *source, rollout)};
-  }
-  const Sample* undelivered = metrics.Find("hotconf_output_delivered",
-                                           [](const Sample& sample) { return sample.value == 0; });
-  if (goal.delivered && undelivered != nullptr) {
-    return {kBehind, "has not delivered the output " + undelivered->Label("output")};
-  }
-  if (metrics.HasObjects("held")) return {kHeld, "needs a restart"};
-  return {kHasIt, "has it"};
+  if (IsInForce(metrics, *source, rollout, goal)) return ReportOfOutputs(metrics, goal.delivered);
+  if (IsInvalidThere(metrics, rollout, goal))
+    return {State::kRejected, "has rejected it as invalid"};
+  return {State::kBehind, WhyBehind(metrics, *source, rollout)};
 }
 
 }  // namespace hotconf::fleet

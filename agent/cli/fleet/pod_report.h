@@ -1,6 +1,7 @@
 // What one agent's /metrics says of some content. Pure.
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -8,7 +9,8 @@ namespace hotconf::fleet {
 
 struct ContentGoal {
   std::string source;
-  std::string digest;
+  std::string digest;              // Of the content or its rollout. Empty if it has neither.
+  std::set<std::string> versions;  // Each VersionsDigest() that is known to have that content.
   bool delivered = false;
 };
 
@@ -16,9 +18,10 @@ struct PodReport {
   enum class State {
     kBehind,
     kHasIt,
-    kExcluded,  // By the source's `when`, so it does not count.
+    kExcluded,  // It does not count, as when the source's `when` leaves it out.
     kHeld,      // It has the content, but a part of that needs a restart.
     kHalted,
+    kRejected,  // By its verdict, or refused or undone by an output.
   };
 
   State state = State::kBehind;

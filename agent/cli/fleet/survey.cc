@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "base/core/text.h"
 
 namespace hotconf::fleet {
@@ -22,8 +24,8 @@ Survey::Pod Survey::Pod::Decode(kube::JsonView pod) {
               .node = std::string(pod["spec"]["nodeName"].Text()),
               .address = std::string(pod["status"]["podIP"].Text()),
               .port = kUsualPort,
-              .gone = phase == "Succeeded" || phase == "Failed" ||
-                      !pod["metadata"]["deletionTimestamp"].Text().empty()};
+              .finished = phase == "Succeeded" || phase == "Failed",
+              .terminating = !pod["metadata"]["deletionTimestamp"].Text().empty()};
   // A native sidecar is an init container. If the program has such a port too, the sidecar's wins.
   for (const char* list : {"containers", "initContainers"}) {
     for (const kube::JsonView& container : pod["spec"][list].Items()) {
@@ -35,10 +37,18 @@ Survey::Pod Survey::Pod::Decode(kube::JsonView pod) {
   return decoded;
 }
 
-Survey::Survey(kube::BlockingConnection& cluster, SurveyOptions options,
+PodReport Survey::Member::Standing() const {
+  using enum PodReport::State;
+  if (!terminating) return report;
+  if (report.state == kHasIt || report.state == kExcluded) return {kExcluded, "is terminating"};
+  return {kBehind, "is terminating, and " + report.reason};
+}
+
+Survey::Survey(kube::BlockingConnection& cluster, SurveyOptions options, const ContentGoal& goal,
                std::function<void()> on_round)
     : cluster_(cluster),
       options_(std::move(options)),
+      goal_(goal),
       on_round_(std::move(on_round)),
       next_round_(cluster.loop()),
       pods_(*cluster.client(),
@@ -49,17 +59,35 @@ Survey::Survey(kube::BlockingConnection& cluster, SurveyOptions options,
               if (!std::exchange(started_, true)) StartRound();
             }) {}
 
-void Survey::StartRound() {
+void Survey::Recount(std::function<void()> done) {
+  next_round_.Stop();
+  pods_.Refresh([this, then = std::move(done)] {
+    UpdateMembers();
+    ScheduleRound();
+    then();
+  });
+}
+
+void Survey::UpdateMembers() {
   std::map<std::string, Member> earlier = std::exchange(members_, {});
   const auto pods = pods_.view();
   for (const auto& [key, pod] : *pods) {
-    if (pod->gone) continue;
-    Member& member = members_[pod->uid] = {key.name, pod->node, earlier[pod->uid].report};
-    if (pod->address.empty()) {
-      member.report = {.reason = "has no address yet"};
-    } else if (member.report.state != PodReport::State::kHasIt) {
-      to_ask_.push_back(*pod);
-    }
+    if (pod->finished || (pod->terminating && pod->address.empty())) continue;
+    Member& member =
+        members_[pod->uid] = {key.name, pod->node, earlier[pod->uid].report, pod->terminating};
+    if (pod->address.empty()) member.report = {.reason = "has no address yet"};
+  }
+}
+
+void Survey::ScheduleRound() {
+  next_round_.Start(options_.interval, [this] { StartRound(); });
+}
+
+void Survey::StartRound() {
+  UpdateMembers();
+  const auto pods = pods_.view();
+  for (const auto& [key, pod] : *pods) {
+    if (members_.contains(pod->uid) && !pod->address.empty()) to_ask_.push_back(*pod);
   }
   AskMore();
 }
@@ -74,13 +102,14 @@ void Survey::AskMore() {
     asking_[pod.uid] = cluster_.http().Send(
         {.url = url, .timeout = std::chrono::seconds(5)},
         [this, uid = pod.uid](const Result<net::Response>& answer) {
-          members_[uid].report = ReportFrom(answer, options_.goal);
+          members_[uid].report = ReportFrom(answer, goal_);
           asking_.erase(std::string(uid));  // A copy, since this ends the call that holds it.
           AskMore();
         });
   }
   if (!asking_.empty()) return;
-  next_round_.Start(options_.interval, [this] { StartRound(); });
+  UpdateMembers();
+  ScheduleRound();
   on_round_();
 }
 

@@ -15,26 +15,33 @@ namespace hotconf::fleet {
 
 struct SurveyOptions {
   std::string selector;
-  ContentGoal goal;
   std::optional<uint16_t> port;  // Default: the container port named "metrics", else 9533.
   size_t parallel = 32;
   Duration interval = std::chrono::seconds(1);
 };
 
-// Watches a namespace's pods, and asks each one, round after round, until it has the content. Loop
-// thread only.
+// Watches a namespace's pods, and asks every one of them, round after round. Loop thread only.
 class Survey {
  public:
   struct Member {
     std::string name;
     std::string node;
     PodReport report;
+    bool terminating = false;
+
+    // A pod that is leaving counts only against the content, and only until it has left.
+    PodReport Standing() const;
   };
 
-  // `on_round` is called when every pod that was behind has been asked again.
-  Survey(kube::BlockingConnection& cluster, SurveyOptions options, std::function<void()> on_round);
+  // `goal` must outlive it. `on_round` is called when every pod has been asked again.
+  Survey(kube::BlockingConnection& cluster, SurveyOptions options, const ContentGoal& goal,
+         std::function<void()> on_round);
 
-  // The pods that are neither finished nor being deleted, by uid, as of the last round.
+  // For `on_round`: lists the pods again, and calls `done` before the next round begins. members()
+  // then has any pod that the watch had missed, as one that has not been asked.
+  void Recount(std::function<void()> done);
+
+  // The pods that may be running, by uid. Between rounds, each report is of the last round.
   const std::map<std::string, Member>& members() const { return members_; }
   const kube::SyncState& pod_list() const { return pods_.state(); }
 
@@ -44,7 +51,8 @@ class Survey {
     std::string node;
     std::string address;
     int64_t port = 0;
-    bool gone = false;
+    bool finished = false;
+    bool terminating = false;
 
     static Pod Decode(kube::JsonView pod);
     bool operator==(const Pod&) const = default;
@@ -52,9 +60,12 @@ class Survey {
 
   void StartRound();
   void AskMore();
+  void ScheduleRound();
+  void UpdateMembers();
 
   kube::BlockingConnection& cluster_;
   const SurveyOptions options_;
+  const ContentGoal& goal_;
   const std::function<void()> on_round_;
   std::map<std::string, Member> members_;
   std::deque<Pod> to_ask_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "agent/cli/fleet/present_content.h"
 #include "agent/cli/fleet/survey.h"
 #include "agent/engine/rollout/fleet_view.h"
 #include "agent/role/lease_flags.h"
@@ -37,11 +38,13 @@ Result<Quorum> ReadQuorum(std::string_view text) {
 }
 
 Result<SurveyOptions> ReadSurveyOptions(const Arguments& arguments) {
-  SurveyOptions options{
-      arguments.Text("--pods"),
-      {arguments.Text("--source"), arguments.Text("--digest"), arguments.Has("--delivered")}};
-  if (options.goal.source.empty() || !options.goal.digest.starts_with("sha256:")) {
-    return Error{"--pods needs --source, and that source's --digest from `hotconf check -o json`"};
+  SurveyOptions options{arguments.Text("--pods")};
+  const bool named = arguments.Has("--digest") ? arguments.Text("--digest").starts_with("sha256:")
+                                               : arguments.Has("--config");
+  if (arguments.Text("--source").empty() || !named) {
+    return Error{
+        "--pods needs --source, and either that source's --digest, sha256:..., or the agent file "
+        "with -c"};
   }
   for (const char* flag :
        {"--configmap", "--secret", "--resource-version", "--value", "--generation", "--admin"}) {
@@ -65,14 +68,14 @@ Result<SurveyOptions> ReadSurveyOptions(const Arguments& arguments) {
 class PodWait {
  public:
   PodWait(kube::BlockingConnection& cluster, const std::string& lease, const SurveyOptions& options,
-          Quorum quorum, bool show_progress)
+          const ContentGoal& goal, Quorum quorum, bool show_progress)
       : cluster_(cluster),
-        goal_(options.goal),
+        goal_(goal),
         quorum_(quorum),
         show_progress_(show_progress),
         lease_(*cluster.client(), cluster.client()->default_namespace(), lease,
-               [this] { Assess(); }),
-        survey_(cluster, options, [this] { Assess(); }) {}
+               [this] { PassesLease(); }),
+        survey_(cluster, options, goal, [this] { Assess(/*recounted=*/false); }) {}
 
   // Blocks.
   ExitCode Run(Duration timeout) {
@@ -90,9 +93,10 @@ class PodWait {
     Json stragglers = Json::array();
     std::vector<std::vector<std::string>> rows;
     for (const auto& [uid, pod] : survey_.members()) {
-      if (pod.report.state == State::kHasIt || pod.report.state == State::kExcluded) continue;
-      stragglers.push_back({{"pod", pod.name}, {"node", pod.node}, {"reason", pod.report.reason}});
-      rows.push_back({pod.name, pod.node, pod.report.reason});
+      const PodReport report = pod.Standing();
+      if (report.state == State::kHasIt || report.state == State::kExcluded) continue;
+      stragglers.push_back({{"pod", pod.name}, {"node", pod.node}, {"reason", report.reason}});
+      rows.push_back({pod.name, pod.node, report.reason});
     }
     if (json) {
       return PrintJson({{"ok", code_ == ExitCode::kOk},
@@ -117,7 +121,7 @@ class PodWait {
  private:
   size_t Count(State state) const {
     return std::ranges::count_if(survey_.members(), [state](const auto& member) {
-      return member.second.report.state == state;
+      return member.second.Standing().state == state;
     });
   }
   size_t total() const { return survey_.members().size() - Count(State::kExcluded); }
@@ -140,20 +144,36 @@ class PodWait {
     return std::nullopt;
   }
 
-  void Assess() {
-    if (code_) return;
-    if (survey_.pod_list().forbidden) {
-      return End(ExitCode::kFailed, survey_.pod_list().fault.value().message);
-    }
+  // Whether the content is known not to be halted, or the Lease cannot tell.
+  bool PassesLease() {
     const Result<kube::Lease> lease = lease_.current();
-    if (!lease.ok() && lease.error().code == ErrorCode::kNotFound) return;  // It is being read.
-    if (const auto halted = HaltNotice()) {
-      return End(ExitCode::kFailed, "the content is " + *halted);
+    if (!lease.ok() && lease.error().code == ErrorCode::kNotFound)
+      return false;  // It is being read.
+    const std::optional<std::string> halted = HaltNotice();
+    if (halted) End(ExitCode::kFailed, "the content is " + *halted);
+    return !halted;
+  }
+
+  // Only between rounds. `recounted` says that the pods have been listed since the last.
+  void Assess(bool recounted) {
+    if (code_) return;
+    const kube::SyncState& pod_list = survey_.pod_list();
+    if (pod_list.forbidden) return End(ExitCode::kFailed, pod_list.fault.value().message);
+    // A list that may be out of date may lack any number of pods.
+    if (!PassesLease() || pod_list.fault) return;
+    const size_t have = Count(State::kHasIt);
+    const size_t rejected = Count(State::kRejected);
+    if (rejected > 0 && !quorum_.MetBy(total() - rejected, total())) {
+      return End(ExitCode::kFailed, fmt::format("{} of {} pods have rejected, refused or undone it",
+                                                rejected, total()));
     }
-    if (quorum_.MetBy(Count(State::kHasIt), total())) return End(ExitCode::kOk, Progress());
-    if (quorum_.MetBy(Count(State::kHasIt) + Count(State::kHeld), total())) {
-      return End(ExitCode::kRestartNeeded, Progress() + ", and the rest need a restart");
-    }
+    if (!quorum_.MetBy(have + Count(State::kHeld), total())) return ShowProgress();
+    if (!recounted) return survey_.Recount([this] { Assess(/*recounted=*/true); });
+    if (quorum_.MetBy(have, total())) return End(ExitCode::kOk, Progress());
+    End(ExitCode::kRestartNeeded, Progress() + ", and the rest need a restart");
+  }
+
+  void ShowProgress() {
     if (show_progress_ && !survey_.members().empty() &&
         std::exchange(reason_, Progress()) != Progress()) {
       fmt::print(stderr, "{}\n", reason_);
@@ -168,7 +188,7 @@ class PodWait {
   }
 
   kube::BlockingConnection& cluster_;
-  const ContentGoal goal_;
+  const ContentGoal& goal_;
   const Quorum quorum_;
   const bool show_progress_;
   std::optional<ExitCode> code_;
@@ -182,6 +202,7 @@ class PodWait {
 std::vector<Flag> PodWaitFlags() {
   return WithLeaseFlags(
       {{"--pods", "SELECTOR", "Wait for a fleet: the pods with these labels"},
+       {"-c,--config", "FILE", "The fleet's agent file: wait for what its --source has now"},
        {"--min", "SHARE", "How many of them must have it: 99%, or a number (default 100%)"},
        {"--port", "PORT", "Of their metrics listeners (default: the one named metrics, else 9533)"},
        {"--parallel", "N", "How many to ask at a time (default 32)"},
@@ -189,18 +210,31 @@ std::vector<Flag> PodWaitFlags() {
       rollout::kDefaultLease);
 }
 
-ExitCode WaitForPods(const Arguments& arguments) {
+ExitCode WaitForPods(const Arguments& arguments, const std::vector<Feature>& features) {
   const Result<SurveyOptions> options = ReadSurveyOptions(arguments);
   if (!options.ok()) return Fail(options.error(), ExitCode::kUsage);
   const Result<Quorum> quorum = ReadQuorum(arguments.Text("--min", "100%"));
   if (!quorum.ok()) return Fail(quorum.error(), ExitCode::kUsage);
   const Result<Duration> timeout = arguments.Time("--timeout", std::chrono::hours(1));
   if (!timeout.ok()) return Fail(timeout.error(), ExitCode::kUsage);
+  AgentFile file;
+  if (arguments.Has("--config")) {
+    Errors errors;
+    file = LoadAgentFile(arguments.Text("--config"), features, errors);
+    if (!errors.empty()) return Fail(errors);
+  }
+  file.kubernetes = ClusterOptions(arguments, file.kubernetes.value_or(kube::ClientOptions()));
   kube::BlockingConnection cluster;
-  if (const auto opened = cluster.Open(ClusterOptions(arguments)); !opened.ok())
-    return Fail(opened.error());
+  if (const auto opened = cluster.Open(*file.kubernetes); !opened.ok()) return Fail(opened.error());
 
-  PodWait wait(cluster, arguments.Text("--lease", rollout::kDefaultLease), *options, *quorum,
+  ContentGoal goal{.source = arguments.Text("--source"),
+                   .digest = arguments.Text("--digest"),
+                   .delivered = arguments.Has("--delivered")};
+  PresentContent present;
+  if (goal.digest.empty()) {
+    if (const auto read = present.Read(file, cluster, goal); !read.ok()) return Fail(read.error());
+  }
+  PodWait wait(cluster, arguments.Text("--lease", file.engine.fleet.lease), *options, goal, *quorum,
                !arguments.json());
   const ExitCode code = wait.Run(*timeout);
   wait.Show(arguments.json());
