@@ -14,4 +14,4 @@ sources:
 outputs:
   - name: nginx
     check: [nginx, -t, -c, /etc/nginx/nginx.conf]
-    notify: {signal: HUP, pidFile: /run/nginx/nginx.pid, onStart: false}
+    notify: {signal: HUP, pidFile: /run/nginx.pid, onStart: false}

@@ -21,6 +21,10 @@ data:
   site.conf: |
     server {
       listen 8080;
-      location = /healthz { return 200 "ok"; }
+      location = /healthz {
+        # Answers with the mark, by which hotconf sees that nginx has loaded these very files.
+        include hotconf-mark*.conf;
+        return 200 "ok";  # Where there is no such file.
+      }
       location / { return 200 "hello"; }
     }

@@ -9,7 +9,14 @@ sources:
 outputs:
   - name: nginx
     directory: /etc/nginx/live
+    copy: ["**/*"]
+    render: [{file: hotconf-mark.conf, template: mark.conf.mustache}]
     check: [nginx, -t, -c, "{dir}/nginx.conf"]
     notify: {signal: HUP, pidFile: /run/nginx/nginx.pid}
-    # A signal gets no answer, so this is how hotconf learns that nginx still serves.
-    verify: {url: "http://127.0.0.1:8080/healthz", timeout: 10s, for: 10s}
+    # nginx stays healthy when it refuses a reload, as for a port that is taken. The mark shows that.
+    verify:
+      url: http://127.0.0.1:8080/healthz
+      contains: "{mark}"
+      timeout: 20s
+      interval: 2s  # Just after a reload, old workers still answer beside the new.
+      for: 10s

@@ -1,43 +1,106 @@
 """deploy/daemonset on a real API server, with the test as the kubelet and a real nginx."""
 
+import contextlib
+import re
+
 import pytest
 import yaml
 
 from harness import ROOT, Client, find_program, wait_for
-from support.deploy import Pod
+from support.deploy import Pod, daemon_set_objects
 from support.packages import running
 
+pytestmark = pytest.mark.needs("nginx")
 
-@pytest.mark.needs("nginx")
-def test_the_sidecar_holds_nginx_back_and_then_keeps_it_current(plane, start_agent, tmp_path):
-    namespace = plane.namespace(labels={"pod-security.kubernetes.io/enforce": "restricted"})
-    text = (ROOT / "deploy/daemonset/nginx.yaml").read_text()
-    home, *objects = yaml.safe_load_all(text.replace("namespace: nginx", f"namespace: {namespace}"))
-    plane.call("POST", "/api/v1/namespaces?dryRun=All", home)
-    plane.node("first-wave", {"canary": "true"})
-    pod = Pod(plane, namespace, objects, tmp_path)
-    stored = plane.pod(namespace, "of-the-daemonset", **pod.spec)
-    assert stored["spec"]["initContainers"][0]["restartPolicy"] == "Always"
+FILES = yaml.safe_load((ROOT / "examples/nginx/configmap.yaml").read_text())["data"]
 
-    def publish(greeting):
-        files = yaml.safe_load((ROOT / "examples/nginx/configmap.yaml").read_text())["data"]
-        local = {k: pod.localise(v, "nginx").replace("hello", greeting) for k, v in files.items()}
-        plane.config_map(namespace, "nginx", local)
 
-    def greeting():
-        with Client(pod.addresses["http"]) as client:
+class Canary(Pod):
+    """The DaemonSet's pod on a node of the first wave."""
+
+    def __init__(self, plane, folder):
+        namespace = plane.namespace(labels={"pod-security.kubernetes.io/enforce": "restricted"})
+        plane.node("first-wave", {"canary": "true"})
+        super().__init__(plane, namespace, daemon_set_objects(namespace), folder)
+
+    def start(self, start_agent, wait="ready"):
+        sooner = {"timeout": "3s", "interval": "100ms", "for": "0s"}
+        return self.start_hotconf(start_agent, wait, "first-wave", sooner)
+
+    def publish(self, pattern, replacement):
+        files = {name: self.localise(text, "nginx") for name, text in FILES.items()}
+        files["site.conf"] = re.sub(pattern, replacement, files["site.conf"])
+        self.plane.config_map(self.namespace, "nginx", files)
+
+    @contextlib.contextmanager
+    def nginx(self):
+        _, *arguments = (self.localise(w, "nginx") for w in self.containers["nginx"]["command"])
+        with running([find_program("nginx"), *arguments], self.folder / "nginx.log"):
+            wait_for(lambda: self.passes("readinessProbe", "nginx"), "nginx")
+            yield
+
+    def greeting(self):
+        with Client(self.addresses["http"]) as client:
             return client.get("/").text
 
-    agent = pod.start_hotconf(start_agent, wait="live", node="first-wave")
+    def is_halted(self):
+        leases = f"/apis/coordination.k8s.io/v1/namespaces/{self.namespace}/leases"
+        annotations = self.plane.get(f"{leases}/hotconf-rollout")["metadata"].get("annotations", {})
+        return "first-wave" in annotations.get("hotconf/halts", "")
+
+
+@pytest.fixture
+def pod(make_plane, tmp_path):
+    """On its own plane: an API server that loses its last policy stops following ConfigMaps."""
+    return Canary(make_plane(), tmp_path)
+
+
+def wait_delivered(agent):
+    return agent.wait_status(lambda s: s["outputs"][0]["state"] == "delivered")["outputs"][0]
+
+
+def test_the_sidecar_holds_nginx_back_and_then_keeps_it_current(pod, start_agent):
+    home = next(yaml.safe_load_all((ROOT / "deploy/daemonset/nginx.yaml").read_text()))
+    pod.plane.call("POST", "/api/v1/namespaces?dryRun=All", home)
+    stored = pod.plane.pod(pod.namespace, pod.name, **pod.spec)
+    assert stored["spec"]["initContainers"][0]["restartPolicy"] == "Always"
+
+    agent = pod.start(start_agent, wait="live")
     agent.wait_status(lambda status: status["sources"][0]["state"] == "missing")
     assert pod.passes("livenessProbe") and not pod.passes("startupProbe")
 
-    publish("first")
+    pod.publish("hello", "first")
     wait_for(lambda: pod.passes("startupProbe"), "the start-up probe")
-    _, *arguments = (pod.localise(word, "nginx") for word in pod.containers["nginx"]["command"])
-    with running([find_program("nginx"), *arguments], tmp_path / "nginx.log"):
-        wait_for(lambda: pod.passes("readinessProbe", "nginx"), "nginx")
-        assert greeting() == "first"
-        publish("second")
-        wait_for(lambda: greeting() == "second", "nginx to reload")
+    with pod.nginx():
+        assert pod.greeting() == "first"
+        pod.publish("hello", "second")
+        wait_for(lambda: pod.greeting() == "second", "nginx to reload")
+        assert "confirmed" in wait_delivered(agent)["evidence"]
         agent.wait_status(lambda status: not status["degraded"])
+
+
+@pytest.mark.parametrize("typo", [('"hello";', '"hello"'), ("listen", "lisen")], ids=[";", "lisen"])
+def test_a_typo_is_undone_on_the_canary_and_halts_the_rollout(pod, start_agent, typo):
+    pod.publish("hello", "good")
+    agent = pod.start(start_agent)
+    site = pod.folder / "live/site.conf"
+    good = site.read_text()
+    with pod.nginx():
+        wait_delivered(agent)
+        pod.publish(*typo)
+        wait_for(lambda: "[emerg]" in (pod.folder / "nginx.log").read_text(), "nginx to refuse it")
+        wait_for(pod.is_halted, "the halt")
+        wait_for(lambda: site.read_text() == good, "the good file")
+    with pod.nginx():
+        assert pod.greeting() == "good"
+
+
+def test_files_that_do_not_show_the_mark_are_served_and_one_line_mends_them(pod, start_agent):
+    pod.publish(r"include hotconf-mark.*", "")
+    agent = pod.start(start_agent)
+    with pod.nginx():
+        assert pod.greeting() == "hello"
+        agent.wait_status(lambda status: status["outputs"][0]["state"] == "failing")
+        pod.publish("hello", "marked")
+        assert "confirmed" in wait_delivered(agent)["evidence"]
+        assert pod.greeting() == "marked"

@@ -4,6 +4,7 @@ import base64
 import json
 import re
 import subprocess
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,25 @@ EVERYTHING: Object = {
     "debugger": {"enabled": True, "placements": True},
 }
 OFF: Object = {"extender": {"enabled": False}}
+
+
+def daemon_set_objects(namespace: str) -> list[Object]:
+    """deploy/daemonset/nginx.yaml without its Namespace, moved to `namespace`.
+
+    The objects of the whole cluster get it in their names, so that several copies can be applied.
+    """
+    text = (ROOT / "deploy/daemonset/nginx.yaml").read_text()
+    text = re.sub(r"(namespace: |metadata\.name: |serviceaccount:)nginx", rf"\g<1>{namespace}", text)
+    text = re.sub(r"nginx-hotconf(?=-writes|-revisions)", namespace, text)
+    objects = [obj for obj in yaml.safe_load_all(text) if obj["kind"] != "Namespace"]
+    for obj in of_kind(objects, "ClusterRole") + of_kind(objects, "ClusterRoleBinding"):
+        obj["metadata"]["name"] = obj.get("roleRef", {})["name"] = namespace
+    return objects
+
+
+def account_token(plane: Cluster, namespace: str, name: str) -> str:
+    path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token"
+    return str(plane.call("POST", path, {"spec": {}})["status"]["token"])
 
 
 def helm(
@@ -69,6 +89,7 @@ class Pod:
         self.plane, self.namespace, self.folder = plane, namespace, folder
         (workload,) = of_kind(objects, "Deployment") + of_kind(objects, "DaemonSet")
         self.spec = workload["spec"]["template"]["spec"]
+        self.name, self.uid = f"{workload['metadata']['name']}-0", str(uuid.uuid4())
         containers = self.spec.get("initContainers", []) + self.spec["containers"]
         self.containers = {container["name"]: container for container in containers}
         ports = [port for container in containers for port in container["ports"]]
@@ -89,22 +110,29 @@ class Pod:
         return re.sub(r"(listen:? )\"?:?(\d+)\"?", lambda m: m[1] + self._ports[m[2]], text)
 
     def start_hotconf(
-        self, start_agent: Callable[..., Agent], wait: str = "ready", node: str = "any"
+        self,
+        start_agent: Callable[..., Agent],
+        wait: str = "ready",
+        node: str = "any",
+        verify: Object | None = None,
     ) -> Agent:
+        """`verify` overrides those keys of each output's, to shorten its times."""
         self._mount_volumes()
         arguments = self.containers["hotconf"]["args"]
         assert arguments[:2] == ["run", "-c"]
-        settings = yaml.safe_load(self.localise(Path(self.localise(arguments[2])).read_text()))
+        agent_file = Path(self.localise(arguments[2]))
+        settings = yaml.safe_load(self.localise(agent_file.read_text()))
         del settings["admin"]  # The harness has a socket of its own.
-        account = (
-            f"/api/v1/namespaces/{self.namespace}/serviceaccounts/{self.spec['serviceAccountName']}"
-        )
-        self.token = self.plane.call("POST", f"{account}/token", {"spec": {}})["status"]["token"]
+        for output in settings.get("outputs", []):
+            output.get("verify", {}).update(verify or {})
+            for file in output.get("render", []):  # The harness has the agent file elsewhere.
+                file["template"] = str(agent_file.parent / file["template"])
+        self.token = account_token(self.plane, self.namespace, self.spec["serviceAccountName"])
         kubeconfig = self.plane.write_kubeconfig(
             self.folder / "kubeconfig", {"token": self.token}, self.namespace
         )
         settings["kubernetes"].update(retryDelay="100ms")  # New rights take a moment to work.
-        fields = {"spec.nodeName": node}
+        fields = {"spec.nodeName": node, "metadata.name": self.name, "metadata.uid": self.uid}
         env = {
             variable["name"]: fields[variable["valueFrom"]["fieldRef"]["fieldPath"]]
             for variable in self.containers["hotconf"]["env"]

@@ -83,6 +83,7 @@ class Site:
         self.plane, self.namespace, self.port = plane, namespace, free_port()
         self.data = example("nginx/configmap.yaml", root, {8080: self.port})["data"]
         self.settings = example("nginx/hotconf.yaml", root, {8080: self.port})
+        shutil.copy(ROOT / "examples/nginx/mark.conf.mustache", root)
         self.settings["kubernetes"] = plane.settings(namespace)
         self.settings["outputs"][0]["gather"] = NO_GATHERING
         self.settings["outputs"][0]["verify"].update({"for": "0s", "interval": "50ms"})
@@ -130,7 +131,7 @@ def test_nginx_follows_a_hundred_edits_under_load(start_agent, site, tmp_path):
 
 @pytest.mark.needs("nginx")
 def test_an_edit_that_breaks_nginx_is_undone(start_agent, site, tmp_path):
-    verify = {"timeout": "1s", "for": "1h", "probeTimeout": "1m"}
+    verify = {"timeout": "3s", "interval": "1s", "for": "1h", "probeTimeout": "1m"}
     site.settings["outputs"][0]["verify"].update(verify)
     agent = start_agent(site.settings, env=path_with("nginx"))
     live = tmp_path / "etc/nginx/live"
@@ -138,10 +139,10 @@ def test_an_edit_that_breaks_nginx_is_undone(start_agent, site, tmp_path):
         site.wait_serving("hello")
         wait_output(agent, state="verifying")
         good = visible(live)
-        site.edit('return 200 "ok"', "return 500")
+        site.edit("include hotconf-mark*.conf", "return 500")
         assert wait_error(agent, "answered 500")["state"] == "undone"
         wait_files(live, good)
-        wait_for(lambda: fetch(site.port, "/healthz") == "ok", "nginx to recover")
+        wait_for(lambda: fetch(site.port, "/healthz").startswith("ok"), "nginx to recover")
         wait_for(lambda: count_children(nginx.pid) == 1, "the broken worker to end")
 
         site.edit("hello", "mended")
