@@ -17,7 +17,7 @@ configMap:
   entries: {}
 
 # Further `sources` of the agent file, which override the ConfigMap. The chart grants the rights to
-# read the ConfigMaps and Secrets among them.
+# read the ConfigMaps and Secrets among them, and those that `when` and `rollout` need.
 extraSources: []
 # Further top-level keys of the agent file, such as `limits`, `kubernetes` and `schema`.
 settings: {}

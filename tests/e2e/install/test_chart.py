@@ -273,3 +273,15 @@ def test_the_debugger_explains_a_pod_and_a_placement(cluster, install, start_age
         "oslo"
     ]
     agent.wait_status(lambda status: not status["degraded"])
+
+
+def test_a_source_with_a_rollout_follows_edits(cluster, install, start_agent):
+    waves = [{"nodeSelector": {"matchLabels": {"canary": "true"}}}, {"after": "1h"}]
+    source = {"configMap": {"name": "app"}, "rollout": {"waves": waves}}
+    pod = install({**OFF, "extraSources": [source]})
+    cluster.node("first-wave", {"canary": "true"})
+    cluster.config_map(pod.namespace, "app", {"mode": "safe"})
+    agent = pod.start_hotconf(start_agent, node="first-wave")
+    cluster.config_map(pod.namespace, "app", {"mode": "fast"})
+    agent.wait_values({"mode": "fast"})
+    agent.wait_status(lambda status: not status["degraded"])

@@ -40,6 +40,12 @@ def test_a_misspelt_or_overruled_value_is_refused(tmp_path):
 SHOP = {"sources": [{"secret": {"name": "db", "namespace": "shop"}}]}
 REVIEWS = {"* tokenreviews create", "* subjectaccessreviews create"}
 NODES = "* nodes list,watch"
+LEASES = {"home leases get,create,update", "home leases=hotconf-rollout list,watch"}
+REVISIONS = "home controllerrevisions list,create,delete"
+READS_APP = "home configmaps=app list,watch"
+APP = {"configMap": {"name": "app"}}
+GPU = {"nodeSelector": {"matchLabels": {"accelerator": "gpu"}}}
+PACED = {"rollout": {"waves": [{"after": "2s"}]}}
 
 
 @pytest.mark.parametrize(
@@ -73,12 +79,28 @@ NODES = "* nodes list,watch"
             {**OFF, "extraSources": [{"configMap": {"selector": "a=b", "namespace": "*"}}]},
             {"* configmaps list,watch", "* events create,patch"},
         ),
+        ({**OFF, "extraSources": [{**APP, "when": GPU}]}, {READS_APP, NODES}),
+        ({**OFF, "extraSources": [{**APP, **PACED}]}, {READS_APP, *LEASES, REVISIONS}),
+        (
+            {**OFF, "extraSources": [{"secret": {"name": "db"}, "rollout": {"waves": [GPU, {}]}}]},
+            {"home secrets=db list,watch", *LEASES, NODES},
+        ),
+        (
+            {
+                **OFF,
+                "extraSources": [{**APP, **PACED}],
+                "settings": {"rollouts": {"revisions": 0, "lease": "waves"}},
+            },
+            {READS_APP, "home leases get,create,update", "home leases=waves list,watch"},
+        ),
     ],
 )
 def test_each_option_adds_only_its_own_rights(tmp_path, values, added):
     always = {"home configmaps=hotconf list,watch", "home events create,patch"}
     objects = render(tmp_path, "home", {**values, "tls": {"certManager": True}})
     assert rights(objects) == always | added
+    guards = [p for p in of_kind(objects, "AdmissionPolicy") if "paramKind" in p["spec"]]
+    assert len(guards) == (REVISIONS in added)
 
 
 def test_cert_manager_is_asked_for_the_secret_that_the_pod_and_the_webhooks_use(tmp_path):

@@ -1,8 +1,9 @@
-{{/* The rules that the enabled roles need across the cluster, as a list. */}}
+{{/* The rules that the enabled roles and the sources need across the cluster, as a list. */}}
 {{- define "hotconf.roleRules" -}}
 {{- $extender := .Values.extender }}
 {{- $explainsPods := and .Values.debugger.enabled .Values.debugger.pods }}
-{{- if ternary $extender.nodeCache $explainsPods $extender.enabled }}
+{{- $selectsNodes := (include "hotconf.fleet" . | fromYaml).selectsNodes }}
+{{- if or $selectsNodes (ternary $extender.nodeCache $explainsPods $extender.enabled) }}
 - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
 {{- end }}
 {{- if or $extender.enabled $explainsPods }}
@@ -45,6 +46,19 @@
 {{- end }}
 {{- end }}
 
+{{/* The rules that sources with `rollout` need in the release's namespace, as a list. */}}
+{{- define "hotconf.rolloutRules" -}}
+{{- $fleet := include "hotconf.fleet" . | fromYaml }}
+{{- with $fleet.lease }}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ quote . }}], verbs: [list, watch]}
+- {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+{{- end }}
+{{- if $fleet.revised }}
+- {apiGroups: [apps], resources: [controllerrevisions], verbs: [list, create, delete]}
+{{- end }}
+{{- end }}
+
 {{/* All the agent's rules, by namespace; "*" is the whole cluster. */}}
 {{- define "hotconf.rules" -}}
 {{- $rules := dict "*" (include "hotconf.roleRules" . | fromYamlArray) }}
@@ -67,5 +81,7 @@
   {{- $use := merge (dict "verbs" (list "get" "update") "resourceNames" (list $name)) $leases }}
   {{- $_ := set $rules .Release.Namespace (concat (get $rules .Release.Namespace) (list $create $use)) }}
 {{- end }}
+{{- $rollout := include "hotconf.rolloutRules" . | fromYamlArray }}
+{{- $_ := set $rules .Release.Namespace (concat (get $rules .Release.Namespace) $rollout | uniq) }}
 {{- toYaml $rules }}
 {{- end }}

@@ -33,6 +33,10 @@ spec:
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+            - name: POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            - name: POD_UID
+              valueFrom: {fieldRef: {fieldPath: metadata.uid}}
           ports:
             {{- range $name, $port := include "hotconf.ports" . | fromYaml }}
             - {name: {{ $name }}, containerPort: {{ $port }}}
