@@ -156,7 +156,7 @@ Result<void> Process::Start(Loop& loop, const ProcessOptions& options) {
   return watching;
 }
 
-bool Process::Collect(Watched& stream, std::string& text) {
+bool Process::Collect(Watched& stream, std::string& text) const {
   std::array<char, kChunkBytes> chunk;
   const ssize_t count = TEMP_FAILURE_RETRY(read(stream.fd.get(), chunk.data(), chunk.size()));
   if (count == 0) stream.watch.reset();

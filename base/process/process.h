@@ -66,7 +66,7 @@ class Process {
 
   Result<void> Start(Loop& loop, const ProcessOptions& options);
   // One read. False once there is nothing more for now.
-  bool Collect(Watched& stream, std::string& text);
+  bool Collect(Watched& stream, std::string& text) const;
   void OnExit();
   void OnTimeout();
   void Abandon();

@@ -11,7 +11,7 @@
 namespace hotconf::rollout {
 namespace {
 
-using State = SourceReport::State;
+using ReportState = SourceReport::State;
 
 constexpr const char* kReportAnnotation = "hotconf/report";
 constexpr size_t kReasonBytes = 500;
@@ -19,18 +19,18 @@ constexpr std::array<std::string_view, 9> kStateNames = {"current", "waiting", "
                                                          "failed",  "halted",  "undone",
                                                          "blocked", "pinned",  "excluded"};
 
-State StateOfChange(RolloutStatus::State state) {
+ReportState StateOfChange(RolloutStatus::State state) {
   switch (state) {
     case RolloutStatus::State::kBlocked:
-      return State::kBlocked;
+      return ReportState::kBlocked;
     case RolloutStatus::State::kHalted:
-      return State::kHalted;
+      return ReportState::kHalted;
     case RolloutStatus::State::kFailed:
-      return State::kFailed;
+      return ReportState::kFailed;
     case RolloutStatus::State::kUndone:
-      return State::kUndone;
+      return ReportState::kUndone;
     default:
-      return State::kWaiting;
+      return ReportState::kWaiting;
   }
 }
 
@@ -42,12 +42,12 @@ std::string ReportLabelValue(std::string_view lease) {
                                        : Sha256(lease).substr(0, kLongestLabel);
 }
 
-std::string_view NameOf(State state) { return kStateNames.at(static_cast<size_t>(state)); }
+std::string_view NameOf(ReportState state) { return kStateNames.at(static_cast<size_t>(state)); }
 
 SourceReport ReportOf(const Node& node, const Facts& facts, const Decision& decision,
                       const std::string& rejection) {
   const RolloutStatus& status = decision.status;
-  const auto as = [&](State state, std::string_view reason) {
+  const auto as = [&](ReportState state, std::string_view reason) {
     return SourceReport{{},
                         state,
                         status.digest,
@@ -55,17 +55,17 @@ SourceReport ReportOf(const Node& node, const Facts& facts, const Decision& deci
                         status.in_force,
                         std::string(Utf8Prefix(reason, kReasonBytes))};
   };
-  if (facts.pinned) return as(State::kPinned, "a rollback is in force on this node");
-  if (!rejection.empty()) return as(State::kFailed, rejection);
+  if (facts.pinned) return as(ReportState::kPinned, "a rollback is in force on this node");
+  if (!rejection.empty()) return as(ReportState::kFailed, rejection);
   if (status.state != RolloutStatus::State::kCurrent)
     return as(StateOfChange(status.state), status.note);
-  if (status.halt) return as(State::kHalted, status.note);
+  if (status.halt) return as(ReportState::kHalted, status.note);
   if (node.record.lease.undo && node.record.lease.undo->from == status.digest) {
-    return as(State::kFailed, "it cannot go back");
+    return as(ReportState::kFailed, "it cannot go back");
   }
   const auto bad = std::ranges::find_if(facts.outputs, &OutputFinding::bad);
-  if (bad != facts.outputs.end()) return as(State::kFailed, bad->reason);
-  return as(node.record.taken.settled ? State::kCurrent : State::kVerifying, "");
+  if (bad != facts.outputs.end()) return as(ReportState::kFailed, bad->reason);
+  return as(node.record.taken.settled ? ReportState::kCurrent : ReportState::kVerifying, "");
 }
 
 bool IsNews(const Report& report, const Report& before) {
@@ -100,7 +100,7 @@ std::optional<Report> ReadReport(const kube::Lease& lease) {
     const auto* const state = std::ranges::find(kStateNames, JsonText(one, {"state"}));
     if (state == kStateNames.end()) return std::nullopt;
     report.sources.push_back({{JsonText(one, {"source"}), JsonText(one, {"place"})},
-                              static_cast<State>(state - kStateNames.begin()),
+                              static_cast<ReportState>(state - kStateNames.begin()),
                               JsonText(one, {"digest"}),
                               ParseTime(JsonText(one, {"seen"})).value_or(WallTime()),
                               JsonText(one, {"inForce"}),

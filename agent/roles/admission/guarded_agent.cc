@@ -51,7 +51,7 @@ void GuardedAgent::JudgeNewContent() {
   judge_.Submit([input] { return ReachVerdict(input); },
                 [this](const VerdictOutput& result) {
                   judging_ = false;
-                  sources_.Remember(result.contents, std::nullopt);
+                  sources_.Remember(result.contents, {.published = result.verdict.ok()});
                   if (result.verdict.ok()) last_valid_ = result.verdict.snapshot;
                   Wake();
                 });

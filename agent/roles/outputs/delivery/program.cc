@@ -170,11 +170,7 @@ void Transition::FailVerify(const std::string& how) {
   progress_.probing.error = why;
 }
 
-void Transition::SettleProgram() {
-  using Stage = Probing::Stage;
-  const Offer& offer = progress_.offer.value();
-  Probing& probing = progress_.probing;
-  if (!offer.held) progress_.release = {};
+void Transition::SettleRestart() {
   if (!RestartIsOwed(delivery_)) progress_.restart.attempts = {};
   if (progress_.in_place != InPlace::kLive || progress_.diverged) progress_.restart.outdated = true;
   if (RestartIsOwed(delivery_)) {
@@ -185,6 +181,32 @@ void Transition::SettleProgram() {
     }
     for (const auto& [key, stamp] : wanted) record_.running.emplace(key, "");
   }
+}
+
+void Transition::SettleProbing() {
+  using Stage = Probing::Stage;
+  Probing& probing = progress_.probing;
+  const Stage due = ProgramIsTold(delivery_)     ? Stage::kWindow
+                    : ProgramWasTried(delivery_) ? Stage::kEarly
+                                                 : Stage::kIdle;
+  if (due != std::min(probing.stage, Stage::kWindow)) {
+    Cancel(Task::kProbe);
+    if (due != Stage::kWindow) probing.brief = false;
+    OpenWindow(due);
+  }
+  if (probing.stage == Stage::kEarly && !probing.last_failure.empty() &&
+      now_ - probing.window.began >= probing.window.timeout &&
+      RunningJob(delivery_, Task::kRestart) == nullptr) {
+    FailVerify("succeed within " + FormatDuration(probing.window.timeout));
+  }
+}
+
+void Transition::SettleProgram() {
+  using Stage = Probing::Stage;
+  const Offer& offer = progress_.offer.value();
+  Probing& probing = progress_.probing;
+  if (!offer.held) progress_.release = {};
+  SettleRestart();
   if (!MayCall(delivery_)) {
     // What the program does meanwhile may be the doing of other files.
     Cancel(Task::kProbe);
@@ -195,21 +217,7 @@ void Transition::SettleProgram() {
   if (record_.exposed && !Obstacle(delivery_) && !OwedFrom(delivery_, Purpose::kDeliver))
     Announce();
 
-  if (settings_.verify) {
-    const Stage due = ProgramIsTold(delivery_)     ? Stage::kWindow
-                      : ProgramWasTried(delivery_) ? Stage::kEarly
-                                                   : Stage::kIdle;
-    if (due != std::min(probing.stage, Stage::kWindow)) {
-      Cancel(Task::kProbe);
-      if (due != Stage::kWindow) probing.brief = false;
-      OpenWindow(due);
-    }
-    if (probing.stage == Stage::kEarly && !probing.last_failure.empty() &&
-        now_ - probing.window.began >= probing.window.timeout &&
-        RunningJob(delivery_, Task::kRestart) == nullptr) {
-      FailVerify("succeed within " + FormatDuration(probing.window.timeout));
-    }
-  }
+  if (settings_.verify) SettleProbing();
 
   const uint64_t generation = record_.live.value().generation;
   uint64_t accepted = settings_.verify || RestartIsOwed(delivery_) ? 0 : generation;

@@ -75,6 +75,8 @@ class Transition {
   void PassVerify();
   void FailVerify(const std::string& how);
   void SettleProgram();
+  void SettleRestart();
+  void SettleProbing();
 
   Delivery& delivery_;
   const Settings& settings_;

@@ -61,11 +61,11 @@ Result<Folder::Found> Folder::Survey() {
   for (const std::string& name : owned_.files) {
     const bool linked = *data && root_->LinkTarget(TopOf(name)) == slot_.ThroughData(TopOf(name));
     Result<File> file = (linked ? **data : *root_).Read(name, std::numeric_limits<size_t>::max());
-    if (file.ok() && !file->link) found.files.push_back(*std::move(file));
     // One that we may not read is no more as we left it than one that is gone.
     if (!file.ok() && file.error().code == ErrorCode::kUnavailable && !root_->Folder(".").ok()) {
       return file.error();
     }
+    if (file.ok() && !file->link) found.files.push_back(*std::move(file));
   }
   kept_.reset();
   for (const bool verified : {false, true}) {

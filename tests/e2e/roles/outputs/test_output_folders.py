@@ -219,7 +219,7 @@ def test_no_copy_of_a_file_that_was_closed_stays_open(start_agent, tmp_path, lay
 
 
 def test_someone_elses_file_in_a_linked_subfolder_is_never_lost(start_agent, tmp_path):
-    agent = start_agent(from_volume(tmp_path, {"a": "1", "sub/x": "1"}))
+    agent = start_agent(from_volume(tmp_path, {"a": "1", "sub/x": "1"}, {"sources": [{"directory": "in", "recursive": True}]}))
     replace_file(tmp_path / "out/sub/deep/mine", "mine")
     publish(agent, {"a": "2", "sub/x": "1"})
     wait_delivered(agent)

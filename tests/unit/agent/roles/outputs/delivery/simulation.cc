@@ -119,19 +119,7 @@ void Simulation::Take(const Step& step) {
       for (int work = 0; work < 100 && !pending_.empty(); ++work) Work(0, false);
       [[fallthrough]];
     case Kind::kCrash:
-      // A command that is running outlives hotconf.
-      for (const Pending& pending : pending_) {
-        if (pending.result || choice % 2 == 0) continue;
-        if (pending.job.task == Task::kRestart) Perform(pending);
-        if (pending.job.task == Task::kSwap) Place({Content::kMixed});
-      }
-      blind_ = blind_ || (!setup_.folder && disk_.record != delivery_->record);
-      End();
-      if (choice % 3 == 0) SetSource({text, source_.port}, false);
-      if (!setup_.state_dir && setup_.restart) held_port_ = source_.port;
-      blind_ = blind_ || !setup_.saves();
-      port_unknowable_ = port_unknowable_ || !setup_.saves();
-      return Start(std::nullopt);
+      return Crash(choice);
     case Kind::kDamage:
       if (!setup_.folder || !pending_.empty() || !disk_.files.ours() || delivery_->progress.change)
         return;
@@ -152,6 +140,22 @@ void Simulation::Take(const Step& step) {
       program_.deaf = !program_.deaf;
       return;
   }
+}
+
+void Simulation::Crash(uint32_t choice) {
+  // A command that is running outlives hotconf.
+  for (const Pending& pending : pending_) {
+    if (pending.result || choice % 2 == 0) continue;
+    if (pending.job.task == Task::kRestart) Perform(pending);
+    if (pending.job.task == Task::kSwap) Place({Content::kMixed});
+  }
+  blind_ = blind_ || (!setup_.folder && disk_.record != delivery_->record);
+  End();
+  if (choice % 3 == 0) SetSource({static_cast<int>(choice % 18), source_.port}, false);
+  if (!setup_.state_dir && setup_.restart) held_port_ = source_.port;
+  blind_ = blind_ || !setup_.saves();
+  port_unknowable_ = port_unknowable_ || !setup_.saves();
+  Start(std::nullopt);
 }
 
 void Simulation::StartProgram() {
@@ -248,6 +252,19 @@ void Simulation::Work(uint32_t choice, bool fail) {
   if (job.task == Task::kLook || job.task == Task::kRelease) MakeOffer();
 }
 
+bool Simulation::RunCheck(const Job& job, const Content& content) {
+  const bool staged = job.task == Task::kCheckStaged && !setup_.check_is_bare;
+  const Content& seen = staged ? content : disk_.files;
+  const bool ok = !seen.fails_check() && seen.text != Content::kNothing;
+  if (ok && job.task == Task::kCheckInPlace) passed_.insert(seen);
+  if (job.task == Task::kCheckStaged && !ok) failed_staged_.insert(content);
+  // A check that has changed its mind is reason enough to try again.
+  if (job.task == Task::kCheckStaged && ok && failed_staged_.erase(content) > 0) {
+    turned_out_.erase(content);
+  }
+  return ok;
+}
+
 Simulation::Result Simulation::Perform(const Pending& pending) {
   const Job& job = pending.job;
   const Content content = job.version ? ContentOf(*job.version) : Content{};
@@ -265,18 +282,8 @@ Simulation::Result Simulation::Perform(const Pending& pending) {
                     .copy_lost = !disk_.kept};
     }
     case Task::kCheckStaged:
-    case Task::kCheckInPlace: {
-      const bool staged = job.task == Task::kCheckStaged && !setup_.check_is_bare;
-      const Content& seen = staged ? content : disk_.files;
-      const bool ok = !seen.fails_check() && seen.text != Content::kNothing;
-      if (ok && job.task == Task::kCheckInPlace) passed_.insert(seen);
-      if (job.task == Task::kCheckStaged && !ok) failed_staged_.insert(content);
-      // A check that has changed its mind is reason enough to try again.
-      if (job.task == Task::kCheckStaged && ok && failed_staged_.erase(content) > 0) {
-        turned_out_.erase(content);
-      }
-      return answer(ok);
-    }
+    case Task::kCheckInPlace:
+      return answer(RunCheck(job, content));
     case Task::kProbeBefore:
       return answer(program_.Passes(job.mark));
     case Task::kProbe: {

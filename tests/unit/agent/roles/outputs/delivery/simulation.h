@@ -63,6 +63,7 @@ class Simulation {
 
   // simulation.cc: the world.
   void Take(const Step& step);
+  void Crash(uint32_t choice);
   void Start(std::optional<Record> in_memory);
   void End();
   void SetSource(Content content, bool rollback);
@@ -70,6 +71,7 @@ class Simulation {
   void Tell(const Event& event);
   void Plan();
   void Work(uint32_t choice, bool fail);
+  bool RunCheck(const Job& job, const Content& content);
   Result Perform(const Pending& pending);
   Result Fail(const Job& job, uint32_t choice);
   Result Look() const;

@@ -1,0 +1,31 @@
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <string>
+
+#include "tests/unit/agent/engine/rollout/fleet_model.h"
+
+namespace hotconf::rollout::test {
+namespace {
+
+uint64_t NumberIn(const char* variable, uint64_t fallback) {
+  const char* text = std::getenv(variable);
+  return text != nullptr ? std::stoull(text) : fallback;
+}
+
+TEST(FleetSimulation, KeepsTheGuaranteeAndDeliversGoodContent) {
+#ifdef __OPTIMIZE__
+  constexpr uint64_t kSeeds = 1000;
+#else
+  constexpr uint64_t kSeeds = 50;
+#endif
+  const uint64_t first = NumberIn("HOTCONF_SEED", 1);
+  for (uint64_t seed = first; seed < first + NumberIn("HOTCONF_SEEDS", kSeeds); ++seed) {
+    FleetModel fleet(seed);
+    const std::string broken = fleet.Run();
+    ASSERT_EQ(broken, "") << "HOTCONF_SEED=" << seed << ": " << fleet.story();
+  }
+}
+
+}  // namespace
+}  // namespace hotconf::rollout::test
