@@ -1,7 +1,9 @@
 #include "agent/engine/reload/effect.h"
 
+#include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "base/core/hash.h"
@@ -33,6 +35,24 @@ rollout::Effect EffectOf(const Files& before, const Files& after) {
   return effect;
 }
 
+// Of first content, which has none to be compared with. It shows nothing of other nodes' files if
+// a source that is not the same everywhere overrides any of it.
+bool IsHidden(const SourceContent& content, const std::vector<SourceContent>& contents) {
+  std::set<std::string_view> keys;
+  for (const ParsedObject& parsed : content.parsed) {
+    for (const EntryPtr& entry : parsed.layer->entries) keys.insert(entry->key);
+  }
+  const auto overrides = [&keys](const ParsedObject& parsed) {
+    return std::ranges::any_of(parsed.layer->entries,
+                               [&](const EntryPtr& entry) { return keys.contains(entry->key); });
+  };
+  return std::any_of(&content + 1, contents.data() + contents.size(),
+                     [&](const SourceContent& later) {
+                       return (later.spec->when || later.spec->in_cluster() == nullptr) &&
+                              std::ranges::any_of(later.parsed, overrides);
+                     });
+}
+
 bool IsWaiting(const SourceContent& content) {
   return content.pace && content.pace->weighs && content.objects && content.last_good &&
          content.rollout_digest != content.pace->kept;
@@ -46,6 +66,8 @@ void WeighEffects(const RulesPtr& rules, std::vector<SourceContent>& contents,
   std::vector<size_t> hopeful;
   for (size_t i = 0; i < contents.size(); ++i) {
     contents[i].effect.reset();
+    if (contents[i].pace && !contents[i].last_good && IsHidden(contents[i], contents))
+      contents[i].effect.emplace();
     if (!IsWaiting(contents[i])) continue;
     waiting.push_back(i);
     Pace& pace = contents[i].pace.value();

@@ -231,10 +231,16 @@ void Rollout::Tell() {
       Amend(stored, node, facts);
     };
     member_->report = ReportOf(node_, facts_, decision_, rejection_);
-    if (decision_.status.digest.empty()) member_->report.reset();
+    // A start is no news.
+    const bool starting =
+        !facts_.in_force && rejection_.empty() && (looking() || !decision_.lacks_content());
+    if (starting || decision_.status.digest.empty()) member_->report.reset();
   }
   fleet_.Update();
-  if (std::exchange(member_->on_trial, decision_.on_trial) != decision_.on_trial) fleet_.Notify();
+  const std::pair now(decision_.on_trial, pace_ && decision_.lacks_content());
+  const std::pair before(std::exchange(member_->on_trial, now.first),
+                         std::exchange(member_->lacks_content, now.second));
+  if (now != before) fleet_.Notify();
 }
 
 void Rollout::Fetch() {

@@ -47,7 +47,8 @@ class Amender {
       stored_.Halt({facts_.source, failure->digest, facts_.node, failure->reason, facts_.now});
       if (failure->joint && (first || was_joint)) stored_.joint.push_back(failure->digest);
     } else if (failure && !overruled && stored_.HaltOf(failure->digest) == nullptr) {
-      std::string& doubter = TrialFor(failure->digest).doubted_by;
+      const std::string& doubted = situation_.NewestHasFailed() ? facts_.newest : failure->digest;
+      std::string& doubter = TrialFor(doubted).doubted_by;
       if (doubter.empty()) doubter = facts_.node;
     }
     // The same files or bytes under another digest.
@@ -81,8 +82,8 @@ class Amender {
     if (facts_.newest.empty() || facts_.outputs.empty()) return;
     if (taken_.digest != facts_.newest) {
       if (situation_.GateOfNewest().begins) TrialFor(facts_.newest);
-    } else if (taken_.on_trial() && taken_.proves == taken_.digest && facts_.in_force &&
-               facts_.schedule.needs_passes() && !situation_.MustGiveBack()) {
+    } else if (taken_.on_trial() && facts_.in_force && facts_.schedule.needs_passes() &&
+               !situation_.MustGiveBack()) {
       TrialFor(taken_.digest);
     }
   }
@@ -94,9 +95,16 @@ class Amender {
         std::ranges::count(stored_.joint, taken_.digest) > 0) {
       stored_.Lift(taken_.digest);
     }
+    Trial* own = stored_.TrialOf(taken_.digest);
+    if (own != nullptr && own->doubted_by == facts_.node) own->doubted_by.clear();
+    // If it has changed no files here after all, another node must go first.
+    const bool idle = taken_.proves != taken_.digest || (taken_.outputs && taken_.outputs->empty());
+    if (idle && own != nullptr && own->begun_by == facts_.node && own->passes.empty() &&
+        own->doubted_by.empty()) {
+      std::erase(stored_.trials, Trial(*own));
+    }
     Trial* trial = stored_.TrialOf(taken_.proves);
     if (trial == nullptr) return;
-    if (trial->doubted_by == facts_.node) trial->doubted_by.clear();
     if (!taken_.passed || std::ranges::count(trial->passes, facts_.node, &Pass::node) > 0) return;
     const size_t wave = trial->begun_by == facts_.node ? 0 : facts_.wave.value_or(SIZE_MAX - 1);
     for (size_t later = wave + 1; later < facts_.schedule.waves.size(); ++later) {

@@ -99,9 +99,13 @@ class Decider {
       decision_.keep = *back;
       return;
     }
-    cannot_go_back_ = true;
+    // With no cure to be seen, the content is blamed only if all was well before it.
     std::optional<Failure>& failure = record_.failure;
-    if (failure && failure->digest == taken) failure->stage = Failure::Stage::kHaltOwed;
+    if (failure && failure->digest == taken && failure->stage == Failure::Stage::kSuspect) {
+      failure->stage = Failure::Stage::kHaltOwed;
+      if (!record_.taken.after_sound) failure.reset();
+    }
+    cannot_go_back_ = situation_.MustGiveBack();
   }
 
   // Until the fleet can be told, an output that has undone the change shows that.

@@ -67,6 +67,9 @@ struct Facts {
   std::vector<OutputFinding> outputs;
   bool pinned = false;  // They are of a rollback.
   bool others_on_trial = false;
+  // A source before this one has no content to start with. Claims are made in their order, or two
+  // new pods could each hold one that the other waits for.
+  bool earlier_one_lacks = false;
 };
 
 // What is lost with the process.
@@ -117,6 +120,8 @@ struct Decision {
   bool on_trial = false;     // A failure now could be this source's doing.
   std::optional<WallTime> wake;
   RolloutStatus status;
+
+  bool lacks_content() const { return keep.empty() && leave == Leave::kNo; }
 };
 
 struct Node {

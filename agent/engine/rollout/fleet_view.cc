@@ -101,6 +101,11 @@ void FleetView::Describe(const SourceKey& source, Facts& facts) {
     facts.access = Facts::Access::kReading;
   }
   facts.can_write = !options_.read_only && !lease_->write_fault();
+  facts.earlier_one_lacks = false;
+  for (const Subscription& member : Members()) {
+    if (member->source == source) break;
+    facts.earlier_one_lacks = facts.earlier_one_lacks || member->lacks_content;
+  }
   facts.others_on_trial = std::ranges::any_of(Members(), [&](const Subscription& member) {
     return member->on_trial && member->source.name != source.name;
   });

@@ -38,6 +38,7 @@ class FleetView {
     std::function<void(LeaseState&)> amend;  // Must be pure.
     bool recalls = false;                    // The Lease is to be made again, even if empty.
     bool on_trial = false;
+    bool lacks_content = false;
     std::optional<SourceReport> report;
   };
   using Subscription = std::shared_ptr<Member>;

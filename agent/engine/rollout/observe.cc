@@ -130,21 +130,29 @@ class Observer {
 
   void Fail(const OutputFinding& finding) {
     const bool again = record_.failure && record_.failure->digest == taken_.digest;
+    if (again && taken_.amid_trouble) return;  // It fails with this content and without.
     record_.failure = {again ? Stage::kHaltOwed : Stage::kSuspect,
                        taken_.digest,
                        finding.reason,
                        finding.output,
                        facts_.now,
-                       facts_.others_on_trial};
+                       facts_.others_on_trial,
+                       taken_.amid_trouble};
     record_.retrying.clear();
   }
 
   void SeeCure(Failure& failure) {
     if (taken_.digest == failure.digest) return;
     const auto output = std::ranges::find(facts_.outputs, failure.output, &OutputFinding::output);
-    if (output != facts_.outputs.end() && !output->delivered()) return;
+    const bool gone = output == facts_.outputs.end();
+    failure.joint = failure.joint || facts_.others_on_trial;
+    if (!gone && output->kind == OutputFinding::Kind::kRejected && !facts_.others_on_trial) {
+      failure.stage = Stage::kToBeRetried;
+    }
+    if (!gone && !output->delivered()) return;
     const Duration patience = std::max(kShortestCureTime, situation_.proving_time());
-    failure.stage = facts_.now - failure.time <= patience ? Stage::kHaltOwed : Stage::kToBeRetried;
+    failure.stage = !failure.muddled && facts_.now - failure.time <= patience ? Stage::kHaltOwed
+                                                                              : Stage::kToBeRetried;
   }
 
   void SeeHalts() {
@@ -170,8 +178,11 @@ class Observer {
       retrying.clear();
     const bool calm = std::ranges::all_of(facts_.outputs, &OutputFinding::delivered);
     const bool failing = record_.failure && record_.failure->stage != Stage::kToBeRetried;
-    if (is_joint(facts_.newest) && !failing && !facts_.others_on_trial && calm &&
-        !lease_.paused() && facts_.effect && facts_.effect->valid) {
+    const bool ready =
+        facts_.in_force ? (calm || situation_.Stranded()) && facts_.effect && facts_.effect->valid
+                        : taken_.digest.empty();
+    if (is_joint(facts_.newest) && ready && !failing && !facts_.others_on_trial &&
+        !lease_.paused()) {
       retrying = facts_.newest;
     }
   }
@@ -219,8 +230,9 @@ void Took(Node& node, const Facts& facts, const std::string& digest,
   if (digest == left.digest) return;
   const Situation situation(node, facts, record.lease);
   const bool returns = situation.IsReturn(digest);
+  // What a new pod was to start with has not run here, but has elsewhere.
   const bool sound =
-      !situation.MustGiveBack() && (left.settled || (left.finished && !node.memory.troubled));
+      !situation.MustGiveBack() && (left.settled || (left.finished && left.seen == WallTime()));
   const GoodContent* good = record.lease.LastGood();
   const bool newest = digest == record.newest.digest;
   if (record.failure && record.failure->digest == left.digest) record.failure->time = facts.now;
@@ -237,14 +249,21 @@ void Took(Node& node, const Facts& facts, const std::string& digest,
   Taken& taken = record.taken = {.digest = digest,
                                  .seen = newest ? record.newest.seen : WallTime(),
                                  .proves = digest,
-                                 .at_start = !facts.in_force};
+                                 .at_start = !facts.in_force,
+                                 .after_sound = sound && left.settled && !node.memory.troubled,
+                                 .amid_trouble = node.memory.troubled};
   const bool first = left.digest.empty() && (good == nullptr || facts.vouched);
   taken.finished = first || !newest ||
                    (good != nullptr && good->digest == digest &&
                     (good->passed || left.digest.empty()) && record.lease.promoted != digest);
-  if (!effect || !effect->valid || taken.finished) return;
+  if (!effect || !effect->valid) return;
+  if (taken.finished) {
+    if (effect->outputs.empty()) taken.proves.clear();
+    return;
+  }
   taken.outputs = effect->outputs;
-  if (!left.on_trial() || situation.HaltOf(left.digest) != nullptr) return;
+  if (left.settled || left.digest.empty() || sound || situation.HaltOf(left.digest) != nullptr)
+    return;
   // The trial that was under way goes on, with these files.
   if (effect->outputs.empty()) taken.proves = left.proves;
   if (left.outputs) {

@@ -25,6 +25,8 @@ Json TakenJson(const Taken& taken) {
           {"outputs", taken.outputs ? Json(*taken.outputs) : Json()},
           {"proves", taken.proves},
           {"atStart", taken.at_start},
+          {"afterSound", taken.after_sound},
+          {"amidTrouble", taken.amid_trouble},
           {"settled", taken.settled},
           {"passed", taken.passed},
           {"finished", taken.finished}};
@@ -36,6 +38,8 @@ Taken TakenFrom(const Json& json) {
               .replaced = TimeAt(json, "replaced"),
               .proves = json.at("proves"),
               .at_start = json.at("atStart"),
+              .after_sound = json.at("afterSound"),
+              .amid_trouble = json.at("amidTrouble"),
               .settled = json.at("settled"),
               .passed = json.at("passed"),
               .finished = json.at("finished")};
@@ -84,7 +88,8 @@ Json ToJson(const Record& record) {
   if (const std::optional<Failure>& failure = record.failure) {
     json["failure"] = {{"stage", failure->stage},         {"digest", failure->digest},
                        {"reason", failure->reason},       {"output", failure->output},
-                       {"time", TimeJson(failure->time)}, {"joint", failure->joint}};
+                       {"time", TimeJson(failure->time)}, {"joint", failure->joint},
+                       {"muddled", failure->muddled}};
   }
   return json;
 }
@@ -104,7 +109,8 @@ Record RecordFromJson(const Json& json) {
                       failure.at("reason"),
                       failure.at("output"),
                       TimeAt(failure, "time").value_or(WallTime()),
-                      failure.at("joint")};
+                      failure.at("joint"),
+                      failure.at("muddled")};
   }
   return record;
 }

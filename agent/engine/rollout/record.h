@@ -16,11 +16,13 @@ struct Taken {
   std::optional<WallTime> replaced;  // When the source came to have other content.
   // Those whose files it changed, or nothing if that is not known: then any may have.
   std::optional<std::vector<std::string>> outputs;
-  std::string proves;     // The content that a pass would be for: the last to change any files.
-  bool at_start = false;  // The program may never have run.
-  bool settled = false;   // Those outputs have delivered it.
-  bool passed = false;    // And one of them had evidence.
-  bool finished = false;  // It has been through all waves, or needed none.
+  std::string proves;         // The content that a pass would be for: the last to change any files.
+  bool at_start = false;      // The program may never have run.
+  bool after_sound = false;   // What it replaced had settled.
+  bool amid_trouble = false;  // An output had found the content before it bad.
+  bool settled = false;       // Those outputs have delivered it.
+  bool passed = false;        // And one of them had evidence.
+  bool finished = false;      // It has been through all waves, or needed none.
 
   bool on_trial() const { return !digest.empty() && !settled && !finished; }
   bool operator==(const Taken&) const = default;
@@ -35,7 +37,8 @@ struct Failure {
   std::string reason;
   std::string output;
   WallTime time;
-  bool joint = false;  // Another source was on trial too.
+  bool joint = false;    // Another source was on trial too.
+  bool muddled = false;  // There was trouble before, so a cure may be of that.
 
   bool operator==(const Failure&) const = default;
 };

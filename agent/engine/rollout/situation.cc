@@ -30,9 +30,8 @@ std::optional<Situation::Gate> Situation::GateBeforeWaves() {
   if (IsUndone()) {
     return Shut(State::kUndone, "a change is undone, until the source changes or it is promoted");
   }
-  if (const std::optional<Failure>& failure = record_.failure;
-      failure && failure->digest == newest && failure->stage != Failure::Stage::kToBeRetried) {
-    return Shut(State::kFailed, "a change has failed here: " + failure->reason);
+  if (NewestHasFailed()) {
+    return Shut(State::kFailed, "a change has failed here: " + record_.failure.value().reason);
   }
   if (IsReturn(newest)) return Open();
   if (!readable()) return Shut(State::kBlocked, "a change waits until the Lease can be read");
@@ -45,9 +44,10 @@ std::optional<Situation::Gate> Situation::GateBeforeWaves() {
 }
 
 Situation::Gate Situation::GateOfWave(size_t wave) {
-  const Trial* trial = BegunTrial();
-  const bool own =
-      trial != nullptr && (trial->begun_by == facts_.node || trial->doubted_by == facts_.node);
+  const Trial* trial = lease_.TrialOf(facts_.newest);
+  const bool own = trial != nullptr &&
+                   (trial->begun_by == facts_.node ||
+                    (trial->doubted_by == facts_.node && (wave == 0 || !trial->passes.empty())));
   const bool has_nothing = record_.taken.digest.empty();
   const bool needs_pass =
       wave > 0 && facts_.schedule.waves[wave].verified > 0 && !facts_.outputs.empty();
@@ -79,11 +79,11 @@ Situation::Gate Situation::GateOfWave(size_t wave) {
 }
 
 Situation::Gate Situation::GateOfPasses(size_t wave, WallTime due) {
-  const Trial* trial = BegunTrial();
+  const Trial* trial = lease_.TrialOf(facts_.newest);
   Gate gate{.leave = Leave::kIfFilesStay};
   if (facts_.effect && !facts_.effect->valid) gate.state = State::kDue;
   if (trial == nullptr) {
-    gate.begins = ChangesFiles() && HasCome(due + stagger());
+    gate.begins = ChangesFiles() && !facts_.earlier_one_lacks && HasCome(due + stagger());
     gate.note = "a change waits for a node to go first, as none of an earlier wave has";
   } else {
     gate.note = fmt::format(
@@ -137,7 +137,8 @@ size_t Situation::CountPasses(const std::vector<std::string>& digests, size_t wa
   std::set<std::string_view> nodes;
   for (const std::string& digest : digests) {
     const Trial* trial = lease_.TrialOf(digest);
-    if (trial == nullptr || lease_.HaltOf(digest) != nullptr) continue;
+    if (trial == nullptr || lease_.HaltOf(digest) != nullptr || !trial->doubted_by.empty())
+      continue;
     for (const Pass& pass : trial->passes) {
       if (pass.wave < wave) nodes.insert(pass.node);
     }
@@ -176,16 +177,10 @@ std::vector<std::string> Situation::NewestAndTwins() const {
   return digests;
 }
 
-const Trial* Situation::BegunTrial() const {
-  for (const std::string& digest : NewestAndTwins()) {
-    const Trial* trial = lease_.TrialOf(digest);
-    // One that was given up before its pass will get none.
-    if (trial != nullptr && lease_.HaltOf(digest) == nullptr &&
-        (digest == facts_.newest || !trial->doubted_by.empty())) {
-      return trial;
-    }
-  }
-  return nullptr;
+bool Situation::NewestHasFailed() const {
+  const std::optional<Failure>& failure = record_.failure;
+  return failure && failure->stage != Failure::Stage::kToBeRetried &&
+         std::ranges::count(NewestAndTwins(), failure->digest) > 0;
 }
 
 // Where there is nothing to compare with, they are taken to.

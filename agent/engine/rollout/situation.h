@@ -32,9 +32,13 @@ class Situation {
   const halt::Halt* HaltOf(const std::string& digest) const;
   // The halt, by this node, of content that gave the same files as the newest would.
   const halt::Halt* HaltOfTwin() const;
+  // Here, itself or as a twin, and it is not yet to be tried again.
+  bool NewestHasFailed() const;
   bool IsUndone() const { return lease_.undo && lease_.undo->from == facts_.newest; }
   // Whether the content taken is halted, has failed, or is not what an undo asks for.
   bool MustGiveBack() const;
+  // Whether the content taken is of no use, and this node has had none that was.
+  bool Stranded() const;
   // Whether it is one that this node had, with no finished content since.
   bool IsReturn(const std::string& digest) const;
   // Whether `digests`, all of one content, have the passes that `wave` needs.
@@ -56,10 +60,7 @@ class Situation {
   Gate GateOfPasses(size_t wave, WallTime due);
   std::vector<std::string> NewestAndTwins() const;
   size_t CountPasses(const std::vector<std::string>& digests, size_t wave) const;
-  // Null if no node has begun on the newest content, or on a twin that is not halted.
-  const Trial* BegunTrial() const;
   bool ChangesFiles() const;
-  bool Stranded() const;
 
   const Record& record_;
   const Memory& memory_;

@@ -188,7 +188,7 @@ def test_other_sources_go_on_changing_during_a_halt(fleet):
 
 
 def test_a_new_pods_own_trouble_halts_nothing(fleet, tmp_path):
-    fleet.output = {"check": ["test", "!", "-e", "unresolved"], "retryAfter": "200ms"}
+    fleet.output = {"check": {"exec": ["test", "!", "-e", "unresolved"], "retryAfter": "200ms"}}
     fleet.start("canary", "rest")
     (tmp_path / "unresolved").touch()
     new = fleet.add("canary-2", wait="live")

@@ -155,7 +155,7 @@ class Fleet:
     def remove(self, agent: Any) -> None:
         """Kills it, and stands in for the garbage collector."""
         agent.kill()
-        self.plane.delete(f"/api/v1/namespaces/{self.namespace}/pods/{agent.pod['metadata']['name']}?gracePeriodSeconds=0")
+        self.plane.delete(f"/api/v1/namespaces/{self.namespace}/pods/{agent.pod['metadata']['name']}")
         for lease in self.plane.get(self.leases)["items"]:
             if [owner["uid"] for owner in lease["metadata"].get("ownerReferences", [])] == [agent.pod["metadata"]["uid"]]:
                 self.plane.delete(f"{self.leases}/{lease['metadata']['name']}")

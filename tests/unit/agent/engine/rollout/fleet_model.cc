@@ -12,6 +12,7 @@ using Leave = Decision::Leave;
 constexpr Duration kTick = seconds(1);
 constexpr Duration kVerifyTime = seconds(2);
 constexpr Duration kGrace = seconds(4);
+constexpr int kInstallTicks = 6;
 constexpr int kTroubledTicks = 90;
 constexpr int kCalmTicks = 70;
 
@@ -23,6 +24,7 @@ FleetModel::FleetModel(uint64_t seed) : random_(seed) {
   schedule_.waves = {{}, {.after = seconds(5)}};
   if (OneIn(2)) schedule_.waves.push_back({.after = seconds(10)});
   has_revisions_ = !OneIn(4);
+  has_layers_ = OneIn(2);
   const size_t sources = OneIn(3) ? 2 : 1;
   server_ = {std::vector<std::string>(sources), std::vector<LeaseState>(sources),
              std::vector<std::vector<std::string>>(sources)};
@@ -35,6 +37,8 @@ FleetModel::FleetModel(uint64_t seed) : random_(seed) {
 }
 
 std::string FleetModel::Run() {
+  // First content is on record by any node's word, also by that of one whose own layer hides it.
+  for (int tick = 0; has_layers_ && tick < kInstallTicks; ++tick) Tick();
   for (int tick = 0; tick < kTroubledTicks && broken_.empty(); ++tick) {
     if (OneIn(3)) Disturb();
     Tick();
@@ -69,7 +73,8 @@ void FleetModel::Require(bool holds, const std::string& promise) {
 }
 
 void FleetModel::AddAgent(size_t wave) {
-  Agent& agent = agents_.emplace_back(Agent{"n" + std::to_string(agents_.size()), wave, OneIn(8)});
+  Agent& agent = agents_.emplace_back(
+      Agent{"n" + std::to_string(agents_.size()), wave, has_layers_ && OneIn(4)});
   Start(agent, false);
 }
 
@@ -194,6 +199,7 @@ void FleetModel::Gather(Agent& agent, size_t source) {
   facts.revision = has_revisions_ ? record.taken.digest : "";
   facts.outputs = {FindingOf(agent)};
   facts.others_on_trial = agent.sources.size() > 1 && agent.sources[1 - source].decision.on_trial;
+  facts.earlier_one_lacks = source > 0 && agent.sources[0].decision.lacks_content();
 
   facts.at_hand = {facts.newest, record.taken.digest};
   for (const Taken& earlier : record.earlier) facts.at_hand.insert(earlier.digest);
@@ -256,7 +262,7 @@ void FleetModel::Take(Agent& agent, size_t source, const std::string& digest) {
           agent.name + " has " + digest + ", though it has seen its halt");
 
   std::optional<Effect> effect;
-  if (digest == paced.facts.newest && !record.taken.digest.empty()) {
+  if (digest == paced.facts.newest && (hidden || !record.taken.digest.empty())) {
     const bool differs = !hidden && WithoutNote(record.taken.digest) != WithoutNote(digest);
     effect = {.outputs = differs ? std::vector<std::string>{"out"} : std::vector<std::string>()};
   }
@@ -266,15 +272,19 @@ void FleetModel::Take(Agent& agent, size_t source, const std::string& digest) {
 }
 
 void FleetModel::CheckGuarantee(const Agent& agent, size_t source, const std::string& digest) {
-  if (agent.wave == 0 || ran_.contains(WithoutNote(digest))) return;
   const Record& record = agent.sources[source].node.record;
   const GoodContent* good = record.lease.LastGood();
+  if (agent.offered.empty() && good == nullptr && record.taken.digest.empty())
+    first_.insert(digest);
+  if (agent.wave == 0 || ran_.contains(WithoutNote(digest)) || first_.contains(digest)) return;
   // A new pod is given what its neighbours have, even if no node's files have it.
   const bool as_neighbours =
       agent.offered.empty() && ((good != nullptr && good->digest == digest) ||
                                 std::ranges::count(server_.revisions[source], digest) > 0);
-  const bool first_content = agent.offered.empty() && good == nullptr;
-  if (first_content || as_neighbours || record.retrying == digest) return;
+  if (as_neighbours) first_.insert(digest);
+  if (as_neighbours || std::ranges::count(record.earlier, digest, &Taken::digest) > 0 ||
+      record.retrying == digest)
+    return;
   const Trial* trial = record.lease.TrialOf(digest);
   Require(trial != nullptr && (trial->begun_by == agent.name || trial->doubted_by == agent.name),
           agent.name + " takes " + digest + " with no pass");

@@ -76,6 +76,7 @@ class FleetModel {
   WallTime now_ = WallTime() + std::chrono::hours(1);
   Schedule schedule_;
   bool has_revisions_ = true;
+  bool has_layers_ = false;
   bool reachable_ = true;
   Server server_;
   std::vector<Agent> agents_;
@@ -85,7 +86,8 @@ class FleetModel {
 
   std::vector<std::vector<std::string>> good_edits_;
   std::set<std::string> bad_;
-  std::set<std::string> ran_;  // Files that some program has been verified on.
+  std::set<std::string> first_;  // What a pod has started with, for want of anything proven.
+  std::set<std::string> ran_;    // Files that some program has been verified on.
   std::map<std::string, std::set<std::string>> stand_ins_;  // By digest, since the Lease was made.
   std::string story_;
   std::string broken_;
