@@ -144,13 +144,14 @@ class Observer {
   void SeeCure(Failure& failure) {
     if (taken_.digest == failure.digest) return;
     const auto output = std::ranges::find(facts_.outputs, failure.output, &OutputFinding::output);
+    const Duration patience = std::max(kShortestCureTime, situation_.proving_time());
     const bool gone = output == facts_.outputs.end();
     failure.joint = failure.joint || facts_.others_on_trial;
-    if (!gone && output->kind == OutputFinding::Kind::kRejected && !facts_.others_on_trial) {
+    if (!gone && output->kind == OutputFinding::Kind::kRejected &&
+        (!facts_.others_on_trial || situation_.HasCome(failure.time + patience))) {
       failure.stage = Stage::kToBeRetried;
     }
     if (!gone && !output->delivered()) return;
-    const Duration patience = std::max(kShortestCureTime, situation_.proving_time());
     failure.stage = !failure.muddled && facts_.now - failure.time <= patience ? Stage::kHaltOwed
                                                                               : Stage::kToBeRetried;
   }
@@ -176,15 +177,18 @@ class Observer {
     std::string& retrying = record_.retrying;
     if (!is_joint(retrying) || (retrying != facts_.newest && retrying != taken_.digest))
       retrying.clear();
-    const bool calm = std::ranges::all_of(facts_.outputs, &OutputFinding::delivered);
-    const bool failing = record_.failure && record_.failure->stage != Stage::kToBeRetried;
-    const bool ready =
-        facts_.in_force ? (calm || situation_.Stranded()) && facts_.effect && facts_.effect->valid
-                        : taken_.digest.empty();
-    if (is_joint(facts_.newest) && ready && !failing && !facts_.others_on_trial &&
-        !lease_.paused()) {
+    if (is_joint(facts_.newest) && !lease_.paused() && CanTrySingly()) {
       retrying = facts_.newest;
     }
+  }
+
+  bool CanTrySingly() const {
+    if (!facts_.in_force) return taken_.digest.empty() && !facts_.others_on_trial;
+    if (!facts_.effect || !facts_.effect->valid) return false;
+    const bool failing = record_.failure && record_.failure->stage != Stage::kToBeRetried;
+    return situation_.Stranded() ||
+           (!failing && !facts_.others_on_trial &&
+            std::ranges::all_of(facts_.outputs, &OutputFinding::delivered));
   }
 
   void SeeFinish() {
@@ -229,10 +233,10 @@ void Took(Node& node, const Facts& facts, const std::string& digest,
   const Taken left = record.taken;
   if (digest == left.digest) return;
   const Situation situation(node, facts, record.lease);
+  const bool given_back = situation.MustGiveBack();
   const bool returns = situation.IsReturn(digest);
   // What a new pod was to start with has not run here, but has elsewhere.
-  const bool sound =
-      !situation.MustGiveBack() && (left.settled || (left.finished && left.seen == WallTime()));
+  const bool sound = !given_back && (left.settled || (left.finished && left.seen == WallTime()));
   const GoodContent* good = record.lease.LastGood();
   const bool newest = digest == record.newest.digest;
   if (record.failure && record.failure->digest == left.digest) record.failure->time = facts.now;
@@ -262,10 +266,9 @@ void Took(Node& node, const Facts& facts, const std::string& digest,
     return;
   }
   taken.outputs = effect->outputs;
-  if (left.settled || left.digest.empty() || sound || situation.HaltOf(left.digest) != nullptr)
-    return;
+  if (left.settled || left.digest.empty() || sound) return;
   // The trial that was under way goes on, with these files.
-  if (effect->outputs.empty()) taken.proves = left.proves;
+  if (effect->outputs.empty()) taken.proves = given_back ? "" : left.proves;
   if (left.outputs) {
     taken.outputs->insert(taken.outputs->end(), left.outputs->begin(), left.outputs->end());
     std::ranges::sort(*taken.outputs);

@@ -281,6 +281,7 @@ void FleetModel::CheckGuarantee(const Agent& agent, size_t source, const std::st
   const bool as_neighbours =
       agent.offered.empty() && ((good != nullptr && good->digest == digest) ||
                                 std::ranges::count(server_.revisions[source], digest) > 0);
+  if (AreBad(agent.offered) && good != nullptr && good->digest == digest) return;
   if (as_neighbours) first_.insert(digest);
   if (as_neighbours || std::ranges::count(record.earlier, digest, &Taken::digest) > 0 ||
       record.retrying == digest)
