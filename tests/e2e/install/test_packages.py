@@ -164,6 +164,15 @@ def test_the_bundle_runs_the_quick_start_in_an_otherwise_empty_root(bundle, tmp_
     follow_quick_start(program, ROOT / "examples/quickstart", root / "start", seen_as="/start")
 
 
+@pytest.mark.needs("kubectl")
+def test_kubectl_finds_the_plugin_in_each_package(unpacked, bundle, tmp_path):
+    run("tar", "--extract", "--file", bundle, "--directory", tmp_path)
+    for folder in (unpacked / "usr/bin", tmp_path / "hotconf/bin"):
+        env = {"PATH": str(folder), "KUBECONFIG": os.devnull}
+        said = run(find_program("kubectl"), "hotconf", "version", env=env)
+        assert said == hotconf("version").stdout
+
+
 def test_the_bundle_leaves_a_check_to_the_hosts_libraries(bundle, tmp_path):
     run("tar", "--extract", "--file", bundle, "--directory", tmp_path)
     (tmp_path / "link").symlink_to("hotconf/bin/hotconf")
