@@ -60,6 +60,20 @@ find_kubernetes() {
   export K8S_BIN=$prefix/bin
 }
 
+# Exports NODE_GUEST, the folder of the guest for tests/node, which is built once for each recipe.
+find_guest() {
+  local recipe
+  recipe=$({
+    find tests/node/guest -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum
+    "$K8S_BIN/kubelet" --version
+  } | sha256sum)
+  export NODE_GUEST=$CACHE/guest-${recipe:0:12}
+  [[ ! -d $NODE_GUEST ]] || return 0
+  say "Building the guest's disk in $NODE_GUEST"
+  mkdir -p "$CACHE"
+  as_root tests/node/guest/build-disk "$K8S_BIN/kubelet" "$NODE_GUEST" "$(id -u):$(id -g)"
+}
+
 # Puts opa and go on PATH, in the same way.
 find_baselines() {
   local prefix=$CACHE/opa-$OPA_VERSION-go-$GO_VERSION

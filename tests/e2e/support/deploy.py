@@ -33,7 +33,8 @@ def daemon_set_objects(namespace: str) -> list[Object]:
     The objects of the whole cluster get it in their names, so that several copies can be applied.
     """
     text = (ROOT / "deploy/daemonset/nginx.yaml").read_text()
-    text = re.sub(r"(namespace: |metadata\.name: |serviceaccount:)nginx", rf"\g<1>{namespace}", text)
+    for before in ("namespace: ", "metadata.name: ", "serviceaccount:"):
+        text = text.replace(f"{before}nginx", f"{before}{namespace}")
     text = re.sub(r"nginx-hotconf(?=-writes|-revisions)", namespace, text)
     objects = [obj for obj in yaml.safe_load_all(text) if obj["kind"] != "Namespace"]
     for obj in of_kind(objects, "ClusterRole") + of_kind(objects, "ClusterRoleBinding"):
