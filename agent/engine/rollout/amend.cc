@@ -79,7 +79,9 @@ class Amender {
   }
 
   void Begin() {
-    if (facts_.newest.empty() || facts_.outputs.empty()) return;
+    const GoodContent* good = stored_.LastGood();
+    const bool over = good != nullptr && good->digest == facts_.newest && good->passed;
+    if (facts_.newest.empty() || facts_.outputs.empty() || over) return;
     if (taken_.digest != facts_.newest) {
       if (situation_.GateOfNewest().begins) TrialFor(facts_.newest);
     } else if (taken_.on_trial() && facts_.in_force && facts_.schedule.needs_passes() &&

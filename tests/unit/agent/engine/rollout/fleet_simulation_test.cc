@@ -14,10 +14,10 @@ uint64_t NumberIn(const char* variable, uint64_t fallback) {
 }
 
 TEST(FleetSimulation, KeepsTheGuaranteeAndDeliversGoodContent) {
-#ifdef __OPTIMIZE__
+#ifdef NDEBUG
   constexpr uint64_t kSeeds = 1000;
 #else
-  constexpr uint64_t kSeeds = 50;
+  constexpr uint64_t kSeeds = 50;  // Under a sanitizer.
 #endif
   const uint64_t first = NumberIn("HOTCONF_SEED", 1);
   for (uint64_t seed = first; seed < first + NumberIn("HOTCONF_SEEDS", kSeeds); ++seed) {
