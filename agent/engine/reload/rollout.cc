@@ -124,7 +124,9 @@ void Rollout::Remember(const SourceContent& judged, const Conclusion& conclusion
     facts_.in_force = true;
     facts_.vouched = false;
     if (newest) facts_.effect.reset();
-    pace_ = Pace{.kept = digest};
+    // Until the next decision. Any change of the pace asks for a verdict, so there must be no
+    // other.
+    if (digest != judged.pace->kept) pace_ = Pace{.kept = digest, .weighs = judged.pace->weighs};
   }
   Wake();
 }

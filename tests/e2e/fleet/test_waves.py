@@ -3,6 +3,7 @@
 import collections
 import hashlib
 import json
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -112,6 +113,16 @@ def test_a_pass_carries_over_and_files_that_stay_need_none(fleet):
         canary.stop()
     fleet.edit(a="v2", note="2")
     rest.wait_values({"note": "2"})
+
+
+def test_a_node_that_waits_or_has_it_all_is_idle(fleet):
+    fleet.sources = [paced(NEVER)]
+    agents = fleet.start("canary", "rest")
+    fleet.edit(a="v2")
+    wait_for(lambda: {state for state, _ in who_has_what(fleet)} == {"current", "waiting"}, "the reports")
+    for agent in agents:
+        verdicts = re.search(r'hotconf_reloads_total{result="unchanged"} (\d+)', agent.request("GET", "/metrics").text)
+        assert int(verdicts[1]) < 10
 
 
 def test_a_new_pod_takes_what_its_wave_has(fleet):
