@@ -1,4 +1,4 @@
-#include "tests/unit/agent/engine/rollout/fleet_model.h"
+#include "fleet_model.h"
 
 #include <algorithm>
 #include <chrono>

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "tests/unit/agent/engine/rollout/fleet_model.h"
+#include "fleet_model.h"
 
 namespace hotconf::rollout::test {
 namespace {

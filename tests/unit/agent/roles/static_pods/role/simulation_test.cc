@@ -122,7 +122,7 @@ class Cluster {
   void ExpectOthersWell(const ModelNode& node) const {
     const Roll roll = *ReadRoll(*node.state.shared->lease);
     for (const ModelNode& other : nodes_) {
-      if (roll.members.contains(other.state.node)) EXPECT_TRUE(IsUp(other)) << "a node is ill";
+      EXPECT_TRUE(!roll.members.contains(other.state.node) || IsUp(other)) << "a node is ill";
     }
   }
 
