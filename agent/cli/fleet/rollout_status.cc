@@ -72,7 +72,8 @@ std::string Short(const std::string& digest) {
 // One row for the agents that stand alike.
 Rows AgentRows(const SourceRollout& source) {
   constexpr size_t kNodesNamed = 3;
-  std::map<std::tuple<std::string, ReportState, std::string>, std::vector<const AgentReport*>> groups;
+  std::map<std::tuple<std::string, ReportState, std::string>, std::vector<const AgentReport*>>
+      groups;
   for (const AgentReport& agent : source.agents) {
     groups[{agent.of_source.digest, agent.of_source.state, agent.of_source.in_force}].push_back(
         &agent);
@@ -124,7 +125,8 @@ Tally TallyOf(const FleetState& fleet) {
       const rollout::SourceReport& report = agent.of_source;
       if (report.state == ReportState::kExcluded) continue;
       ++tally.agents;
-      const bool at_rest = report.state == ReportState::kCurrent || report.state == ReportState::kUndone;
+      const bool at_rest =
+          report.state == ReportState::kCurrent || report.state == ReportState::kUndone;
       if (report.digest != source.newest) continue;
       if (at_rest && report.in_force == GoalOf(source)) ++tally.done;
       if (report.state == ReportState::kFailed) tally.failed = &agent;
@@ -142,9 +144,9 @@ Result<void> Watch(Fleet& fleet, const Arguments& arguments, Duration timeout, F
   int complete = 0;
   int failing = 0;
   std::string progress;
-  while (BindingHalt(state) == nullptr) {
+  // Reports follow an edit by a moment, so the first reading may be from before it.
+  for (bool first = true; first || BindingHalt(state) == nullptr; first = false) {
     const Tally tally = TallyOf(state);
-    // Reports follow an edit by a moment, so one reading may be from before it.
     complete = tally.agents > 0 && tally.done == tally.agents ? complete + 1 : 0;
     if (complete == 2) break;
     failing = tally.failed != nullptr ? failing + 1 : 0;

@@ -55,7 +55,7 @@ bool IsHidden(const SourceContent& content, const std::vector<SourceContent>& co
 
 bool IsWaiting(const SourceContent& content) {
   return content.pace && content.pace->weighs && content.objects && content.last_good &&
-         content.rollout_digest != content.pace->kept;
+         !content.pace->kept.empty() && content.rollout_digest != content.pace->kept;
 }
 
 }  // namespace
@@ -66,7 +66,7 @@ void WeighEffects(const RulesPtr& rules, std::vector<SourceContent>& contents,
   std::vector<size_t> hopeful;
   for (size_t i = 0; i < contents.size(); ++i) {
     contents[i].effect.reset();
-    if (contents[i].pace && !contents[i].last_good && IsHidden(contents[i], contents))
+    if (contents[i].pace && contents[i].pace->kept.empty() && IsHidden(contents[i], contents))
       contents[i].effect.emplace();
     if (!IsWaiting(contents[i])) continue;
     waiting.push_back(i);

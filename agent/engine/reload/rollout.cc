@@ -234,8 +234,8 @@ void Rollout::Tell() {
     };
     member_->report = ReportOf(node_, facts_, decision_, rejection_);
     // A start is no news.
-    const bool starting =
-        !facts_.in_force && rejection_.empty() && (looking() || !decision_.lacks_content());
+    const bool starting = !facts_.in_force && rejection_.empty() && !facts_.earlier_one_lacks &&
+                          (looking() || !decision_.lacks_content());
     if (starting || decision_.status.digest.empty()) member_->report.reset();
   }
   fleet_.Update();

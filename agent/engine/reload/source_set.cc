@@ -113,11 +113,12 @@ Errors SourceSet::LocalObstacles() const {
 Errors SourceSet::WavesSkippedBy(const SourceSet& next) const {
   Errors errors;
   for (const auto& fresh : next) {
-    if (fresh->rollout() == nullptr || fresh->content().last_good) continue;
-    const auto holds_back = [&fresh](const std::shared_ptr<WatchedSource>& running) {
+    const bool paced = fresh->rollout() != nullptr;
+    if (paced && fresh->content().last_good) continue;
+    const auto holds_back = [&](const std::shared_ptr<WatchedSource>& running) {
       return running->rollout() != nullptr &&
              running->spec().Describe() == fresh->spec().Describe() &&
-             running->content().deferred();
+             running->content().deferred() && (paced || running->rollout()->Status().halt);
     };
     if (std::ranges::none_of(sources_, holds_back)) continue;
     errors.push_back(

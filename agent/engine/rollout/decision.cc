@@ -162,11 +162,16 @@ class Decider {
     const Taken& taken = record_.taken;
     const std::optional<Failure>& failure = record_.failure;
     status_.digest = record_.newest.digest;
-    status_.in_force = facts_.in_force ? taken.digest : "";
+    status_.in_force = facts_.in_force && !facts_.pinned ? taken.digest : "";
+    if (facts_.newest.empty() && (taken.digest.empty() || taken.digest != status_.digest)) {
+      status_.state = State::kBlocked;
+    }
     if (facts_.wave) status_.wave = *facts_.wave + 1;
     if (const halt::Halt* halt = situation_.HaltOf(status_.digest)) status_.halt = *halt;
-    if (status_.halt && status_.state == State::kCurrent) {
-      status_.note = "the content in force is " + status_.halt->ToString();
+    if (status_.halt && status_.note.empty()) {
+      status_.note =
+          (taken.digest == status_.digest ? "the content in force is " : "a change is ") +
+          status_.halt->ToString();
     }
     if (status_.halt || status_.state == State::kFailed) status_.problems.push_back({status_.note});
     if (cannot_go_back_) {

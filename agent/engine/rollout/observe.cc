@@ -39,7 +39,8 @@ class Observer {
     if (facts_.access == Facts::Access::kReading) return;
     LeaseState seen = facts_.lease;
     const bool read = facts_.access == Facts::Access::kRead;
-    const bool another = read && !lease_.uid.empty() && seen.uid != lease_.uid;
+    const bool wiped = seen.good.empty() && !lease_.good.empty();
+    const bool another = read && !lease_.uid.empty() && (seen.uid != lease_.uid || wiped);
     if (!read || another || memory_.outage) memory_.trusted_from = facts_.now + facts_.grace;
     memory_.outage = !read || another;
     if (!read) return;

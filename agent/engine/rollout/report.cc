@@ -57,13 +57,18 @@ SourceReport ReportOf(const Node& node, const Facts& facts, const Decision& deci
   };
   if (facts.pinned) return as(ReportState::kPinned, "a rollback is in force on this node");
   if (!rejection.empty()) return as(ReportState::kFailed, rejection);
+  if (status.state == RolloutStatus::State::kWaiting && !status.problems.empty()) {
+    return as(ReportState::kBlocked, status.problems.front().message);
+  }
   if (status.state != RolloutStatus::State::kCurrent)
     return as(StateOfChange(status.state), status.note);
   if (status.halt) return as(ReportState::kHalted, status.note);
   if (node.record.lease.undo && node.record.lease.undo->from == status.digest) {
     return as(ReportState::kFailed, "it cannot go back");
   }
-  const auto bad = std::ranges::find_if(facts.outputs, &OutputFinding::bad);
+  const auto bad = std::ranges::find_if(facts.outputs, [&node](const OutputFinding& finding) {
+    return finding.bad() || (!finding.reason.empty() && !node.record.taken.settled);
+  });
   if (bad != facts.outputs.end()) return as(ReportState::kFailed, bad->reason);
   return as(node.record.taken.settled ? ReportState::kCurrent : ReportState::kVerifying, "");
 }

@@ -245,3 +245,35 @@ def test_an_agent_without_the_newer_rights_names_them_and_obeys_halts(fleet):
     fleet.edit(a="v2")
     wait_running(new, a="v2")
     assert rollout(canary)["state"] == "waiting" and new.program.had == [{"a": "v2"}]
+
+
+def test_a_secret_that_goes_bad_while_the_agents_are_down_stops_at_the_canary(fleet):
+    fleet.sources = [paced([CANARY, {"after": "3s"}], kind="secret")]
+    fleet.plane.secret(fleet.namespace, "app", {"a": "v1"})
+    canary, *rest = agents = fleet.start("canary", "a", "b")
+    for agent in agents:
+        agent.stop()
+    fleet.plane.secret(fleet.namespace, "app", {"a": "bad"})
+    for agent in agents:
+        agent.start()
+    for agent in rest:
+        assert wait_rollout(agent, "halted")["halt"]["node"] == canary.node
+    wait_running(*agents, a="v1")
+    assert not any(agent.program.ever_had("bad") for agent in rest)
+    assert len(fleet.report("history")["revisions"]) == 1
+
+
+def test_a_record_that_is_removed_from_the_lease_is_written_again(fleet):
+    canary, rest = fleet.start("canary", "rest")
+    halt_it(fleet, canary, rest)
+    fleet.plane.patch(f"{fleet.leases}/hotconf-rollout", {"metadata": {"annotations": {"hotconf/rollouts": None}}})
+    fleet.wait_good(fleet.first)
+    assert fleet.add("new").program.had == [{"a": "v1"}]
+
+
+def test_a_reload_that_drops_the_rollout_frees_no_halted_content(fleet):
+    canary, rest = fleet.start("canary", "rest")
+    halt_it(fleet, canary, rest)
+    rest.configure({**rest.settings, "sources": [{"name": "app", "configMap": {"name": "app"}}]})
+    assert "is halted" in rest.cli("reload", code=1).stderr
+    assert rest.values() == {"a": "v1"}

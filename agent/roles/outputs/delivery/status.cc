@@ -172,8 +172,8 @@ void AddFinding(const Delivery& delivery, OutputStatus& status) {
     const bool proof = std::ranges::any_of(status.evidence,
                                            [](Evidence one) { return one != Evidence::kHealthy; });
     finding.kind = proof ? Kind::kProven : Kind::kDelivered;
-  } else if (status.has_newest && !status.errors.empty() && (ill || KeepsRefusing(delivery))) {
-    finding.kind = Kind::kHarmful;
+  } else if (!status.errors.empty()) {
+    if (status.has_newest && (ill || KeepsRefusing(delivery))) finding.kind = Kind::kHarmful;
     finding.reason = status.errors.back();
   }
 }

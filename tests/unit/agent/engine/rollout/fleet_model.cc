@@ -14,7 +14,7 @@ constexpr Duration kVerifyTime = seconds(2);
 constexpr Duration kGrace = seconds(4);
 constexpr int kInstallTicks = 6;
 constexpr int kTroubledTicks = 90;
-constexpr int kCalmTicks = 70;
+constexpr int kCalmTicks = 50;
 
 std::string WithoutNote(const std::string& digest) { return digest.substr(0, digest.find('.')); }
 
