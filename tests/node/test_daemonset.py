@@ -10,7 +10,6 @@ from rig.patience import eventually
 MANIFESTS = ROOT / "deploy/daemonset/nginx.yaml"
 CONFIG_MAP = ROOT / "examples/nginx/configmap.yaml"
 SITE = yaml.safe_load(CONFIG_MAP.read_text())["data"]["site.conf"]
-GOOD = SITE.replace("hello", "edited")
 TYPO = SITE.replace("hello", "never served").replace("listen", "lisen")
 
 
@@ -68,32 +67,19 @@ def started(kubelet, plane, guest):
 
 
 @pytest.fixture(scope="module")
-def edited(started):
-    started.edit(GOOD)
-    eventually(lambda: started.greeting() == "edited", "nginx to serve the edit")
-    started.wait_confirmed()
+def halted(started):
+    """The typo follows the first content: an edit is kept for new pods only after its last wave."""
+    assert "digest" not in started.halts()
+    started.edit(TYPO)
+    eventually(lambda: "digest" in started.halts(), "a halt")
+    eventually(lambda: started.site() == SITE, "the good files")
     return started
-
-
-@pytest.fixture(scope="module")
-def halted(edited):
-    assert "digest" not in edited.halts()
-    edited.edit(TYPO)
-    eventually(lambda: "digest" in edited.halts(), "a halt")
-    eventually(lambda: edited.site() == GOOD, "the good files")
-    return edited
-
-
-def test_an_edit_reaches_nginx_without_a_restart(edited):
-    status = edited.status()
-    assert (status["outputs"][0]["state"], status["degraded"]) == ("delivered", False)
-    assert container(edited.ready_pod())["restartCount"] == 0
 
 
 def test_a_typo_halts_the_rollout(halted, guest):
     assert 'unknown directive "lisen"' in guest.run("cat /var/log/pods/nginx_*/nginx/*.log")
     assert halted.status()["degraded"]
-    assert halted.greeting() == "edited"
+    assert halted.greeting() == "hello"
 
 
 def test_a_new_container_comes_up_on_the_last_good_files(halted, guest):
@@ -102,7 +88,7 @@ def test_a_new_container_comes_up_on_the_last_good_files(halted, guest):
     guest.run(f"ctr --namespace k8s.io tasks kill --all --signal KILL {task}")
     pod = halted.ready_pod(lambda pod: container(pod)["containerID"] != old)
     assert container(pod)["restartCount"] == 1
-    assert halted.greeting() == "edited"
+    assert halted.greeting() == "hello"
 
 
 def test_a_new_pod_comes_up_on_the_last_good_files(halted, plane):
@@ -116,5 +102,15 @@ def test_a_new_pod_comes_up_on_the_last_good_files(halted, plane):
         return None
 
     assert container(eventually(has_run, "a new pod"))["restartCount"] == 0
-    assert (halted.site(), halted.greeting()) == (GOOD, "edited")
+    assert (halted.site(), halted.greeting()) == (SITE, "hello")
     assert "digest" in halted.halts()
+
+
+def test_a_good_edit_then_reaches_nginx_without_a_restart(halted):
+    before = container(halted.ready_pod())["containerID"]
+    halted.edit(SITE.replace("hello", "edited"))
+    eventually(lambda: halted.greeting() == "edited", "nginx to serve the edit")
+    halted.wait_confirmed()
+    status = halted.status()
+    assert (status["outputs"][0]["state"], status["degraded"]) == ("delivered", False)
+    assert container(halted.ready_pod())["containerID"] == before
