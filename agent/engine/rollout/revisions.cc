@@ -25,6 +25,13 @@ Error RevisionError(const Error& cause) {
       cause.code, "revisions"};
 }
 
+// The API server stores `data` as it was sent. Of a repeated member an admission policy sees the
+// last, as ParseJson() does, while a JsonView would see the first.
+Result<SourceObject> ConfigMapIn(const kube::JsonView& revision) {
+  const Result<Json> data = ParseJson(revision["data"].ToJsonText());
+  return data.ok() ? kube::DecodeSourceObject(kConfigMapKind, DumpJson(*data)) : data.error();
+}
+
 // The names in a list, oldest first.
 std::vector<std::string> NamesIn(std::string_view body) {
   kube::JsonParser parser;
@@ -74,8 +81,7 @@ void Revisions::Fetch(const std::string& name,
         ObjectPtr newest;
         int64_t highest = -1;
         for (const kube::JsonView& item : (*list)["items"].Items()) {
-          Result<SourceObject> object =
-              kube::DecodeSourceObject(kConfigMapKind, item["data"].ToJsonText());
+          Result<SourceObject> object = ConfigMapIn(item);
           if (!object.ok() || object->id != config_map_ ||
               NameOf(*object) != item["metadata"]["name"].Text() ||
               item["revision"].Int() <= highest) {
