@@ -209,3 +209,21 @@ def test_outputs_that_can_give_no_pass_are_a_problem_unless_waves_go_by_the_cloc
 def test_status_knows_a_place_that_does_not_exist(plane):
     done = hotconf("rollout", "status", "-n", "nosuch", "--kubeconfig", plane.kubeconfig, code=1)
     assert "no such Lease" in done.stderr
+
+
+def test_a_revision_is_read_as_an_admission_policy_reads_it(fleet):
+    fleet.sources = [paced(NEVER)]
+    fleet.remove(*fleet.start("rest"))
+    fleet.plane.delete(f"{fleet.leases}/hotconf-rollout")
+    (revision,) = fleet.plane.get(fleet.revisions)["items"]
+    labels = revision["metadata"]["labels"]
+
+    def name_of(text):
+        fields = [labels["hotconf/source"], "text", "a", hashlib.sha256(text.encode()).hexdigest()]
+        return "hotconf-" + hashlib.sha256("".join(f"{len(f)}:{f}" for f in fields).encode()).hexdigest()[-32:]
+
+    assert revision["metadata"]["name"] == name_of("v1")
+    revision |= {"metadata": {"name": name_of("forged"), "labels": labels}, "revision": revision["revision"] + 1}
+    repeated = json.dumps(revision).replace('"data": {"a"', '"data": {"a": "forged"}, "data": {"a"')
+    fleet.plane.call("POST", fleet.revisions, repeated.encode())
+    assert fleet.add("new").program.had == [{"a": "v1"}]
