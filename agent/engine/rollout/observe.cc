@@ -218,7 +218,25 @@ class Observer {
   Situation situation_;
 };
 
-// Those that the content left behind adds to the way back.
+std::vector<std::string> Union(std::vector<std::string> names,
+                               const std::vector<std::string>& more) {
+  for (const std::string& name : more) {
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  return names;
+}
+
+// Whether content that is being taken is the first, or has been through the waves elsewhere.
+bool NeedsNoTrial(const Record& record, const Facts& facts, const std::string& digest) {
+  const GoodContent* good = record.lease.LastGood();
+  const bool new_pod = record.taken.digest.empty();
+  if (digest != record.newest.digest || (new_pod && (good == nullptr || facts.vouched)))
+    return true;
+  return good != nullptr && good->digest == digest && (good->passed || new_pod) &&
+         record.lease.promoted != digest;
+}
+
+// Adds content that is being left to the way back.
 void Remember(Record& record, const Taken& left) {
   std::erase_if(record.earlier, [&](const Taken& old) { return left.finished || !old.finished; });
   record.earlier.push_back(left);
@@ -238,7 +256,7 @@ void Took(Node& node, const Facts& facts, const std::string& digest,
   const bool returns = situation.IsReturn(digest);
   // What a new pod was to start with has not run here, but has elsewhere.
   const bool sound = !given_back && (left.settled || (left.finished && left.seen == WallTime()));
-  const GoodContent* good = record.lease.LastGood();
+  const bool finished = NeedsNoTrial(record, facts, digest);
   const bool newest = digest == record.newest.digest;
   if (record.failure && record.failure->digest == left.digest) record.failure->time = facts.now;
 
@@ -256,11 +274,8 @@ void Took(Node& node, const Facts& facts, const std::string& digest,
                                  .proves = digest,
                                  .at_start = !facts.in_force,
                                  .after_sound = sound && left.settled && !node.memory.troubled,
-                                 .amid_trouble = node.memory.troubled};
-  const bool first = left.digest.empty() && (good == nullptr || facts.vouched);
-  taken.finished = first || !newest ||
-                   (good != nullptr && good->digest == digest &&
-                    (good->passed || left.digest.empty()) && record.lease.promoted != digest);
+                                 .amid_trouble = node.memory.troubled,
+                                 .finished = finished};
   if (!effect || !effect->valid) return;
   if (taken.finished) {
     if (effect->outputs.empty()) taken.proves.clear();
@@ -270,14 +285,8 @@ void Took(Node& node, const Facts& facts, const std::string& digest,
   if (left.settled || left.digest.empty() || sound) return;
   // The trial that was under way goes on, with these files.
   if (effect->outputs.empty()) taken.proves = given_back ? "" : left.proves;
-  if (left.outputs) {
-    taken.outputs->insert(taken.outputs->end(), left.outputs->begin(), left.outputs->end());
-    std::ranges::sort(*taken.outputs);
-    taken.outputs->erase(std::unique(taken.outputs->begin(), taken.outputs->end()),
-                         taken.outputs->end());
-  } else {
-    taken.outputs.reset();
-  }
+  taken.outputs =
+      left.outputs ? std::optional(Union(*left.outputs, effect->outputs)) : std::nullopt;
 }
 
 }  // namespace hotconf::rollout

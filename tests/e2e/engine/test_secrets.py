@@ -139,7 +139,7 @@ def test_a_held_or_pinned_secret_outlives_a_restart_only_if_persisted(start_agen
     if kept_by == "pin":
         agent.cli("rollback", 1)
     agent.restart()
-    agent.cli("wait", "--delivered")
+    agent.cli("wait", "--delivered", code=3 if kept_by == "hold" else 0)
     assert (tmp_path / "out/p").read_text() == f"{CANARY}-{1 if persist else 2}"
     assert ("read afresh" in agent.cli("status").stdout) != persist
     assert (CANARY in stored(tmp_path / "state")) == persist

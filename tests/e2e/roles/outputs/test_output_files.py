@@ -117,7 +117,7 @@ def test_a_secret_is_never_wider_than_its_mode(start_agent, tmp_path, layout):
     settings = from_volume(tmp_path, {"key": "canary"}, layout=layout, mode="0640", group=group)
     settings["sources"][0]["sensitive"] = True
     settings["outputs"].append({"directory": "default", "layout": layout})
-    settings["outputs"][0]["check"] = ["sh", "-c", 'stat -c %a:%g "$0"/key >>staged', "{dir}"]
+    settings["outputs"][0]["check"] = ["sh", "-c", 'stat -L -c %a:%g "$0"/key >>staged', "{dir}"]
     agent = start_agent(settings, wrapper=["sh", "-c", 'umask 0 && exec "$@"', "sh"])
     modes, done = set(), threading.Event()
 
