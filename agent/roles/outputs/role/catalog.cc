@@ -73,8 +73,9 @@ bool Catalog::CloseAs(const delivery::Version& version) {
         if (!narrowed) narrowed = *item.content;
         narrowed->files[i] = *like;
       }
-      if (narrowed) item.content = std::make_shared<const Content>(*std::move(narrowed));
-      closed = closed || narrowed;
+      if (!narrowed) continue;
+      item.content = std::make_shared<const Content>(*std::move(narrowed));
+      closed = true;
     }
   }
   return closed;
