@@ -66,6 +66,11 @@ void Transition::AdoptOffered(const Version& offered) {
       record_.live.value().stamps == record_.running) {
     record_.running = offered.stamps.value();
   }
+  // No probe so far has looked for a mark that was not known.
+  if (IsLive(record_, offered) && record_.live.value().mark != offered.mark) {
+    Cancel(Task::kProbe);
+    progress_.probing = {};
+  }
   for (Version* known :
        {record_.live ? &*record_.live : nullptr, record_.fallback ? &*record_.fallback : nullptr,
         progress_.change ? &progress_.change->to : nullptr}) {

@@ -288,7 +288,7 @@ Simulation::Result Simulation::Perform(const Pending& pending) {
       return answer(program_.Passes(job.mark));
     case Task::kProbe: {
       probe_passed_ = probe_passed_ || program_.Passes(job.mark);
-      mark_seen_ = mark_seen_ || (!job.mark.empty() && program_.Passes(disk_.files.id()));
+      mark_seen_ = mark_seen_ || (!job.mark.empty() && program_.Passes(job.mark));
       probe_failed_ = probe_failed_ || !program_.Passes(job.mark);
       return answer(program_.Passes(job.mark), program_.up);
     }
