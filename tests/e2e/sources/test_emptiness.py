@@ -45,7 +45,9 @@ def test_an_emptied_file_keeps_its_content(start_agent, tmp_path, name, nothing)
 
 
 @pytest.mark.parametrize(
-    ("name", "nothing"), [("a", b""), ("a", b"\n"), ("a.gz", b""), ("a.gz", gzip.compress(b""))]
+    ("name", "nothing"),
+    [("a", b""), ("a", b"\n"), ("a.gz", b""), ("a.gz", gzip.compress(b""))],
+    ids=["no bytes", "a line end", "no gzip", "a gzip of nothing"],
 )
 def test_one_emptied_file_holds_up_no_other(start_agent, tmp_path, name, nothing):
     file = replace_file(tmp_path / "in" / name, gzip.compress(b"1") if name == "a.gz" else "1")
