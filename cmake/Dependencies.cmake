@@ -17,6 +17,8 @@ pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 # Its CMake target has a different name in 0.7 and 0.8; its pkg-config name does not.
 pkg_check_modules(yaml-cpp REQUIRED IMPORTED_TARGET yaml-cpp)
+# As a shared library: compiled from its headers without NDEBUG, it aborts on some bad input.
+pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET tomlplusplus)
 # RE2's pkg-config file asks for -std=c++11, which would override ours.
 set_property(TARGET PkgConfig::re2 PROPERTY INTERFACE_COMPILE_OPTIONS "")
 

@@ -3,24 +3,12 @@
 #include <algorithm>
 
 #include "base/core/json.h"
-#include "base/core/text.h"
 #include "base/document/document_builder.h"
+#include "base/document/encoding.h"
 #include "base/document/typing.h"
 
 namespace hotconf {
 namespace {
-
-bool IsText(std::string_view bytes) {
-  return IsUtf8(bytes) && bytes.find('\0') == std::string_view::npos;
-}
-
-int FirstBinaryLine(std::string_view bytes) {
-  for (int line = 1;; ++line) {
-    const size_t end = bytes.find('\n');
-    if (end == std::string_view::npos || !IsText(bytes.substr(0, end))) return line;
-    bytes.remove_prefix(end + 1);
-  }
-}
 
 void AppendJson(const Node& node, Typing typing, std::string& out) {
   if (node.is_null()) {
@@ -49,19 +37,16 @@ const Node* Node::Find(std::string_view key) const {
 
 Result<std::vector<Node>> ParseDocuments(std::string_view text, const Limits& limits,
                                          Syntax syntax) {
-  if (text.size() > std::max(limits.entry_bytes, limits.unpacked_bytes)) {
-    return OverLimit("has more bytes", "entryBytes", limits.entry_bytes);
-  }
-  text = WithoutBom(text);
-  if (!IsText(text)) {
-    return Error{.message = "is not UTF-8 text; save it as UTF-8", .line = FirstBinaryLine(text)};
-  }
+  std::string storage;
+  const Result<std::string_view> decoded = DecodeText(text, limits, storage);
+  if (!decoded.ok()) return decoded.error();
+  text = WithLineFeeds(*decoded, storage);
   // Also for YAML: yaml-cpp refuses JSON's surrogate pairs, and holds all its tokens at once.
-  if (DocumentBuilder builder(limits); BuildFromJson(text, builder)) {
+  if (DocumentBuilder builder(limits, syntax); BuildFromJson(text, builder)) {
     return std::move(builder).Finish();
   }
   if (syntax == Syntax::kJson) return ParseJson(text, static_cast<int>(limits.depth)).error();
-  DocumentBuilder builder(limits);
+  DocumentBuilder builder(limits, syntax);
   BuildFromYaml(text, builder);
   return std::move(builder).Finish();
 }
@@ -77,6 +62,15 @@ Result<Node> ParseDocument(std::string_view text, const Limits& limits) {
   return std::move(documents->front());
 }
 
+Result<void> CheckUnambiguous(const Node& node) {
+  if (node.tagged) return UnknownTag(node.line);
+  if (std::optional<Error> repeated = RepeatedKey(node)) return *std::move(repeated);
+  for (const Node& child : node.children) {
+    if (Result<void> checked = CheckUnambiguous(child); !checked.ok()) return checked;
+  }
+  return {};
+}
+
 Json ToJson(const Node& node, Typing typing) { return Json::parse(ToJsonText(node, typing)); }
 
 std::string ToJsonText(const Node& node, Typing typing) {
@@ -90,7 +84,10 @@ Node NodeFromJson(const Json& json) {
   if (json.is_string()) {
     return {.kind = Node::Kind::kScalar, .quoted = true, .text = json.get<std::string>()};
   }
-  if (json.is_primitive()) return {.kind = Node::Kind::kScalar, .text = DumpJson(json)};
+  if (json.is_primitive()) {
+    const std::string text = DumpJson(json);
+    return {.kind = Node::Kind::kScalar, .type = CoreType(text), .text = text};
+  }
   Node node{.kind = json.is_object() ? Node::Kind::kMap : Node::Kind::kList};
   for (auto child = json.begin(); child != json.end(); ++child) {
     node.children.push_back(NodeFromJson(*child));

@@ -3,20 +3,23 @@
 #include <fmt/core.h>
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/core/text.h"
 
 namespace hotconf {
 
 void DocumentBuilder::Leaf(Node node, Anchor anchor) {
-  Count(node.line);
+  Admit(node);
   if (!failed()) Attach(std::move(node), anchor);
 }
 
-void DocumentBuilder::Open(Node::Kind kind, int line, Anchor anchor) {
-  Count(line);
-  if (open_.size() >= limits_.depth) Fail(OverLimit("nests deeper", "depth", limits_.depth), line);
-  if (!failed()) open_.push_back({.node = {.kind = kind, .line = line}, .anchor = anchor});
+void DocumentBuilder::Open(Node node, Anchor anchor) {
+  Admit(node);
+  if (open_.size() >= limits_.depth) {
+    Fail(OverLimit("nests deeper", "depth", limits_.depth), node.line);
+  }
+  if (!failed()) open_.push_back({.node = std::move(node), .anchor = anchor});
 }
 
 void DocumentBuilder::Close() {
@@ -55,7 +58,9 @@ Result<std::vector<Node>> DocumentBuilder::Finish() && {
   return std::move(documents_);
 }
 
-void DocumentBuilder::Count(int line) {
+void DocumentBuilder::Admit(const Node& node) {
+  const int line = node.line;
+  if (node.tagged && syntax_ == Syntax::kYaml) Fail(UnknownTag(line), line);
   if (++nodes_ > limits_.nodes) Fail(OverLimit("has more values", "nodes", limits_.nodes), line);
 }
 
@@ -99,6 +104,7 @@ void DocumentBuilder::Attach(Node node, Anchor anchor) {
     }
     node.name = std::move(key.text);
     node.line = key.line;
+    node.tagged = node.tagged || key.tagged;
     parent.node.children.push_back(std::move(node));
   } else if (node.is_scalar()) {
     parent.key = std::move(node);
@@ -110,6 +116,7 @@ void DocumentBuilder::Attach(Node node, Anchor anchor) {
 }
 
 void DocumentBuilder::Merge(OpenNode& map, Node from, int line) {
+  map.node.tagged = map.node.tagged || from.tagged;
   if (from.is_list()) {
     for (Node& item : from.children) Merge(map, std::move(item), line);
   } else if (from.is_map()) {
@@ -120,22 +127,42 @@ void DocumentBuilder::Merge(OpenNode& map, Node from, int line) {
 }
 
 void DocumentBuilder::FinishMap(OpenNode& map) {
-  std::vector<Node>& members = map.node.children;
-  members.reserve(members.size() + map.merged.size());  // So that the views below stay valid.
-  std::unordered_map<std::string_view, int> lines;
-  for (const Node& member : members) {
-    if (const auto [first, added] = lines.emplace(member.name, member.line); !added) {
-      Fail({fmt::format("the key {} is given twice, on lines {} and {}; keep one",
-                        Quote(member.name), first->second, member.line)},
-           member.line);
-      return;
+  if (syntax_ != Syntax::kMixedYaml) {
+    if (const std::optional<Error> repeated = RepeatedKey(map.node)) {
+      return Fail(*repeated, repeated->line);
     }
   }
+  if (map.merged.empty()) return;
+  std::vector<Node>& members = map.node.children;
+  members.reserve(members.size() + map.merged.size());  // So that the views below stay valid.
+  std::unordered_set<std::string_view> names;
+  for (const Node& member : members) names.insert(member.name);
   for (Node& member : map.merged) {
-    if (lines.contains(member.name)) continue;
+    if (names.contains(member.name)) continue;
     members.push_back(std::move(member));
-    lines.emplace(members.back().name, 0);
+    names.insert(members.back().name);
   }
+}
+
+Error UnknownTag(int line) {
+  // The tag is not shown: it may be a password that starts with `!`.
+  return {.message =
+              "has a YAML tag (a word that starts with `!`), which hotconf cannot apply; "
+              "if the `!` is part of the value, put the value in quotes",
+          .line = line};
+}
+
+std::optional<Error> RepeatedKey(const Node& node) {
+  if (!node.is_map()) return std::nullopt;
+  std::unordered_map<std::string_view, int> lines;
+  for (const Node& member : node.children) {
+    if (const auto [first, added] = lines.emplace(member.name, member.line); !added) {
+      return Error{.message = fmt::format("the key {} is given twice, on lines {} and {}; keep one",
+                                          Quote(member.name), first->second, member.line),
+                   .line = member.line};
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace hotconf

@@ -36,16 +36,20 @@ class JsonEvents final : public Json::json_sax_t {
       : input_(input), builder_(builder) {}
 
   bool null() override { return Leaf({}); }
-  bool boolean(bool value) override { return Scalar(value ? "true" : "false", false); }
+  bool boolean(bool value) override { return Scalar(value ? "true" : "false", Type::kBoolean); }
   // The parser calls this only for a number with a minus sign.
   bool number_integer(int64_t value) override {
-    return Scalar(value == 0 ? "-0" : std::to_string(value), false);
+    return Scalar(value == 0 ? "-0" : std::to_string(value), Type::kInteger);
   }
-  bool number_unsigned(uint64_t value) override { return Scalar(std::to_string(value), false); }
+  bool number_unsigned(uint64_t value) override {
+    return Scalar(std::to_string(value), Type::kInteger);
+  }
   bool number_float(double /*value*/, const std::string& text) override {
-    return Scalar(text, false);
+    // Also for an integer beyond 64 bits.
+    const bool whole = text.find_first_of(".eE") == std::string::npos;
+    return Scalar(text, whole ? Type::kInteger : Type::kFloat);
   }
-  bool string(std::string& text) override { return Scalar(std::move(text), true); }
+  bool string(std::string& text) override { return Scalar(std::move(text), Type::kString); }
   bool key(std::string& text) override { return string(text); }
   bool start_object(size_t /*size*/) override { return Open(Node::Kind::kMap); }
   bool start_array(size_t /*size*/) override { return Open(Node::Kind::kList); }
@@ -61,8 +65,13 @@ class JsonEvents final : public Json::json_sax_t {
   }
 
  private:
-  bool Scalar(std::string text, bool quoted) {
-    return Leaf({.kind = Node::Kind::kScalar, .quoted = quoted, .text = std::move(text)});
+  using Type = Node::Type;
+
+  bool Scalar(std::string text, Type type) {
+    return Leaf({.kind = Node::Kind::kScalar,
+                 .type = type,
+                 .quoted = type == Type::kString,
+                 .text = std::move(text)});
   }
   bool Leaf(Node node) {
     node.line = input_.Line();
@@ -70,7 +79,7 @@ class JsonEvents final : public Json::json_sax_t {
     return !builder_.failed();
   }
   bool Open(Node::Kind kind) {
-    builder_.Open(kind, input_.Line());
+    builder_.Open({.kind = kind, .line = input_.Line()});
     return !builder_.failed();
   }
 

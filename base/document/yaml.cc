@@ -44,14 +44,8 @@ void AppendYaml(const Json& json, YamlQuotes quotes, const std::string& line_bre
   const std::string inner_break = line_break + "  ";
   for (auto child = json.begin(); child != json.end(); ++child) {
     if (child != json.begin()) out += line_break;
-    if (json.is_array()) {
-      out += "- ";
-    } else if (const std::string key = YamlText(child.key(), quotes);
-               key.size() < kLongestImplicitKey) {
-      out += fmt::format("{}:{}", key, IsBlock(*child) ? inner_break : " ");
-    } else {
-      out += fmt::format("? {}{}: ", key, line_break);
-    }
+    out += json.is_array() ? "- "
+                           : YamlKey(YamlText(child.key(), quotes), IsBlock(*child), line_break);
     AppendYaml(*child, quotes, inner_break, out);
   }
 }
@@ -62,6 +56,11 @@ std::string WriteYaml(const Json& json, YamlQuotes quotes) {
   std::string yaml;
   AppendYaml(json, quotes, "\n", yaml);
   return yaml + "\n";
+}
+
+std::string YamlKey(const std::string& key, bool block, const std::string& line_break) {
+  if (key.size() >= kLongestImplicitKey) return fmt::format("? {}{}: ", key, line_break);
+  return fmt::format("{}:{}", key, block ? line_break + "  " : " ");
 }
 
 // A JSON string is a YAML one, but for the characters that YAML forbids or takes for line breaks.

@@ -9,6 +9,7 @@
 
 #include "base/core/text.h"
 #include "base/document/document_builder.h"
+#include "base/document/typing.h"
 
 namespace hotconf {
 namespace {
@@ -85,7 +86,11 @@ class YamlEvents final : public YAML::EventHandler {
     CheckIndentation(key_line, line);
     if (!IsUtf8(value)) Refuse("an escape gives text that is not UTF-8; write it as \\uXXXX", line);
     const bool quoted = tag == "!" || tag == "tag:yaml.org,2002:str";
-    builder_.Leaf({.kind = Node::Kind::kScalar, .quoted = quoted, .line = line, .text = value},
+    builder_.Leaf({.kind = Node::Kind::kScalar,
+                   .type = quoted ? Node::Type::kString : CoreType(value),
+                   .quoted = quoted,
+                   .line = line,
+                   .text = value},
                   anchor);
     Next();
     if ((!key_line.empty() && !IntroducesValue(key_line)) ||
@@ -121,7 +126,7 @@ class YamlEvents final : public YAML::EventHandler {
   void Open(Node::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor,
             YAML::EmitterStyle::value style) {
     in_flow_.push_back(in_flow_.back() || style == YAML::EmitterStyle::Flow);
-    builder_.Open(kind, mark.line + 1, anchor);
+    builder_.Open({.kind = kind, .line = mark.line + 1}, anchor);
     Next();
   }
   void CheckIndentation(std::string_view text, int line) {

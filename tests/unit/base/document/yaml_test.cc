@@ -11,7 +11,8 @@ namespace {
 TEST(Typing, SaysWhichPlainScalarsAreNumbersOrBooleans) {
   const Node node = *ParseDocument("[true, True, no, 0755, 1.50, '7', ~]");
   EXPECT_EQ(ToJsonText(node, Typing::kNone), R"(["true","True","no","0755","1.50","7",null])");
-  EXPECT_EQ(ToJsonText(node, Typing::kJson), R"([true,"True","no","0755",1.50,"7",null])");
+  EXPECT_EQ(ToJsonText(node, Typing::kStated), R"([true,true,"no",755,1.50,"7",null])");
+  EXPECT_EQ(ToJsonText(node, Typing::kPortable), R"([true,true,"no","0755",1.50,"7",null])");
   EXPECT_EQ(ToJsonText(node, Typing::kYaml11), R"([true,true,false,493,1.5,"7",null])");
   EXPECT_EQ(ToJsonText(node, Typing::kYaml12), R"([true,true,"no",493,1.5,"7",null])");
 }

@@ -1,0 +1,47 @@
+// Block style with every string in quotes, which readers of versions 1.1 and 1.2 take alike.
+#include <cmath>
+
+#include "base/document/typing.h"
+#include "base/document/yaml.h"
+#include "base/formats/writers.h"
+
+namespace hotconf {
+namespace {
+
+std::string YamlScalar(const Node& scalar) {
+  const ScalarValue value = ValueOf(scalar);
+  if (const auto* real = std::get_if<double>(&value); real != nullptr && !std::isfinite(*real)) {
+    return std::isnan(*real) ? ".nan" : *real < 0 ? "-.inf" : ".inf";
+  }
+  const std::optional<std::string> literal = NumberOrBoolean(scalar, Typing::kStated);
+  if (!literal) return YamlString(scalar.text);
+  if (scalar.type == Node::Type::kFloat) return WithPoint(*literal);
+  const bool read_alike = CoreType(scalar.text) == scalar.type &&
+                          (scalar.type == Node::Type::kBoolean || scalar.text.starts_with("0x"));
+  return read_alike ? scalar.text : *literal;
+}
+
+// `line_break` ends with the indentation of every line but the first.
+void AppendYamlValue(const Node& node, const std::string& line_break, std::string& out) {
+  if (node.children.empty()) {
+    out += node.is_scalar() ? YamlScalar(node) : node.is_null() ? "~" : ToJsonText(node);
+    return;
+  }
+  const std::string inner_break = line_break + "  ";
+  for (const Node& child : node.children) {
+    if (&child != node.children.data()) out += line_break;
+    out += node.is_list() ? "- "
+                          : YamlKey(YamlString(child.name), !child.children.empty(), line_break);
+    AppendYamlValue(child, inner_break, out);
+  }
+}
+
+}  // namespace
+
+std::string WriteYamlFile(const Node& root) {
+  std::string yaml;
+  AppendYamlValue(root, "\n", yaml);
+  return yaml + "\n";
+}
+
+}  // namespace hotconf
