@@ -88,6 +88,7 @@ Manifest ReadManifest(const Reader& document, bool secret) {
                                .annotations = metadata["annotations"].TextMap()},
                     .labels = metadata["labels"].TextMap()};
   SourceObject& object = manifest.object;
+  object.created = ParseTime(metadata["creationTimestamp"].Text());
   ReadManifestEntries(document["data"], /*base64=*/secret, /*binary=*/secret, object);
   if (secret) {
     const Reader plain = document["stringData"];

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/core/result.h"
+#include "base/core/time.h"
 
 namespace hotconf {
 
@@ -86,6 +87,7 @@ struct SourceObject {
 
   // What makes it invalid however it is parsed, such as a file past the size limit.
   Errors errors;
+  std::optional<WallTime> created;  // Of a Kubernetes object that has been stored.
 };
 
 }  // namespace hotconf

@@ -8,6 +8,7 @@
 #include "base/core/hash.h"
 #include "config/current_readers.h"
 #include "config/fault.h"
+#include "config/key_claims.h"
 #include "config/merge.h"
 #include "config/own_keys.h"
 #include "config/restart_gate.h"
@@ -97,23 +98,23 @@ Snapshot Evaluate(const RulesPtr& rules, const std::vector<LayerPtr>& layers,
   return draft;
 }
 
-// Moves each candidate that may be isolated and is at fault to its stand-in. False if none is.
+// Proposes the stand-in of each candidate that may be isolated and is at fault. False if none is.
 bool SetAsideFaulty(const std::vector<Candidate>& candidates, const Errors& errors,
-                    Verdict& verdict) {
+                    std::vector<LayerPtr>& proposed, Verdict& verdict) {
   std::multimap<ObjectId, const Error*> by_object;
   for (const Error& error : errors) {
     if (error.origin) by_object.emplace(error.origin->object, &error);
   }
   bool moved = false;
   for (size_t i = 0; i < candidates.size(); ++i) {
-    LayerPtr& used = verdict.used[i];
+    const LayerPtr& used = verdict.used[i];
     if (!candidates[i].isolate || !used) continue;
     const size_t known = verdict.isolated.size();
     for (auto [fault, end] = by_object.equal_range(used->origin->object); fault != end; ++fault) {
       if (IsFaultOf(*fault->second, *used->origin)) verdict.isolated.push_back(*fault->second);
     }
     if (verdict.isolated.size() == known) continue;
-    used = used == candidates[i].last_good ? nullptr : candidates[i].last_good;
+    proposed[i] = used == candidates[i].last_good ? nullptr : candidates[i].last_good;
     moved = true;
   }
   return moved;
@@ -124,11 +125,21 @@ bool SetAsideFaulty(const std::vector<Candidate>& candidates, const Errors& erro
 Verdict Decide(const RulesPtr& rules, const std::vector<Candidate>& candidates,
                const Snapshot* running, WallTime now) {
   Verdict verdict;
-  for (const Candidate& candidate : candidates) verdict.used.push_back(candidate.layer);
+  std::vector<LayerPtr> proposed;
+  proposed.reserve(candidates.size());
+  for (const Candidate& candidate : candidates) proposed.push_back(candidate.layer);
   while (true) {
+    // Afresh each time, so that no object loses a key to one that turns out to be invalid.
+    verdict.used = proposed;
+    Errors outbid;
+    Errors refused;
+    SettleKeyClaims(candidates, verdict.used, outbid, refused);
     Findings findings;
     Snapshot draft = Evaluate(rules, verdict.used, running, now, findings);
-    if (!findings.errors.empty() && SetAsideFaulty(candidates, findings.errors, verdict)) continue;
+    if (!findings.errors.empty() && SetAsideFaulty(candidates, findings.errors, proposed, verdict))
+      continue;
+    AppendErrors(outbid, verdict.isolated);
+    AppendErrors(refused, findings.errors);
     verdict.errors = std::move(findings.errors);
     verdict.warnings = std::move(findings.warnings);
     DropRepeats(verdict.errors);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "config/compiler.h"
@@ -26,6 +27,8 @@ struct Candidate {
   // null or at fault too, in which case it is left out.
   bool isolate = false;
   LayerPtr last_good;
+  // If set, it may not take a key from another namespace in its source; see key_claims.h.
+  std::optional<WallTime> created;
 };
 
 struct Verdict {

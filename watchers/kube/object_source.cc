@@ -39,7 +39,8 @@ SourceObject ToSourceObject(ObjectKind kind, JsonView json) {
   SourceObject object{
       .id = {kind, std::string(metadata["namespace"].Text()), std::string(metadata["name"].Text())},
       .uid = std::string(metadata["uid"].Text()),
-      .version = std::string(metadata["resourceVersion"].Text())};
+      .version = std::string(metadata["resourceVersion"].Text()),
+      .created = ParseTime(metadata["creationTimestamp"].Text())};
   for (const auto& [key, value] : metadata["annotations"].Members()) {
     if (key != kLastApplied) object.annotations.emplace(key, value.Text());
   }

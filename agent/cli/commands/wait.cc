@@ -17,9 +17,10 @@ constexpr const char* kWaitDetails = R"(Examples:
   hotconf wait --pods app=proxy -c agent.yaml --source app    for what the source has now
   hotconf wait                 until the agent is ready
 
-Exits 0 once all that is named is in force. Exits 1 at once if that version is rejected, 3 if it
-is held for a restart, and 1 after --timeout. With --delivered it also exits 1 at once if an output
-has refused or undone it, and if nothing is named, the newest edit that hotconf has seen is meant.
+Exits 0 once all that is named is in force. Exits 1 at once if that version is rejected, or another
+object overrides what it changed; 3 if it is held for a restart; and 1 after --timeout. With
+--delivered it also exits 1 at once if an output has refused or undone it, and if nothing is named,
+the newest edit that hotconf has seen is meant.
 With --pods it asks the metrics listener of each pod in place of one agent, and exits 1 at once
 if the content is halted, or too many pods have rejected, refused or undone it.)";
 

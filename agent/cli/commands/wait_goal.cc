@@ -42,6 +42,17 @@ std::optional<std::string> PastRejection(const ObjectId& id, const std::string& 
   return std::nullopt;
 }
 
+// What `version`, or one that took its place, has changed to no effect.
+std::vector<std::string> HiddenEdits(const Json& object, const std::string& version) {
+  std::vector<std::string> edits;
+  for (const Json& entry : JsonAt(object, {"hidden"})) {
+    if (!IsAtLeast(JsonText(entry, {"editedIn"}), version)) continue;
+    edits.push_back(
+        fmt::format("{} is overridden by {}", JsonText(entry, {"key"}), JsonText(entry, {"by"})));
+  }
+  return edits;
+}
+
 // `object` is as one source reports it.
 WaitProgress TowardsVersionOf(const Json& object, const WaitGoal& goal, const Json& status,
                               AdminClient& client) {
@@ -55,6 +66,9 @@ WaitProgress TowardsVersionOf(const Json& object, const WaitGoal& goal, const Js
     if (const auto faults = PastRejection(id, goal.version, client)) {
       return {ExitCode::kFailed, name + " was rejected: " + *faults};
     }
+  }
+  if (const auto hidden = HiddenEdits(object, goal.version); !hidden.empty()) {
+    return {ExitCode::kFailed, name + " is valid, but " + Join(hidden, ", and ")};
   }
   if (state == "held") {
     WaitProgress restart = TowardsRestart(status["pendingRestart"]);

@@ -101,7 +101,8 @@ Json ObjectSources(const Options& options) {
                        {"gunzip", false},
                        {"control", false},
                        {"optional", true},
-                       {"onInvalid", "isolate"}};
+                       {"onInvalid", "isolate"},
+                       {"onCollision", "warn"}};
   const std::vector<std::string> namespaces = Namespaces(options);
   std::vector<NamedObject> named = NamedObjects(options);
   Json sources = Json::array();

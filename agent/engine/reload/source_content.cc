@@ -4,6 +4,7 @@
 #include <map>
 
 #include "agent/engine/reload/emptiness.h"
+#include "agent/engine/reload/hidden_entries.h"
 #include "agent/engine/state/saved_state.h"
 #include "base/core/hash.h"
 #include "config/current_readers.h"
@@ -69,7 +70,8 @@ std::vector<Candidate> CandidatesOf(SourceContent& content, Edition edition) {
     return candidates;
   }
   std::map<ObjectId, LayerPtr> last_good;
-  if (isolate && content.last_good) {
+  const bool guards_keys = content.spec->guards_keys();
+  if ((isolate || guards_keys) && content.last_good) {
     for (const LayerPtr& layer : *content.last_good) last_good[layer->origin->object] = layer;
   }
   for (size_t i = 0; i < current.size(); ++i) {
@@ -83,6 +85,9 @@ std::vector<Candidate> CandidatesOf(SourceContent& content, Edition edition) {
     const Errors& own_faults = content.parsed[i].layer->findings.errors;
     const bool refused = own_faults.empty() && !layer->findings.errors.empty();
     candidates.push_back({layer, isolate && !refused, stand_in});
+    // What has yet to be stored will be the newest.
+    if (guards_keys)
+      candidates.back().created = content.parsed[i].object->created.value_or(WallTime::max());
   }
   return candidates;
 }
@@ -175,6 +180,8 @@ Verdict Judge(const RulesPtr& rules, std::vector<SourceContent>& contents, const
   }
   Verdict verdict = Decide(rules, candidates, running);
   if (!verdict.ok()) return verdict;
+  std::ranges::move(CollisionsBetween(contents, *verdict.snapshot),
+                    std::back_inserter(verdict.warnings));
   for (SourceContent& content : contents) {
     content.last_good.emplace();
     verdict.isolated.insert(verdict.isolated.end(), content.emptied.begin(), content.emptied.end());

@@ -32,7 +32,7 @@ SourceSpec ReadSource(const Reader& source, const std::filesystem::path& base) {
   }
   keys.insert(keys.end(),
               {"name", "optional", "allowEmpty", "keys", "keyTemplate", "gunzip", "sensitive",
-               "control", "onInvalid", "trigger", "settle", "when", "rollout"});
+               "control", "onInvalid", "onCollision", "trigger", "settle", "when", "rollout"});
   SourceSpec spec{.location = FileLocationOf({})};
   if (kinds.size() == 1) {
     const SourceKind& row = *kinds.front();
@@ -57,6 +57,7 @@ SourceSpec ReadSource(const Reader& source, const std::filesystem::path& base) {
   spec.optional = source["optional"].Bool();
   spec.isolate =
       source["onInvalid"].OneOf({"reject", "isolate"}, shared ? "isolate" : "reject") == "isolate";
+  spec.warns_of_collisions = source["onCollision"].OneOf({"refuse", "warn"}) == "warn";
   spec.manual = source["trigger"].OneOf({"auto", "manual"}) == "manual";
   spec.settle = source["settle"].Time();
   if (const Reader when = source["when"]; when.present()) {

@@ -23,14 +23,19 @@ struct SourceSpec {
   LayerOptions layer;
   bool optional = false;
   bool allow_empty = false;
-  bool isolate = false;  // onInvalid: isolate
-  bool manual = false;   // trigger: manual
+  bool isolate = false;              // onInvalid: isolate
+  bool manual = false;               // trigger: manual
+  bool warns_of_collisions = false;  // onCollision: warn
   Duration settle{};
   std::optional<Selector> when;  // Of the Nodes that it applies on.
   std::optional<rollout::Schedule> rollout;
 
   const std::string& name() const { return layer.source; }
   bool per_node() const { return when || rollout; }
+  // Whether a key belongs to the namespace that had it first.
+  bool guards_keys() const {
+    return !warns_of_collisions && in_cluster() != nullptr && in_cluster()->ns == "*";
+  }
   // Each is null for a source of another kind.
   const FileOptions* local() const { return LocationWith<FileOptions>::OptionsOf(location.get()); }
   const kube::ObjectSourceOptions* in_cluster() const {

@@ -28,11 +28,19 @@ inline std::string_view NameOf(ObjectState state) {
   return kObjectStateNames.at(static_cast<size_t>(state));
 }
 
+// An entry whose key has another object's value.
+struct HiddenEntry {
+  std::string key;
+  ObjectId by;
+  std::string edited_in;  // The version of its own object that last changed it, if that is known.
+};
+
 struct ObjectStatus {
   ObjectId id;
   std::string version;                        // The newest that the source has seen.
   ObjectState state = ObjectState::kWaiting;  // Of that version.
   std::string version_in_force;
+  std::vector<HiddenEntry> hidden;  // In that version. Only of ConfigMaps and Secrets.
 };
 
 struct SourceStatus {

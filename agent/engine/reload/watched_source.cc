@@ -105,6 +105,9 @@ void WatchedSource::CatchUp() {
 void WatchedSource::Remember(const SourceContent& judged, const Conclusion& conclusion) {
   if (conclusion.published) {
     NoteLoss(judged);
+    if (spec().in_cluster() != nullptr && content_.last_good && judged.last_good) {
+      edits_.Note(*content_.last_good, *judged.last_good);
+    }
     content_.last_good = judged.last_good;
   }
   content_.emptied = judged.emptied;
@@ -247,6 +250,9 @@ std::vector<ObjectStatus> WatchedSource::ObjectStatuses(const Snapshot& running,
         {object->id, object->version,
          pinned ? ObjectState::kPinned : StateOf(judged[object.get()], in_force, running),
          in_force && !pinned ? in_force->origin->version : ""});
+    if (in_force && !pinned && spec().in_cluster() != nullptr) {
+      statuses.back().hidden = edits_.HiddenIn(*in_force, running);
+    }
   }
   return statuses;
 }

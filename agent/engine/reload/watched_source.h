@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "agent/engine/reload/hidden_entries.h"
 #include "agent/engine/reload/rollout.h"
 #include "agent/engine/reload/source_content.h"
 #include "agent/engine/reload/status.h"
@@ -91,6 +92,7 @@ class WatchedSource {
   bool ever_taken_ = false;
   bool deferred_ = false;      // What was last parsed has not been judged: it waits for its wave.
   bool lost_entries_ = false;  // It is optional, and has none of the entries that it once had.
+  EditedEntries edits_;
   std::optional<Objects> seen_;
   std::optional<Error> logged_problem_;
   std::vector<std::string> logged_notes_;

@@ -136,6 +136,10 @@ Json SourceJson(const SourceStatus& source) {
                                {"version", object.version},
                                {"state", NameOf(object.state)},
                                {"versionInForce", object.version_in_force}});
+    for (const HiddenEntry& entry : object.hidden) {
+      json["objects"].back()["hidden"].push_back(
+          {{"key", entry.key}, {"by", entry.by.ToString()}, {"editedIn", entry.edited_in}});
+    }
   }
   return json;
 }

@@ -91,7 +91,8 @@ def test_a_selector_follows_labels_in_order_across_namespaces_and_pages(plane, n
     for name in "abcde":
         plane.config_map(namespace, name, {"who": name, name: "here"}, labels=label)
     plane.config_map(namespace, "other", {"other": "here"})
-    agent = follow({"configMap": {"selector": f"group={namespace}", "namespace": "*"}}, pageSize=2)
+    agent = follow({"configMap": {"selector": f"group={namespace}", "namespace": "*"}, "onCollision": "warn"},
+                   pageSize=2)
     agent.wait_values({"who": "later", "other": None, **dict.fromkeys("abcde", "here")})
     plane.patch(winner, {"metadata": {"labels": {"group": None}}})
     agent.wait_values({"who": "e"})

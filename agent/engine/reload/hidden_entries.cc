@@ -1,0 +1,94 @@
+#include "agent/engine/reload/hidden_entries.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <string_view>
+#include <utility>
+
+#include "config/fault.h"
+
+namespace hotconf {
+namespace {
+
+// Null if `entry` has its way, at once or after a restart.
+const Entry* EntryThatHides(const Entry& entry, const Snapshot& running) {
+  const auto hold = std::ranges::find(running.holds, entry.key, &Hold::key);
+  const Value* value = hold != running.holds.end() ? hold->wanted.get() : running.Find(entry.key);
+  if (value == nullptr || !value->entry || value->overridden.empty()) return nullptr;
+  // That two secrets are equal would tell of both.
+  if (value->entry->hash == entry.hash && !value->confidential() && !entry.secret) return nullptr;
+  return value->entry->origin->object == entry.origin->object ? nullptr : value->entry.get();
+}
+
+}  // namespace
+
+void EditedEntries::Note(const std::vector<LayerPtr>& before, const std::vector<LayerPtr>& after) {
+  std::map<ObjectId, const Layer*> earlier;
+  for (const LayerPtr& layer : before) earlier[layer->origin->object] = layer.get();
+  auto known = std::exchange(versions_, {});
+  for (const LayerPtr& layer : after) {
+    const Origin& origin = *layer->origin;
+    const auto was = earlier.find(origin.object);
+    if (was == earlier.end()) continue;
+    auto& versions = versions_[origin.object] = std::move(known[origin.object]);
+    if (was->second->origin->version == origin.version) continue;
+
+    std::map<std::string_view, std::string_view> hashes;
+    for (const EntryPtr& entry : was->second->entries) hashes[entry->key] = entry->hash;
+    const auto older = std::exchange(versions, {});
+    for (const EntryPtr& entry : layer->entries) {
+      if (hashes[entry->key] != entry->hash) {
+        versions[entry->key] = origin.version;
+      } else if (const auto kept = older.find(entry->key); kept != older.end()) {
+        versions.insert(*kept);
+      }
+    }
+  }
+}
+
+std::vector<HiddenEntry> EditedEntries::HiddenIn(const Layer& layer,
+                                                 const Snapshot& running) const {
+  const auto edits = versions_.find(layer.origin->object);
+  std::vector<HiddenEntry> hidden;
+  for (const EntryPtr& entry : layer.entries) {
+    const Entry* winner = EntryThatHides(*entry, running);
+    if (winner == nullptr) continue;
+    hidden.push_back({entry->key, winner->origin->object});
+    if (edits != versions_.end() && edits->second.contains(entry->key)) {
+      hidden.back().edited_in = edits->second.at(entry->key);
+    }
+  }
+  // Whatever its last edit was, that is hidden.
+  if (hidden.size() == layer.entries.size()) {
+    for (HiddenEntry& entry : hidden) entry.edited_in = layer.origin->version;
+  }
+  return hidden;
+}
+
+Errors CollisionsBetween(const std::vector<SourceContent>& contents, const Snapshot& snapshot) {
+  std::set<std::string_view> peers;
+  for (const SourceContent& content : contents) {
+    if (content.spec->warns_of_collisions) peers.insert(content.spec->name());
+  }
+  Errors warnings;
+  if (peers.size() < 2) return warnings;
+  for (const ValuePtr& value : snapshot.values) {
+    const Entry* winner = value->entry.get();
+    for (const EntryPtr& loser : value->overridden) {
+      const Origin& above = *winner->origin;
+      const Origin& below = *loser->origin;
+      if (above.source != below.source && above.object != below.object &&
+          peers.contains(above.source) && peers.contains(below.source)) {
+        warnings.push_back(FaultIn(
+            *winner, fmt::format("{0} in {1} replaces {0} in {2}; rename one of them", value->key,
+                                 above.object.ToString(), below.object.ToString())));
+      }
+      winner = loser.get();
+    }
+  }
+  return warnings;
+}
+
+}  // namespace hotconf
