@@ -11,9 +11,10 @@ struct OutputFinding {
   enum class Kind {
     kOpen,
     kDelivered,
-    kProven,    // Delivered, with the evidence `checked`, `answered` or `confirmed`.
-    kRejected,  // By `check` or `verify`. The output puts its earlier files back by itself.
-    kHarmful,   // The program keeps refusing it, or has fallen ill on it, and it is still in place.
+    kProven,     // Delivered, with the evidence `checked`, `answered` or `confirmed`.
+    kUnhealthy,  // It fails `verify`, with a program that was not known to be healthy before.
+    kRejected,   // By `check` or `verify`. The output puts its earlier files back by itself.
+    kHarmful,  // The program keeps refusing it, or has fallen ill on it, and it is still in place.
   };
 
   std::string output;

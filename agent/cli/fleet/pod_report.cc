@@ -115,6 +115,10 @@ PodReport ReportOfOutputs(const Exposition& metrics, bool delivered) {
   for (const OutputReport& output : outputs) {
     if (const auto why = WhyWaitFor(output, delivered, held)) return {State::kBehind, *why};
   }
+  if (delivered && metrics.IsSet("hotconf_static_pod_delivery", "state", "failed"))
+    return {State::kRejected, "has a static pod whose change is halted or blocked"};
+  if (delivered && metrics.IsSet("hotconf_static_pod_delivery", "state", "waiting"))
+    return {State::kBehind, "has not confirmed its static pods"};
   if (held) return {State::kHeld, "needs a restart"};
   return {State::kHasIt, "has it"};
 }

@@ -234,7 +234,7 @@ void Rollout::Tell() {
     };
     member_->report = ReportOf(node_, facts_, decision_, rejection_);
     // A start is no news.
-    const bool starting = !facts_.in_force && rejection_.empty() && !facts_.earlier_one_lacks &&
+    const bool starting = !facts_.in_force && rejection_.empty() && !facts_.waits_for_another &&
                           (looking() || !decision_.lacks_content());
     if (starting || decision_.status.digest.empty()) member_->report.reset();
   }

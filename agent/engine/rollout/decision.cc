@@ -92,7 +92,9 @@ class Decider {
   void ChooseKept() {
     const std::string& taken = record_.taken.digest;
     if (facts_.at_hand.contains(taken)) decision_.keep = taken;
-    if (taken.empty() || !situation_.MustGiveBack() || StaysUndone()) return;
+    if (taken.empty()) return;
+    if (!situation_.MustGiveBack()) return CatchUp();
+    if (StaysUndone()) return;
     const std::optional<std::string> back = WayBack();
     if (!back) return;
     if (!back->empty()) {
@@ -106,6 +108,22 @@ class Decider {
       if (!record_.taken.after_sound) failure.reset();
     }
     cannot_go_back_ = situation_.MustGiveBack();
+  }
+
+  // A node that was away during a whole rollout gets what its neighbours have, as a new pod would,
+  // while it may not take the newest content.
+  void CatchUp() {
+    const GoodContent* good = lease_.LastGood();
+    if (good == nullptr || !good->passed || !situation_.readable() || lease_.paused() ||
+        good->digest == facts_.newest || record_.taken.digest == facts_.newest ||
+        !record_.taken.finished || record_.failure) {
+      return;
+    }
+    const auto own = std::ranges::find(lease_.good, record_.taken.digest, &GoodContent::digest);
+    if (own == lease_.good.end() || &*own >= good || record_.taken.seen > good->since) return;
+    const std::optional<Fetched> fetched = Fetch(good->revision);
+    if (fetched && fetched->outcome == Outcome::kFound && fetched->digest == good->digest)
+      decision_.keep = good->digest;
   }
 
   // Until the fleet can be told, an output that has undone the change shows that.

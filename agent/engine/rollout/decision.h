@@ -67,9 +67,10 @@ struct Facts {
   std::vector<OutputFinding> outputs;
   bool pinned = false;  // They are of a rollback.
   bool others_on_trial = false;
-  // A source before this one has no content to start with. Claims are made in their order, or two
-  // new pods could each hold one that the other waits for.
-  bool earlier_one_lacks = false;
+  // Another source has no content to start with, so this one's could not be tried yet. Where both
+  // lack it, claims are made in their order, or two new pods could each hold one that the other
+  // waits for.
+  bool waits_for_another = false;
 };
 
 // What is lost with the process.

@@ -101,11 +101,11 @@ void FleetView::Describe(const SourceKey& source, Facts& facts) {
     facts.access = Facts::Access::kReading;
   }
   facts.can_write = !options_.read_only && !lease_->write_fault();
-  facts.earlier_one_lacks = false;
+  facts.waits_for_another = false;
   for (const Subscription& member : Members()) {
     // One that has content itself cannot go first either while a later one keeps it from starting.
     if (member->source == source && member->lacks_content) break;
-    facts.earlier_one_lacks = facts.earlier_one_lacks || member->lacks_content;
+    facts.waits_for_another = facts.waits_for_another || member->lacks_content;
   }
   facts.others_on_trial = std::ranges::any_of(Members(), [&](const Subscription& member) {
     return member->on_trial && member->source.name != source.name;

@@ -122,15 +122,22 @@ class Observer {
                                                           &OutputFinding::kind) > 0;
       if (record_.failure && record_.failure->digest == taken_.digest) record_.failure.reset();
     }
-    // A program that is just starting refuses calls whatever its files are.
-    const auto bad = std::ranges::find_if(own, [this](const OutputFinding& finding) {
-      return finding.kind == OutputFinding::Kind::kRejected || (finding.bad() && !taken_.at_start);
-    });
+    const auto bad =
+        std::ranges::find_if(own, [this](const OutputFinding& one) { return IsFailure(one); });
     if (taken_.on_trial() && bad != own.end()) Fail(*bad);
+  }
+
+  // A program that is just starting refuses calls whatever its files are. One that never comes up
+  // on the content that a pod started with is given the last good content, to see if that helps.
+  bool IsFailure(const OutputFinding& finding) const {
+    using Kind = OutputFinding::Kind;
+    return finding.kind == Kind::kRejected ||
+           finding.kind == (taken_.at_start ? Kind::kUnhealthy : Kind::kHarmful);
   }
 
   void Fail(const OutputFinding& finding) {
     const bool again = record_.failure && record_.failure->digest == taken_.digest;
+    if (again && !finding.bad()) return;
     if (again && taken_.amid_trouble) return;  // It fails with this content and without.
     record_.failure = {again ? Stage::kHaltOwed : Stage::kSuspect,
                        taken_.digest,
@@ -138,7 +145,7 @@ class Observer {
                        finding.output,
                        facts_.now,
                        facts_.others_on_trial,
-                       taken_.amid_trouble};
+                       taken_.amid_trouble || !finding.bad()};
     record_.retrying.clear();
   }
 

@@ -83,7 +83,7 @@ Situation::Gate Situation::GateOfPasses(size_t wave, WallTime due) {
   Gate gate{.leave = Leave::kIfFilesStay};
   if (facts_.effect && !facts_.effect->valid) gate.state = State::kDue;
   if (trial == nullptr) {
-    gate.begins = ChangesFiles() && !facts_.earlier_one_lacks && HasCome(due + stagger());
+    gate.begins = ChangesFiles() && !facts_.waits_for_another && HasCome(due + stagger());
     gate.note = "a change waits for a node to go first, as none of an earlier wave has";
   } else {
     gate.note = fmt::format(

@@ -10,6 +10,7 @@ import pytest
 
 from harness import find_program, free_port, hotconf, hotconf_binary, replace_file, wait_for
 from harness.waiting import DEADLINE_S
+from support.static_pod_nodes import HASTY, Node
 
 APP = {"name": "app", "configMap": {"name": "app"}}
 OTHER = {"name": "other", "configMap": {"name": "other"}}
@@ -37,7 +38,7 @@ class Pods:
         report = json.loads(hotconf("check", self.folder / "content.json", "-o", "json").stdout)
         return report["sources"][0]["digest"]
 
-    def add(self, name, sources=(APP,), outputs=(), **more):
+    def add(self, name, sources=(APP,), outputs=(), wait=True, **more):
         self.count += 1
         address, node = f"127.0.1.{self.count}", f"{self.namespace}-{name}"
         self.plane.node(node)
@@ -51,7 +52,8 @@ class Pods:
             "outputs": [{"directory": f"{name}-{n}", **output} for n, output in enumerate(outputs or [{}])],
             **more,
         })  # fmt: skip
-        agent.cli("wait", "--delivered")
+        if wait:
+            agent.cli("wait", "--delivered")
         return agent
 
     def path(self, name):
@@ -196,6 +198,14 @@ def test_a_removal_or_an_override_is_laid_on_the_source_that_made_it(pods):
     pods.wait("--digest", pods.digest({"a": "v1"}), "--delivered")
     pods.wait("--digest", pods.edit({"b": "v1"}, "other"), "--delivered", source="other")
     assert "has refused it" in pods.wait("--digest", pods.edit({}), code=1).stdout
+
+
+def test_a_static_pod_that_is_not_confirmed_is_not_delivered(pods, tmp_path):
+    node = Node(tmp_path / "node")
+    node.edit(v=2)  # No kubelet runs it.
+    digest = pods.edit({"static-pods.yaml": (node.entries / "static-pods.yaml").read_text()})
+    pods.add("a", wait=False, staticPods=node.settings(HASTY)["staticPods"])
+    assert "halted or blocked" in pods.wait("--digest", digest, "--delivered", code=1).stderr
 
 
 def test_a_pod_that_loses_the_content_stops_counting(pods):

@@ -100,6 +100,38 @@ def test_a_later_wave_waits_for_a_canary_that_has_begun(fleet, replaced):
     wait_running(canary, rest, a="v2")
 
 
+@pytest.mark.parametrize("content", ["bad", "v2"])
+def test_a_canary_that_never_comes_up_on_its_first_content_learns_whether_that_is_the_cause(fleet, tmp_path, content):
+    (rest,) = fleet.start("rest")
+    fleet.command("rollout", "pause")
+    digest = fleet.edit(a=content)
+    wait_rollout(rest, "waiting")
+    rest.stop()
+    fleet.command("rollout", "resume")
+    (tmp_path / "down").touch()
+    probe = ["sh", "-c", '[ ! -e down ] && ! grep -q bad "$HOTCONF_DIR/a"']
+    fleet.output = {"verify": {"exec": probe, "timeout": "500ms", "interval": "100ms", "probeTimeout": "1m"}}
+    canary = fleet.add("canary", wait="ready")
+    wait_for(lambda: canary.program.had == [{"a": content}, {"a": "v1"}], "the last good content to be tried")
+    assert fleet.halted() == set()
+    (tmp_path / "down").unlink()
+    rest.start()
+    if content == "bad":
+        fleet.wait_halt(digest)
+    wait_running(canary, rest, a="v1" if content == "bad" else content)
+    assert not rest.program.ever_had("bad")
+
+
+def test_a_node_that_missed_a_rollout_catches_up_during_a_halt(fleet):
+    canary, away = fleet.start("canary", "away")
+    away.stop()
+    fleet.wait_good(fleet.edit(a="v2"))
+    fleet.wait_halt(fleet.edit(a="bad"))
+    away.start()
+    wait_running(canary, away, a="v2")
+    assert away.program.had == [{"a": "v1"}, {"a": "v2"}]
+
+
 def test_a_pass_carries_over_and_files_that_stay_need_none(fleet):
     fleet.sources = [paced([CANARY, {"after": "2s", "verified": 2}])]
     fleet.output = {"keys": ["a"]}

@@ -156,7 +156,8 @@ void Transition::Settle() {
   DropUnwantedChange();
   const bool at_rest = !progress_.change && progress_.in_place == InPlace::kLive;
   if (at_rest) record_.swap.reset();
-  if (at_rest && !settings_.verify && !OwedFrom(delivery_, Purpose::kRestore)) {
+  // Without `verify`, the way back is needed only until sound files are in place.
+  if (at_rest && !settings_.verify && !(record_.live && record_.live->damaged)) {
     record_.fallback.reset();
   }
   bool hindered = false;

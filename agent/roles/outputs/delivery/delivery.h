@@ -64,6 +64,7 @@ struct Probing {
   std::string last_failure;  // Empty if the last probe succeeded.
   bool reached = false;      // The program itself gave that failure.
   bool not_made = false;     // The last probe could not be made.
+  bool failed = false;       // It has had all its time, and has not passed since.
   std::string error;         // Why the program is not known to be healthy.
 };
 

@@ -95,6 +95,7 @@ struct Looked {
   Record record;
   std::optional<Version> found;  // Nothing without a folder.
   std::optional<Version> kept;
+  bool stored = true;  // If not, the record was handed over in memory, and the disk's may be older.
 };
 struct Staged {
   bool differs = false;               // If not, there is nothing to swap.

@@ -98,8 +98,9 @@ const Version* Aim(const Delivery& delivery) {
   if (!offer->held || !record.fallback || offer->held->stamps != record.fallback->stamps) {
     return proven ? nullptr : &offer->wanted;
   }
-  const bool judged =
-      offer->held->id == record.fallback->id || RejectionOf(record, offer->held->id) != nullptr;
+  const bool judged = offer->held->id == record.fallback->id ||
+                      RejectionOf(record, offer->held->id) != nullptr ||
+                      (IsLive(record, *offer->held) && delivery.progress.probing.failed);
   const bool barred = RejectionOf(record, offer->wanted.id) != nullptr;
   return !proven && (judged || barred) ? &offer->wanted : &*offer->held;
 }

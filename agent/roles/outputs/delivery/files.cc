@@ -9,7 +9,7 @@ namespace {
 
 // So that edits which come faster than the check can run are still delivered now and then.
 constexpr int kMaxSuperseded = 2;
-// The id of a folder that holds only what others put there.
+// The id of a folder that holds only what others put there, and the stamp of each value in it.
 constexpr const char* kOriginals = "originals";
 
 }  // namespace
@@ -131,6 +131,10 @@ void Transition::KeepWayBack() {
   if (!settings_.folder) return Commit();
   std::optional<Version>& fallback = record_.fallback;
   const Version& live = record_.live.value();
+  // A program that started on other files than the first ones may have any restart-only value.
+  if (live.id.empty() && change().staged.replaces) {
+    for (auto& [key, stamp] : record_.running) stamp = kOriginals;
+  }
   const bool has_better =
       fallback && !fallback->id.empty() && (fallback->verified || record_.on_trial || live.damaged);
   if ((settings_.checks() || change().healthy_before) && !has_better) {

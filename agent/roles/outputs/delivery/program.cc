@@ -168,6 +168,7 @@ void Transition::FailVerify(const std::string& how) {
   if (verify.uses_mark && probing.reached && probing.stage == Probing::Stage::kWindow) Announce();
   if (progress_.probing.stage != Probing::Stage::kIdle) OpenWindow(probing.stage);
   progress_.probing.error = why;
+  progress_.probing.failed = true;
 }
 
 void Transition::SettleRestart() {

@@ -173,6 +173,7 @@ void AddFinding(const Delivery& delivery, OutputStatus& status) {
                                            [](Evidence one) { return one != Evidence::kHealthy; });
     finding.kind = proof ? Kind::kProven : Kind::kDelivered;
   } else if (!status.errors.empty()) {
+    if (status.has_newest && progress.probing.failed) finding.kind = Kind::kUnhealthy;
     if (status.has_newest && (ill || KeepsRefusing(delivery))) finding.kind = Kind::kHarmful;
     finding.reason = status.errors.back();
   }

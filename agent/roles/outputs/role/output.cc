@@ -48,6 +48,7 @@ Output::Output(const Host& host, SettingsPtr settings, SharedRecords& shared,
 
 Output::~Output() {
   const delivery::Progress& progress = delivery_.progress;
+  shared_.handed_over = true;
   if (progress.looked && (!delivery_.settings.saves || progress.saved != delivery_.record))
     Save([] {});
 }
@@ -278,7 +279,7 @@ delivery::Looked Output::Load(const FolderWriter::Survey& survey) {
     if (inherited == shared_.records.end()) stored.record.lost = true;
   }
 
-  delivery::Looked looked{std::move(stored.record)};
+  delivery::Looked looked{.record = std::move(stored.record), .stored = !shared_.handed_over};
   if (survey.found) looked.found = catalog_.AddFound(survey.found);
   if (survey.kept) {
     looked.kept = catalog_.AddFound(survey.kept);

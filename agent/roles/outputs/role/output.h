@@ -23,6 +23,7 @@ namespace hotconf::outputs {
 struct SharedRecords {
   Records records;
   std::optional<RecordFile> file;
+  bool handed_over = false;  // An output has left its record here, which may not be on disk yet.
 };
 
 // Drives one delivery: passes it each fact, and starts the jobs that it asks for. It decides

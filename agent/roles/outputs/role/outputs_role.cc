@@ -82,6 +82,8 @@ RoleHealth OutputsRole::health() const {
     OutputStatus status = output->status();
     const std::string name = "output " + status.name;
     if (!ready_ && !status.has_files) health.waiting_for.push_back("the files of " + name);
+    // `run --once` ends at the first problem, so it is told of one only with its outcome.
+    if (host_.once && status.placing) continue;
     for (std::string& error : status.errors) {
       health.problems.push_back({std::move(error), ErrorCode::kUnavailable, name});
     }

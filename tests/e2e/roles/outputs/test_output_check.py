@@ -277,5 +277,5 @@ def test_once_leaves_no_content_that_the_live_check_refused(start_agent, tmp_pat
     agent = start_agent(from_volume(tmp_path, {"a": "good"}, check=LIVE_NOT_BROKEN))
     agent.stop()
     swap_volume(tmp_path / "in", {"a": "broken"})
-    hotconf("run", "-c", agent.file, "--once", code=1)
+    assert "not back yet" not in hotconf("run", "-c", agent.file, "--once", code=1).stderr
     assert visible(tmp_path / "out") == {"a": "good"}

@@ -195,6 +195,19 @@ def test_a_restart_ends_the_hold_of_its_own_output_alone(start_agent, tmp_path):
     assert len(lines(tmp_path / "restarts")) == 1
 
 
+@pytest.mark.parametrize(("by_hand", "restarts"), [("80", ["81"]), ("81", []), (None, [])])
+def test_first_files_that_replace_others_restart_the_program(start_agent, tmp_path, by_hand, restarts):
+    replace_file(tmp_path / "schema.yaml", "version: 1\nkeys: {port: {type: int32, reloadable: false}}\n")
+    if by_hand:
+        replace_file(tmp_path / "out/port", by_hand)
+    restart = {"exec": ["sh", "-c", "{ cat out/port; echo; } >> restarts"]}
+    agent = start_agent({**from_volume(tmp_path, {"port": "81"}, restart=restart), "schema": "schema.yaml"})
+    wait_delivered(agent)
+    agent.restart()
+    wait_delivered(agent)
+    assert lines(tmp_path / "restarts") == restarts
+
+
 def test_a_secret_that_changed_while_hotconf_was_stopped_waits_for_a_restart(start_agent, tmp_path):
     agent = start_agent(two_outputs(tmp_path, "type: string, secret: true", restart=noting("restarts")))
     wait_delivered(agent, 1)

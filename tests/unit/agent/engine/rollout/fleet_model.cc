@@ -20,7 +20,7 @@ std::string WithoutNote(const std::string& digest) { return digest.substr(0, dig
 
 }  // namespace
 
-FleetModel::FleetModel(uint64_t seed) : random_(seed) {
+FleetModel::FleetModel(uint64_t seed) : random_(seed), has_check_(seed % 2 == 0) {
   schedule_.waves = {{}, {.after = seconds(5)}};
   if (OneIn(2)) schedule_.waves.push_back({.after = seconds(10)});
   has_revisions_ = !OneIn(4);
@@ -176,8 +176,10 @@ OutputFinding FleetModel::FindingOf(const Agent& agent) const {
   using Kind = OutputFinding::Kind;
   OutputFinding finding{
       .output = "out", .reason = "ill", .can_prove = true, .proving_time = kVerifyTime};
+  // Unlike a check, a probe cannot blame files for a program that has never been healthy.
+  const Kind failure = has_check_ || !agent.verified.empty() ? Kind::kRejected : Kind::kUnhealthy;
   if (!agent.offered.empty() && now_ >= agent.judged_at)
-    finding.kind = AreBad(agent.offered) ? Kind::kRejected : Kind::kProven;
+    finding.kind = AreBad(agent.offered) ? failure : Kind::kProven;
   return finding;
 }
 
@@ -199,7 +201,7 @@ void FleetModel::Gather(Agent& agent, size_t source) {
   facts.revision = has_revisions_ ? record.taken.digest : "";
   facts.outputs = {FindingOf(agent)};
   facts.others_on_trial = agent.sources.size() > 1 && agent.sources[1 - source].decision.on_trial;
-  facts.earlier_one_lacks = source > 0 && agent.sources[0].decision.lacks_content();
+  facts.waits_for_another = source > 0 && agent.sources[0].decision.lacks_content();
 
   facts.at_hand = {facts.newest, record.taken.digest};
   for (const Taken& earlier : record.earlier) facts.at_hand.insert(earlier.digest);

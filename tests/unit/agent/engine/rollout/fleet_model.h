@@ -73,6 +73,7 @@ class FleetModel {
   bool AreBad(const Files& files) const;
 
   std::mt19937_64 random_;
+  const bool has_check_;
   WallTime now_ = WallTime() + std::chrono::hours(1);
   Schedule schedule_;
   bool has_revisions_ = true;

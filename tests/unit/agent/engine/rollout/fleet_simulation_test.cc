@@ -1,17 +1,14 @@
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <string>
 
 #include "fleet_model.h"
+#include "tests/unit/support/seeds.h"
 
 namespace hotconf::rollout::test {
 namespace {
 
-uint64_t NumberIn(const char* variable, uint64_t fallback) {
-  const char* text = std::getenv(variable);
-  return text != nullptr ? std::stoull(text) : fallback;
-}
+using hotconf::test::NumberIn;
 
 TEST(FleetSimulation, KeepsTheGuaranteeAndDeliversGoodContent) {
 #ifdef NDEBUG

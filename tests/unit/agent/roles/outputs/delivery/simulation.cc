@@ -338,6 +338,7 @@ Simulation::Result Simulation::Fail(const Job& job, uint32_t choice) {
 
 Simulation::Result Simulation::Look() const {
   Looked looked{in_memory_.value_or(disk_.record.value_or(Record{.lost = disk_.record_lost}))};
+  looked.stored = !in_memory_;
   const auto found = [](const Content& content) {
     return Version{.id = content.id(), .fingerprint = "of " + content.id()};
   };

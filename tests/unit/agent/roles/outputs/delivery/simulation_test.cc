@@ -5,7 +5,7 @@
 #include <array>
 #include <random>
 
-#include "base/core/host.h"
+#include "tests/unit/support/seeds.h"
 
 namespace hotconf::delivery::model {
 namespace {
@@ -49,15 +49,10 @@ std::vector<Step> Shortest(uint32_t seed, std::vector<Step> steps, const std::st
   return steps;
 }
 
-size_t NumberIn(const char* variable, size_t otherwise) {
-  const std::string text = EnvironmentVariable(variable);
-  return text.empty() ? otherwise : std::stoul(text);
-}
-
 // HOTCONF_SEED is the first seed, and HOTCONF_STEPS how many steps to take from there.
 TEST(Simulation, EveryClaimIsTrueWhateverGoesWrong) {
-  auto seed = static_cast<uint32_t>(NumberIn("HOTCONF_SEED", 1));
-  const size_t total = NumberIn("HOTCONF_STEPS", kUsualSteps);
+  auto seed = static_cast<uint32_t>(test::NumberIn("HOTCONF_SEED", 1));
+  const size_t total = test::NumberIn("HOTCONF_STEPS", kUsualSteps);
   for (size_t taken = 0; taken < total; taken += kStepsInHistory, ++seed) {
     const std::vector<Step> steps = HistoryOf(seed);
     const std::optional<std::string> fault = Simulation(seed, false).Run(steps);
