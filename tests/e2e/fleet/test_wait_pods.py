@@ -10,7 +10,7 @@ import pytest
 
 from harness import find_program, free_port, hotconf, hotconf_binary, replace_file, wait_for
 from harness.waiting import DEADLINE_S
-from support.static_pod_nodes import HASTY, Node
+from support.static_pod_nodes import HASTY, Node, toy_manifest
 
 APP = {"name": "app", "configMap": {"name": "app"}}
 OTHER = {"name": "other", "configMap": {"name": "other"}}
@@ -201,7 +201,7 @@ def test_a_removal_or_an_override_is_laid_on_the_source_that_made_it(pods):
 
 
 def test_a_static_pod_that_is_not_confirmed_is_not_delivered(pods, tmp_path):
-    node = Node(tmp_path / "node")
+    node = Node(tmp_path / "node", toy_manifest)
     node.edit(v=2)  # No kubelet runs it.
     digest = pods.edit({"static-pods.yaml": (node.entries / "static-pods.yaml").read_text()})
     pods.add("a", wait=False, staticPods=node.settings(HASTY)["staticPods"])
