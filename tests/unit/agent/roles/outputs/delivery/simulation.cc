@@ -161,7 +161,8 @@ void Simulation::Crash(uint32_t choice) {
 void Simulation::StartProgram() {
   if (program_.up || !program_.Restart(disk_.files)) return;
   // hotconf restarts a program for the values that it has delivered, not for those that it tried.
-  port_unknowable_ = disk_.files != committed_;
+  // With no record, it has delivered none until the first offer.
+  port_unknowable_ = disk_.files != committed_ || (!setup_.saves() && !delivery_->progress.offer);
 }
 
 void Simulation::Start(std::optional<Record> in_memory) {
