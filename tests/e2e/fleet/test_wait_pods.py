@@ -10,6 +10,7 @@ import pytest
 
 from harness import find_program, free_port, hotconf, hotconf_binary, replace_file, wait_for
 from harness.waiting import DEADLINE_S
+from support.outputs import visible
 from support.static_pod_nodes import HASTY, Node, toy_manifest
 
 APP = {"name": "app", "configMap": {"name": "app"}}
@@ -203,9 +204,9 @@ def test_a_removal_or_an_override_is_laid_on_the_source_that_made_it(pods):
 def test_a_static_pod_that_is_not_confirmed_is_not_delivered(pods, tmp_path):
     node = Node(tmp_path / "node", toy_manifest)
     node.edit(v=2)  # No kubelet runs it.
-    digest = pods.edit({"static-pods.yaml": (node.entries / "static-pods.yaml").read_text()})
+    digest = pods.edit(visible(node.entries))
     pods.add("a", wait=False, staticPods=node.settings(HASTY)["staticPods"])
-    assert "halted or blocked" in pods.wait("--digest", digest, "--delivered", code=1).stderr
+    assert "halted or blocked" in pods.wait("--digest", digest, "--delivered", code=1).stdout
 
 
 def test_a_pod_that_loses_the_content_stops_counting(pods):
