@@ -91,6 +91,7 @@ void Transition::ResumeFiles(const Version& found) {
     Announce();
     progress_.change = {.to = swap->to,
                         .step = Step::kCheckInPlace,
+                        .recheck = RejectionOf(record_, swap->to.id) != nullptr,
                         .finishes = true,
                         .healthy_before = swap->healthy_before};
     progress_.in_place = InPlace::kCandidate;

@@ -162,7 +162,9 @@ void Simulation::StartProgram() {
   if (program_.up || !program_.Restart(disk_.files)) return;
   // hotconf restarts a program for the values that it has delivered, not for those that it tried.
   // With no record, it has delivered none until the first offer.
-  port_unknowable_ = disk_.files != committed_ || (!setup_.saves() && !delivery_->progress.offer);
+  const std::optional<Version>& live = delivery_->record.live;
+  port_unknowable_ = disk_.files != committed_ || (live && live->damaged) ||
+                     (!setup_.saves() && !delivery_->progress.offer);
 }
 
 void Simulation::Start(std::optional<Record> in_memory) {
