@@ -92,6 +92,16 @@ void Connection::WindDown() {
   }
 }
 
+void Connection::Dismiss(std::string_view reason) {
+  if (!held()) return Drop(reason);
+  now_ = Clock::now();
+  Refuse({503, "too many connections are open; ask again"});
+  current_.then = Then::kClose;
+  transport_->BeginTurn(/*readable=*/false);
+  Send();
+  if (phase_ != Phase::kClosed) Drop(reason);
+}
+
 void Connection::Drop(std::string_view reason) {
   listener_.statistics().CountDropped(reason);
   Close();
@@ -287,6 +297,7 @@ void Connection::EndReply() {
 
 void Connection::Enter(Phase phase, Duration timeout) {
   phase_ = phase;
+  if (phase == Phase::kIdle || phase == Phase::kHead) since_ = now_;
   deadline_ = now_ + timeout;
   listener_.WakeBy(deadline_);
   if (listener_.stopping() && !waiting()) WindDown();

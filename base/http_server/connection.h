@@ -36,12 +36,16 @@ class Connection {
 
   // Whether a handler has its request, so that it waits for us and not we for it.
   bool waiting() const { return phase_ == Phase::kHandling; }
+  // Whether it is a long poll, which may wait for ever.
+  bool held() const { return waiting() && current_.held; }
   // These two require waiting(). `exchange` is kept while the reply may point into it.
   void Deliver(Response response, ExchangePtr exchange);
   void Hold(std::function<void()> on_gone);
 
   Clock::time_point deadline() const { return deadline_; }
   Clock::time_point last_active() const { return now_; }
+  // When the handshake, the request or the pause that it is in began.
+  Clock::time_point since() const { return since_; }
   // The bytes that Abort() would free.
   size_t reclaimable() const;
 
@@ -51,6 +55,8 @@ class Connection {
   void Abort(const Refusal& refusal);
   // The listener is stopping: the request in progress is the last.
   void WindDown();
+  // Closes now, to make room. A long poll is answered first. `reason` is as for Drop().
+  void Dismiss(std::string_view reason);
   // Closes without an answer. `reason` is a literal, for the metrics.
   void Drop(std::string_view reason);
 
@@ -98,6 +104,7 @@ class Connection {
   FdWatch::Events watched_ = {.readable = true};
   Phase phase_ = Phase::kIdle;
   Clock::time_point now_ = Clock::now();  // As of the last turn.
+  Clock::time_point since_ = now_;
   Clock::time_point deadline_;
   size_t accounted_ = 0;
 

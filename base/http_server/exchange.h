@@ -28,9 +28,9 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   // Any thread. The client has hung up or the deadline has passed, so further work is wasted.
   bool gone() const { return gone_.load(std::memory_order_relaxed); }
 
-  // Any thread. Makes this a long poll: it has no reply deadline, and a server that stops answers
-  // it with a 503. If it ends without a Reply(), `on_gone` runs on the server's loop, though never
-  // once the server is being destroyed.
+  // Any thread. Makes this a long poll: it has no reply deadline, and a server that stops or is
+  // full answers it with a 503. If it ends without a Reply(), `on_gone` runs on the server's loop,
+  // though never once the server is being destroyed.
   void Hold(std::function<void()> on_gone);
 
   // For the server. Runs `handler`, which must not throw, and returns its reply if it gave one.

@@ -1,7 +1,5 @@
 #include "base/http_server/listener.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
@@ -19,15 +17,11 @@ constexpr size_t kReadBytes = 64 * kKiB;
 constexpr Duration kDeadlineStep = std::chrono::milliseconds(20);
 // A connection that was active this recently is not closed for another, which waits as long.
 constexpr Duration kQuietTime = std::chrono::milliseconds(100);
+// Nor is one that is never quiet, until its request has taken this long.
+constexpr Duration kTrickleTime = std::chrono::milliseconds(500);
 constexpr Duration kShortageMemory = std::chrono::seconds(1);
 constexpr Duration kHandshakeWarningGap = std::chrono::seconds(10);
-
-// Leaves half of the process's descriptors for reading configuration, and for other listeners.
-size_t MostConnections(const ServerLimits& limits) {
-  rlimit descriptors{};
-  if (getrlimit(RLIMIT_NOFILE, &descriptors) != 0) return limits.connections;
-  return std::min<size_t>(limits.connections, descriptors.rlim_cur / 2);
-}
+constexpr Duration kTlsFilesRetry = std::chrono::seconds(1);
 
 }  // namespace
 
@@ -44,6 +38,7 @@ Listener::Listener(Loop& loop, Logger logger, ServerOptions options, Service ser
       dispatcher_(loop, logger, service_.make_handler),
       deadline_timer_(loop),
       credentials_timer_(loop),
+      credentials_retry_(loop),
       pause_timer_(loop),
       shortage_timer_(loop),
       stop_timer_(loop) {}
@@ -80,7 +75,7 @@ void Listener::Stop(std::function<void()> done) {
   stopping_ = true;
   stopped_ = std::move(done);
   // The kernel has already told these clients that they are connected.
-  while (socket_ && connections_.size() < MostConnections(limits()) && Accept()) {
+  while (socket_ && connections_.size() < MostConnections() && Accept()) {
   }
   pause_timer_.Stop();
   incoming_.reset();
@@ -154,9 +149,11 @@ void Listener::Forget(uint64_t id) {
   FinishIfDrained();
 }
 
+size_t Listener::MostConnections() const { return std::min(limits().connections, share_.size()); }
+
 // One at a time, so that a flood of new connections does not starve those that are open.
 void Listener::OnIncoming() {
-  if (connections_.size() >= MostConnections(limits())) return MakeRoom("connection_limit");
+  if (connections_.size() >= MostConnections()) return MakeRoom("connection_limit");
   Accept();
 }
 
@@ -178,19 +175,41 @@ bool Listener::Accept() {
   return true;
 }
 
-// Closes the connection that has kept us waiting longest, or else leaves the newcomer in the
-// kernel's queue for a while.
+// Closes one connection, or else leaves the newcomer in the kernel's queue for a while.
 void Listener::MakeRoom(std::string_view reason) {
-  Connection* quietest = nullptr;
-  Clock::time_point since = Clock::now() - kQuietTime;
-  for (const auto& [id, connection] : connections_) {
-    if (connection->waiting() || connection->last_active() > since) continue;
-    quietest = connection.get();
-    since = connection->last_active();
-  }
-  if (quietest != nullptr) return quietest->Drop(reason);
+  if (Connection* const connection = LeastDeserving()) return connection->Dismiss(reason);
   incoming_->Want({});
   pause_timer_.Start(kQuietTime, [this] { incoming_->Want({.readable = true}); });
+}
+
+// The oldest long poll, if those have more than half of the connections, so that neither they nor
+// idle clients can push out all the others. Else the one that has been silent longest, or else the
+// slowest. Never one that is waiting for an ordinary answer.
+Connection* Listener::LeastDeserving() const {
+  struct Oldest {
+    Clock::time_point time;
+    Connection* connection = nullptr;
+
+    void Offer(Clock::time_point its_time, Connection& other) {
+      if (its_time <= time) *this = {its_time, &other};
+    }
+  };
+  const Clock::time_point now = Clock::now();
+  Oldest poll{now - kQuietTime};
+  Oldest quiet{now - kQuietTime};
+  Oldest slow{now - kTrickleTime};
+  size_t polls = 0;
+  for (const auto& [id, connection] : connections_) {
+    if (connection->held()) {
+      ++polls;
+      poll.Offer(connection->since(), *connection);
+    } else if (!connection->waiting()) {
+      quiet.Offer(connection->last_active(), *connection);
+      slow.Offer(connection->since(), *connection);
+    }
+  }
+  if (2 * polls > connections_.size() && poll.connection != nullptr) return poll.connection;
+  return quiet.connection != nullptr ? quiet.connection : slow.connection;
 }
 
 void Listener::OnShortage(int number) {
@@ -233,6 +252,9 @@ void Listener::RefreshCredentials() {
   if (!renewed.ok()) {
     unusable = renewed.error();
     unusable->message += "; the last good TLS files stay in use";
+    if (unusable->code == ErrorCode::kUnavailable) {
+      credentials_retry_.Start(kTlsFilesRetry, [this] { RefreshCredentials(); });
+    }
   } else if (*renewed) {
     logger_.Info("TLS files reloaded", {{"listener", options_.name},
                                         {"serial", credentials_.serial()},

@@ -15,6 +15,7 @@
 #include "base/core/result.h"
 #include "base/http_server/connection.h"
 #include "base/http_server/credentials.h"
+#include "base/http_server/descriptor_share.h"
 #include "base/http_server/dispatcher.h"
 #include "base/http_server/listening_socket.h"
 #include "base/http_server/options.h"
@@ -68,10 +69,12 @@ class Listener {
  private:
   enum class Subject { kTlsFiles, kExpiry, kDescriptors };
 
+  size_t MostConnections() const;
   void OnIncoming();
   // Returns whether there was one to accept.
   bool Accept();
   void MakeRoom(std::string_view reason);
+  Connection* LeastDeserving() const;
   void OnShortage(int number);
   // Safe to walk while connections close.
   std::vector<Connection*> OpenConnections() const;
@@ -92,6 +95,7 @@ class Listener {
   Dispatcher dispatcher_;
   std::vector<char> read_buffer_;
 
+  const DescriptorShare share_;
   std::unique_ptr<ListeningSocket> socket_;
   std::unique_ptr<FdWatch> incoming_;
   uint64_t last_id_ = 0;
@@ -102,6 +106,7 @@ class Listener {
   Connection::Clock::time_point next_handshake_warning_;
   Timer deadline_timer_;
   Timer credentials_timer_;
+  Timer credentials_retry_;
   Timer pause_timer_;
   Timer shortage_timer_;
   Timer stop_timer_;

@@ -12,6 +12,28 @@
 #include "base/core/text.h"
 
 namespace hotconf::http {
+namespace {
+
+// A host and perhaps a port, by the characters that RFC 3986 allows there. It may be empty.
+bool IsAuthority(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+           std::string_view("-._~%!$&'()*+,;=:[]").find(c) != std::string_view::npos;
+  });
+}
+
+// Where the request line that `head` starts with has the minor digit of HTTP/1.2 to HTTP/1.9.
+std::optional<size_t> FindLaterMinorVersion(std::string_view head) {
+  constexpr std::string_view kMajor = " HTTP/1.";
+  const std::string_view line = head.substr(0, head.find('\n'));
+  const size_t version = line.find(kMajor, line.find(' ') + 1);
+  if (version == std::string_view::npos) return std::nullopt;
+  const size_t digit = version + kMajor.size();
+  const bool later = digit < line.size() && line[digit] >= '2' && line[digit] <= '9';
+  return later ? std::optional(digit) : std::nullopt;
+}
+
+}  // namespace
 
 // Beast's parser, with the checks that it leaves out. Its own limits are off: they are inexact.
 class RequestParser::Beast : public boost::beast::http::basic_parser</*isRequest=*/true> {
@@ -60,6 +82,21 @@ class RequestParser::Beast : public boost::beast::http::basic_parser</*isRequest
     return true;
   }
 
+  // A later HTTP/1.x is to be served as 1.1 (RFC 9110, 2.5), but Beast refuses it.
+  void PutHead(std::string_view& input, size_t window) {
+    const std::optional<size_t> digit =
+        request_.method.empty() ? FindLaterMinorVersion(input.substr(0, window)) : std::nullopt;
+    if (!digit) {
+      Put(input, window);
+      return;
+    }
+    std::string known(input.substr(0, window));
+    known[*digit] = '1';
+    std::string_view rest = known;
+    Put(rest, window);
+    input.remove_prefix(known.size() - rest.size());
+  }
+
   Step FeedHead(std::string_view& input) {
     // Some clients send an empty line after a body.
     while (!got_some() && input.starts_with("\r\n") && head_bytes_ + 2 < head_limit_) {
@@ -68,14 +105,16 @@ class RequestParser::Beast : public boost::beast::http::basic_parser</*isRequest
     }
     const size_t offered = input.size();
     const size_t room = head_limit_ - head_bytes_;
-    if (got_some() || input != "\r") Put(input, room);
+    if (got_some() || input != "\r") PutHead(input, room);
     head_bytes_ += offered - input.size();
     if (refused()) return Step::kRefused;
     if (is_header_done()) return Step::kHead;
     if (offered < room) return Step::kNeedMore;
-    return Refuse(431, fmt::format("the request head is larger than the limit of {} bytes; raise "
-                                   "this listener's limits.headBytes",
-                                   head_limit_));
+    const bool in_target = request_.method.empty() && input.find('\n') >= room;
+    return Refuse(in_target ? 414 : 431,
+                  fmt::format("the request {} is larger than the limit of {} bytes; raise this "
+                              "listener's limits.headBytes",
+                              in_target ? "line" : "head", head_limit_));
   }
 
   Step FeedBody(std::string_view& input) {
@@ -93,14 +132,25 @@ class RequestParser::Beast : public boost::beast::http::basic_parser</*isRequest
     return Step::kDone;
   }
 
+  // It counts in place of the Host header (RFC 9112, 3.2.2).
+  void TakeHostOfTarget(std::string_view host) {
+    if (host.empty() || !IsAuthority(host)) Refuse(400, "malformed request: bad host in target");
+    request_.fields.append("Host:").append(host).push_back('\n');
+    target_has_host_ = true;
+  }
+
   void ReadTarget(std::string_view target) {
     if (const size_t mark = target.find('?'); mark != std::string_view::npos) {
       request_.query = target.substr(mark + 1);
       target = target.substr(0, mark);
     }
-    if (target.starts_with("http://") || target.starts_with("https://")) {
-      const size_t slash = target.find('/', target.find("//") + 2);
-      target = slash == std::string_view::npos ? "/" : target.substr(slash);
+    if (const std::string_view scheme = target.substr(0, target.find("://"));
+        scheme != target &&
+        (EqualsIgnoringCase(scheme, "http") || EqualsIgnoringCase(scheme, "https"))) {
+      target.remove_prefix(scheme.size() + 3);
+      const std::string_view host = target.substr(0, target.find('/'));
+      TakeHostOfTarget(host);
+      target = host == target ? "/" : target.substr(host.size());
     }
     std::optional<std::string> path = PercentDecode(target);
     if (path && (target.starts_with('/') || target == "*")) {
@@ -128,6 +178,8 @@ class RequestParser::Beast : public boost::beast::http::basic_parser</*isRequest
     if (is_header_done()) return;  // A trailer must not pass for a header.
     if (field == Field::host) {
       ++hosts_;
+      if (!IsAuthority(value)) Refuse(400, "malformed request: bad Host");
+      if (target_has_host_) return;
     } else if (field == Field::transfer_encoding) {
       if (!EqualsIgnoringCase(value, "chunked")) Refuse(501, "only chunked transfer is supported");
       if (!http11_) Refuse(400, "malformed request: HTTP/1.0 has no Transfer-Encoding");
@@ -168,6 +220,7 @@ class RequestParser::Beast : public boost::beast::http::basic_parser</*isRequest
   Refusal refusal_;
   size_t head_bytes_ = 0;
   int hosts_ = 0;
+  bool target_has_host_ = false;
   bool http11_ = false;
   bool expects_continue_ = false;
 };

@@ -193,6 +193,13 @@ def test_plain_http_to_a_tls_port_is_told_so(start_agent, settings, address, ca)
     assert (reply.status, reply.text) == (400, "this port speaks TLS; use https\n")
 
 
+@pytest.mark.parametrize(("target", "host", "status"), [("other.example", "localhost", 403), ("localhost", "other.example", 200)])
+def test_the_host_of_a_target_counts_in_place_of_the_header(start_agent, settings, address, target, host, status):
+    start_agent(settings("admin"))
+    with connect(address) as connection:
+        assert status_of(connection, f"GET http://{target}/v1/config HTTP/1.1\r\nHost: {host}\r\n\r\n".encode()) == status
+
+
 def test_a_stalled_handshake_is_closed(start_agent, settings, address, ca):
     limits = {"handshakeTimeout": "50ms", "headTimeout": "1h"}
     start_agent(settings("admission", tls=ca.listener_tls(), limits=limits))
