@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "agent/cli/commands/commands.h"
 #include "agent/cli/commands/setup_flags.h"
 #include "agent/host/daemon/daemon.h"
@@ -30,8 +32,8 @@ ExitCode Run(const Arguments& arguments, const std::vector<Feature>& features) {
     admin = *address;
   }
 
-  Log log(Log::StandardError(),
-          arguments.Text("--log-format") == "json" ? LogFormat::kJson : LogFormat::kText);
+  LogStream log(STDERR_FILENO,
+                arguments.Text("--log-format") == "json" ? LogFormat::kJson : LogFormat::kText);
   const auto load = [&](Errors& errors) {
     AgentFile file = LoadSetup(arguments, features, errors);
     file.admin.listen = admin.value_or(file.admin.listen);

@@ -66,7 +66,8 @@ ExitCode RunTool(const Tool& tool, const Arguments& flags, const std::vector<Fea
     return findings.errors.empty() ? ExitCode::kOk : Fail(findings.errors);
   }
 
-  Log log(Log::StandardError(), translation.log_format);
+  LogStream stream(STDERR_FILENO, translation.log_format);
+  Log& log = stream.log();
   // Before the level is set, so that none can hide these.
   for (const Error& warning : findings.warnings) {
     log.Get("options").Warn(warning.ToString(), {{"option", warning.key}});
@@ -78,7 +79,7 @@ ExitCode RunTool(const Tool& tool, const Arguments& flags, const std::vector<Fea
                         .once_timeout = std::chrono::minutes(15),
                         .extras = translation.listener};
   if (translation.ending == Translation::Ending::kCalled) options.calls_ended = CallsHaveEnded;
-  return RunDaemon(log, options);
+  return RunDaemon(stream, options);
 }
 
 }  // namespace

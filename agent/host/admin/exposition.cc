@@ -1,12 +1,22 @@
 #include "agent/host/admin/exposition.h"
 
+#include <fmt/format.h>
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
 
 #include <algorithm>
 
+#include "base/core/text.h"
+
 namespace hotconf::admin {
 namespace {
+
+// One value that is not UTF-8 fails the whole scrape, and so would two that became the same.
+std::string LabelValue(const std::string& text) {
+  if (IsUtf8(text)) return text;
+  const std::string quoted = fmt::format("{:?}", text);
+  return quoted.substr(1, quoted.size() - 2);
+}
 
 class Scrape final : public Metrics {
  public:
@@ -38,7 +48,7 @@ class Scrape final : public Metrics {
       family = families_.insert(family, {std::string(name), std::string(help), type});
     }
     prometheus::ClientMetric& series = family->metric.emplace_back();
-    for (const auto& [label, value] : labels) series.label.push_back({label, value});
+    for (const auto& [label, value] : labels) series.label.push_back({label, LabelValue(value)});
     return series;
   }
 

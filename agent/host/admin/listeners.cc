@@ -51,8 +51,13 @@ std::optional<http::Response> ScreenTcp(const http::Request& head, size_t /*body
 
 }  // namespace
 
-Listeners::Listeners(Loop& loop, Log& log, Agent& agent, Extras extras)
-    : loop_(loop), log_(log), agent_(agent), extras_(std::move(extras)), api_(loop, agent) {
+Listeners::Listeners(Loop& loop, LogStream& stream, Agent& agent, Extras extras)
+    : loop_(loop),
+      stream_(stream),
+      log_(stream.log()),
+      agent_(agent),
+      extras_(std::move(extras)),
+      api_(loop, agent) {
   agent.Observe({.on_file = [this](const AgentFile& file) {
     if (admin_) admin_->Reconfigure(file.admin);
     if (metrics_ && file.metrics) metrics_->Reconfigure(*file.metrics);
@@ -125,15 +130,19 @@ std::vector<Route> Listeners::ProbeRoutes() {
                         : http::TextResponse(503, "waiting for " + Join(health.waiting_for, ", ")));
   };
   const auto metrics = [this](const http::ExchangePtr& exchange) {
-    exchange->Reply({.content_type = kExpositionType, .body = Expose([this](Metrics& scrape) {
-                                                        MeasureAgent(agent_, scrape);
-                                                        if (admin_) admin_->Measure(scrape);
-                                                        if (metrics_) metrics_->Measure(scrape);
-                                                        if (extras_.measure)
-                                                          extras_.measure(agent_, scrape);
-                                                      })});
+    exchange->Reply({.content_type = kExpositionType,
+                     .body = Expose([this](Metrics& scrape) { Measure(scrape); })});
   };
   return {{"GET", "/livez", live}, {"GET", "/readyz", ready}, {"GET", "/metrics", metrics}};
+}
+
+void Listeners::Measure(Metrics& scrape) const {
+  MeasureAgent(agent_, scrape);
+  scrape.Counter("hotconf_log_dropped_lines_total", "Lines that the log did not take.",
+                 static_cast<double>(stream_.dropped_lines()), {});
+  if (admin_) admin_->Measure(scrape);
+  if (metrics_) metrics_->Measure(scrape);
+  if (extras_.measure) extras_.measure(agent_, scrape);
 }
 
 }  // namespace hotconf::admin

@@ -8,6 +8,7 @@
 #include "agent/host/admin/extras.h"
 #include "agent/host/runtime/agent.h"
 #include "base/http_server/server.h"
+#include "base/loop/log_stream.h"
 
 namespace hotconf::admin {
 
@@ -15,7 +16,7 @@ namespace hotconf::admin {
 // /livez shows that it turns.
 class Listeners {
  public:
-  Listeners(Loop& loop, Log& log, Agent& agent, Extras extras);
+  Listeners(Loop& loop, LogStream& stream, Agent& agent, Extras extras);
 
   // Fails if an address that the file names cannot be used. If only the default socket cannot, the
   // agent goes on without it, with a warning.
@@ -26,8 +27,10 @@ class Listeners {
   Result<void> StartAdmin(const AgentFile& file);
   Result<void> StartMetrics(const http::ServerOptions& options);
   std::vector<Route> ProbeRoutes();
+  void Measure(Metrics& scrape) const;
 
   Loop& loop_;
+  const LogStream& stream_;
   Log& log_;
   Agent& agent_;
   const Extras extras_;

@@ -42,15 +42,16 @@ std::string Summary(const Agent& agent) {
 
 class Daemon {
  public:
-  Daemon(Log& log, const DaemonOptions& options)
-      : log_(log),
-        logger_(log.Get("agent")),
+  Daemon(LogStream& stream, const DaemonOptions& options)
+      : stream_(stream),
+        log_(stream.log()),
+        logger_(log_.Get("agent")),
         options_(options),
         manager_(loop_, logger_),
         hangup_(loop_, SIGHUP, [this] { Reload(); }),
         terminate_(loop_, SIGTERM, [this] { OnStopSignal(); }),
         interrupt_(loop_, SIGINT, [this] { OnStopSignal(); }),
-        agent_(loop_, log,
+        agent_(loop_, log_,
                {.load = options.load,
                 .once = options.once && !options.calls_ended,
                 .on_fatal = [this](const Errors& errors) { Abandon(errors); }}) {}
@@ -81,7 +82,7 @@ class Daemon {
       });
       return {};
     }
-    listeners_ = std::make_unique<admin::Listeners>(loop_, log_, agent_, options_.extras);
+    listeners_ = std::make_unique<admin::Listeners>(loop_, stream_, agent_, options_.extras);
     if (Result<void> started = listeners_->Start(file); !started.ok()) return {started.error()};
     return {};
   }
@@ -131,6 +132,7 @@ class Daemon {
   }
 
   void OnStopSignal() {
+    stream_.Hurry();
     if (exit_code_) return loop_.Stop();  // Asked twice: wait no longer.
     logger_.Info("stopping");
     Stop(options_.once ? ExitCode::kFailed : ExitCode::kOk);
@@ -157,6 +159,7 @@ class Daemon {
     });
   }
 
+  LogStream& stream_;
   Log& log_;
   Logger logger_;
   const DaemonOptions& options_;
@@ -175,9 +178,9 @@ class Daemon {
 
 }  // namespace
 
-ExitCode RunDaemon(Log& log, const DaemonOptions& options) {
+ExitCode RunDaemon(LogStream& stream, const DaemonOptions& options) {
   RaiseDescriptorLimit();
-  return Daemon(log, options).Run();
+  return Daemon(stream, options).Run();
 }
 
 }  // namespace hotconf

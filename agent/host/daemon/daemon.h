@@ -5,7 +5,7 @@
 
 #include "agent/host/admin/extras.h"
 #include "agent/host/runtime/agent_file.h"
-#include "base/core/log.h"
+#include "base/loop/log_stream.h"
 
 namespace hotconf {
 
@@ -21,6 +21,6 @@ struct DaemonOptions {
 };
 
 // Runs until SIGTERM or SIGINT, or until it turns out that it cannot start.
-ExitCode RunDaemon(Log& log, const DaemonOptions& options);
+ExitCode RunDaemon(LogStream& stream, const DaemonOptions& options);
 
 }  // namespace hotconf

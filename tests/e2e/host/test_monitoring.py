@@ -1,14 +1,16 @@
 """/metrics, the alert rules and the dashboard, against the real promtool and Prometheus."""
 
 import json
+import os
 import re
 import subprocess
 from urllib.parse import quote
 
 import pytest
 
-from harness import ROOT, Client, find_program, free_address, replace_file, wait_for
+from harness import ROOT, Client, find_program, free_address, hotconf_binary, replace_file, wait_for
 from harness.client import answers
+from support.outputs import running
 
 pytestmark = pytest.mark.needs("promtool", "prometheus")
 MONITORING = ROOT / "deploy/monitoring"
@@ -56,6 +58,17 @@ def test_metrics_follow_the_conventions_and_the_agent(agent, tmp_path):
         'hotconf_http_requests_total{listener="admin",route="other",code="404"}': 1,
     }
     assert {name: samples.get(name) for name in wanted} == wanted
+
+
+def test_paths_that_are_not_utf8_spoil_no_scrape(tmp_path):
+    paths = [replace_file(tmp_path / os.fsdecode(name), "{}") for name in (b"caf\xe8", b"caf\xe9")]
+    address = free_address()
+    with running(hotconf_binary(), "run", *paths, "--admin", address, log=tmp_path / "log"), Client(address) as client:
+        wait_for(lambda: answers(address, "/readyz"), "the agent")
+        text = client.get("/metrics").text
+        assert len(client.get("/v1/status").json()["sources"]) == 2
+    promtool("check", "metrics", stdin=text)
+    assert re.findall(r'hotconf_source_age_seconds{source=".*/(.*)"}', text) == [r"caf\\xe8", r"caf\\xe9"]
 
 
 def test_the_alerts_fire_when_they_should():
