@@ -5,6 +5,7 @@
 #include <array>
 #include <climits>
 #include <cstdlib>
+#include <mutex>
 
 #include "base/core/files.h"
 #include "base/core/hash.h"
@@ -21,11 +22,15 @@ std::string HostName() {
 std::string NewInstanceName() { return HostName() + "_" + RandomHex(4); }
 
 const std::string& BootId() {
-  static const std::string id = [] {
+  static const std::string kUnknown;
+  static std::mutex mutex;
+  static std::string id;  // Set once, by the first read that works.
+  const std::lock_guard lock(mutex);
+  if (id.empty()) {
     const Result<std::string> text = ReadFile("/proc/sys/kernel/random/boot_id", kKiB);
-    return text.ok() ? std::string(Trim(*text)) : "";
-  }();
-  return id;
+    if (text.ok()) id = Trim(*text);
+  }
+  return id.empty() ? kUnknown : id;
 }
 
 std::string EnvironmentVariable(const char* name) {

@@ -4,11 +4,15 @@
 #include <system_error>
 #include <tuple>
 
+#include "base/core/passing_faults.h"
+
 namespace hotconf {
 
 Error Error::FromErrno(std::string_view action, int number) {
-  return {std::string(action) + ": " + std::generic_category().message(number),
-          number == ENOENT ? ErrorCode::kNotFound : ErrorCode::kUnavailable};
+  Error error{std::string(action) + ": " + std::generic_category().message(number),
+              number == ENOENT ? ErrorCode::kNotFound : ErrorCode::kUnavailable};
+  PassingFaults::Note(error, number);
+  return error;
 }
 
 Error Error::In(std::string_view where) const {

@@ -72,10 +72,12 @@ class FileSource final : public Source {
     state_ = std::move(outcome.state);
     const std::vector<Waiter> answered = TakeAnswered(/*settled=*/!outcome.retry_in);
     looking_ = false;
+    if (!outcome.failed) backoff_.Reset();
     if (outcome.again || (!waiting_.empty() && !waiting_.back().first_look)) {
       Look({});
     } else {
       const Duration interval = outcome.polling ? timing_.poll_interval : timing_.rescan_interval;
+      if (outcome.failed) outcome.retry_in = backoff_.Next();
       timer_.Start(std::min(outcome.retry_in.value_or(interval), interval),
                    [this] { Look({.unprompted = true}); });
       if (events_) events_->Want({.readable = true});
@@ -102,6 +104,7 @@ class FileSource final : public Source {
   SourceState state_;
   std::vector<Waiter> waiting_;  // Oldest first.
   bool looking_ = false;
+  Backoff backoff_{std::chrono::milliseconds(100), std::chrono::seconds(2)};
   std::unique_ptr<Scanner> scanner_;
   std::unique_ptr<FdWatch> events_;  // Null while polling.
   Timer timer_;

@@ -132,7 +132,9 @@ Inotify::WatchId Inotify::WatchFolder(const std::string& folder) {
   return id;
 }
 
-Inotify::WatchId Inotify::WatchFile(const std::string& file) { return Add(file, kWriteEvents); }
+Inotify::WatchId Inotify::WatchFile(const std::string& file) {
+  return Add(file, kWriteEvents | IN_ATTRIB);  // The loss of its last name is such an event.
+}
 
 Inotify::WatchId Inotify::Add(const std::string& path, uint32_t mask) {
   if (!fd_.valid()) return kNoWatch;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/core/passing_faults.h"
 #include "watchers/file/resolver.h"
 
 namespace hotconf {
@@ -26,6 +27,18 @@ bool SameContent(const SourceObject& a, const SourceObject& b) {
          a.truncatable == b.truncatable && std::ranges::equal(a.entries, b.entries, same);
 }
 
+// `fault`, with the key of the file that it befell.
+Error WithKey(Error fault, const Listing& listing, const Contents::Reads& reads) {
+  for (const auto& [key, read] : reads) {
+    const Error* error = std::get_if<Error>(&read);
+    if (error == nullptr || error->message != fault.message) continue;
+    fault.key = key;
+    return fault;
+  }
+  const auto listed = std::ranges::find(listing.errors, fault.message, &Error::message);
+  return listed != listing.errors.end() ? *listed : fault;
+}
+
 }  // namespace
 
 Scanner::Scanner(FileOptions options, const Limits& limits, Result<UniqueFd> descriptor)
@@ -39,12 +52,17 @@ Scanner::Outcome Scanner::Look(Request request) {
   if (request.reread) contents_.DistrustStamps();
   inotify_.BeginLook(request.unprompted);
   Resolver resolver(inotify_);
+  const PassingFaults faults;
   const Result<Listing> listing = ListSource(options_, limits_, resolver, inotify_);
   const Contents::Reads reads = listing.ok() ? contents_.Read(*listing) : Contents::Reads();
   const bool unmoved = resolver.Unmoved();
 
   Outcome outcome{.again = inotify_.Drain() || !unmoved};
-  if (!unmoved) {
+  if (const std::optional<Error>& fault = faults.first()) {
+    // None of it is taken, or files that belong together could come apart.
+    SetFault(listing.ok() ? WithKey(*fault, *listing, reads) : *fault);
+    outcome.failed = true;
+  } else if (!unmoved) {
     outcome.retry_in = Duration::zero();
     NoteFruitlessLook();
   } else if (listing.ok()) {
@@ -53,7 +71,7 @@ Scanner::Outcome Scanner::Look(Request request) {
   } else {
     SetFault(listing.error());
   }
-  inotify_.EndLook(/*kept=*/unmoved);
+  inotify_.EndLook(/*kept=*/unmoved && !outcome.failed);
   outcome.state = state_;
   outcome.polling = inotify_.problem().has_value();
   return outcome;
@@ -63,6 +81,7 @@ std::optional<Duration> Scanner::Take(const Listing& listing, const Contents::Re
   Contents::Update update = contents_.Accept(listing, reads, ArrivedWhole(listing));
   SetNotes(listing);
   state_.fault.reset();
+  FaultReplacedMounts(listing);
   if (update.slow_write) {
     const std::string which = options_.directory ? *update.slow_write + " " : "";
     SetFault({which + "is still open for writing, and will be read when it is closed",
@@ -116,6 +135,19 @@ void Scanner::SetObject(const Listing& listing, Errors errors) {
   }
   if (!state_.objects.empty() && SameContent(*state_.objects.front(), object)) return;
   state_.objects = {std::make_shared<const SourceObject>(std::move(object))};
+}
+
+// A bind mount keeps the file that it was made of, which then has no name left.
+void Scanner::FaultReplacedMounts(const Listing& listing) {
+  for (const auto& [key, file] : listing.files) {
+    if (!file.stamp.mount_point) continue;
+    if (file.stamp.links > 0) named_mounts_.insert(key);
+    if (file.stamp.links > 0 || !named_mounts_.contains(key)) continue;
+    SetFault({.message = "has been replaced or removed outside its bind mount, which goes on "
+                         "showing the old file; mount its folder, or restart the container",
+              .code = ErrorCode::kUnavailable,
+              .key = key});
+  }
 }
 
 void Scanner::SetNotes(const Listing& listing) {

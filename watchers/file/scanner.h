@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <set>
+#include <string>
 
 #include "base/core/files.h"
 #include "base/document/limits.h"
@@ -25,6 +27,7 @@ class Scanner {
     // Set while a change has been seen but not taken: when to look again.
     std::optional<Duration> retry_in;
     bool polling = false;
+    bool failed = false;  // For a reason that may pass, and raise no event when it does.
   };
 
   // Without an inotify descriptor, it notes that the source must be polled.
@@ -39,6 +42,7 @@ class Scanner {
   std::optional<Duration> Take(const Listing& listing, const Contents::Reads& reads);
   bool ArrivedWhole(const Listing& listing) const;
   void SetObject(const Listing& listing, Errors errors);
+  void FaultReplacedMounts(const Listing& listing);
   void SetNotes(const Listing& listing);
   void SetFault(const Error& error);
   void NoteFruitlessLook();
@@ -50,6 +54,7 @@ class Scanner {
   SourceState state_;
   std::optional<Resolved> root_;  // Where the path last led.
   std::optional<SteadyTime> fruitless_since_;
+  std::set<std::string> named_mounts_;  // The keys of bind mounts whose file once had a name.
 };
 
 }  // namespace hotconf

@@ -4,10 +4,27 @@
 #include <utility>
 
 #include "base/core/hash.h"
+#include "base/core/passing_faults.h"
 #include "config/output_holds.h"
 
 namespace hotconf {
 namespace {
+
+template <typename T>
+struct Reading {
+  T value;
+  Errors errors;
+  bool interrupted = false;  // The errors may be those of a passing fault.
+};
+
+template <typename Read>
+auto Attempted(const Read& read) {
+  const PassingFaults faults;
+  Errors errors;
+  auto value = read(errors);
+  const bool interrupted = !errors.empty() && faults.first();
+  return Reading<decltype(value)>{std::move(value), std::move(errors), interrupted};
+}
 
 EngineConfig EngineConfigFor(const AgentFile& file, const RolePlans& plans,
                              const Cluster& cluster) {
@@ -92,21 +109,43 @@ Errors Agent::Start(const AgentFile& file) {
 }
 
 void Agent::Reload(Engine::Done done) {
+  backoff_.Reset();
+  Load(/*again=*/false, std::move(done));
+}
+
+void Agent::Load(bool again, Engine::Done done) {
   ++reconfigurations_;
+  load_retry_.Stop();
   loader_.Submit(
       [load = options_.load] {
-        Errors errors;
-        auto file = std::make_shared<const AgentFile>(load(errors));
-        return std::pair(std::move(file), std::move(errors));
+        return Attempted(
+            [&](Errors& errors) { return std::make_shared<const AgentFile>(load(errors)); });
       },
-      [this, asker = std::move(done)](const auto& loaded) {
+      [this, again, asker = std::move(done)](Reading<std::shared_ptr<const AgentFile>> file) {
         const Engine::Done answer = [this, asker](const ReloadOutcome& outcome) {
           EndReconfiguration();
           if (asker) asker(outcome);
         };
-        if (!loaded.second.empty()) return RefuseFile(loaded.second, answer);
-        Reconfigure(loaded.first, answer);
+        if (file.errors.empty()) {
+          const PassingFaults faults;
+          const Result<ClusterPtr> cluster = cluster_.For(*file.value);
+          if (cluster.ok()) return Reconfigure(file.value, *cluster, answer);
+          file.errors = {cluster.error()};
+          file.interrupted = faults.first().has_value();
+        }
+        if (file.interrupted) {
+          LoadAgainSoon();
+          if (again) return EndReconfiguration();
+          file.errors.back().message += "; the reload will be tried again";
+        }
+        RefuseFile(file.errors, answer);
       });
+}
+
+void Agent::LoadAgainSoon() {
+  load_retry_.Start(backoff_.Next(), [this] {
+    if (!stopping_) Load(/*again=*/true, nullptr);
+  });
 }
 
 void Agent::Resume(Engine::Done done) {
@@ -162,16 +201,15 @@ std::vector<Hold> Agent::PendingRestart(const Snapshot& snapshot) const {
   return holds;
 }
 
-void Agent::Reconfigure(const std::shared_ptr<const AgentFile>& file, const Engine::Done& done) {
-  const Result<ClusterPtr> cluster = cluster_.For(*file);
-  if (!cluster.ok()) return RefuseFile({cluster.error()}, done);
+void Agent::Reconfigure(const std::shared_ptr<const AgentFile>& file, const ClusterPtr& cluster,
+                        const Engine::Done& done) {
   const RolePlans plans = PlansInForce(roles_.plans(), file->roles);
   const uint64_t reading = ++readings_;
   engine_->Reconfigure(
-      EngineConfigFor(*file, plans, **cluster),
+      EngineConfigFor(*file, plans, *cluster),
       [this, file, plans, cluster, reading](const rollout::FleetOptions& fleet) {
         if (reading == readings_) file_refused_ = false;
-        Adopt(*file, plans, *cluster, fleet);
+        Adopt(*file, plans, cluster, fleet);
       },
       [this, file, done, reading](const ReloadOutcome& outcome) {
         if (reading == readings_)
@@ -209,7 +247,9 @@ void Agent::Adopt(const AgentFile& file, const RolePlans& plans, const ClusterPt
   }
   held_settings_ = HoldSettings(fixed_, wanted, held_settings_);
   for (const Hold& hold : held_settings_) WarnOfHold(log_.Get(file.schema.logger), hold);
+  const PassingFaults faults;
   roles_.Apply(plans, *host_);
+  if (faults.first() && !roles_.start_failures().empty()) LoadAgainSoon();
   plan_files_.Follow(plans, file.limits);
   roles_.ForEach([this](Role& role) { role.OnSources(source_facts_); });  // One may be new.
   for (const Observer& observer : observers_) {
@@ -225,32 +265,32 @@ void Agent::RereadPlans(bool anyway) {
     return;
   }
   ++reconfigurations_;
-  loader_.Submit(
-      [reread = file_->reread_roles] {
-        Errors errors;
-        RolePlans plans = reread(errors);
-        return std::pair(std::move(plans), std::move(errors));
-      },
-      [this](std::pair<RolePlans, Errors> loaded) {
-        const Result<ClusterPtr> cluster = cluster_.For(*file_);
-        if (!cluster.ok()) loaded.second.push_back(cluster.error());
-        plans_refused_ = true;
-        if (!loaded.second.empty()) {
-          engine_->RecordRejection(loaded.second, Trigger::kTemplate);
-          return EndReconfiguration();
-        }
-        RolePlans plans = std::move(loaded.first);
-        plans.insert(roles_.plans().begin(), roles_.plans().end());
-        const auto adopt = [this, plans](const rollout::FleetOptions&) {
-          plans_refused_ = false;
-          if (stopping_) return;
-          roles_.Apply(plans, *host_);
-          plan_files_.Follow(plans, file_->limits);
-        };
-        engine_->Reconfigure(
-            EngineConfigFor(*file_, plans, **cluster), adopt,
-            [this](const ReloadOutcome&) { EndReconfiguration(); }, Trigger::kTemplate);
-      });
+  loader_.Submit([reread = file_->reread_roles] { return Attempted(reread); },
+                 [this](Reading<RolePlans> plans) {
+                   OnPlansRead(std::move(plans.value), std::move(plans.errors), plans.interrupted);
+                 });
+}
+
+void Agent::OnPlansRead(RolePlans plans, Errors errors, bool interrupted) {
+  const Result<ClusterPtr> cluster = cluster_.For(*file_);
+  if (!cluster.ok()) errors.push_back(cluster.error());
+  plans_refused_ = true;
+  const bool news = !std::exchange(plans_interrupted_, interrupted) || !interrupted;
+  if (interrupted) plans_retry_.Start(backoff_.Next(), [this] { RereadPlans(plans_refused_); });
+  if (!errors.empty()) {
+    if (news) engine_->RecordRejection(errors, Trigger::kTemplate);
+    return EndReconfiguration();
+  }
+  plans.insert(roles_.plans().begin(), roles_.plans().end());
+  const auto adopt = [this, plans](const rollout::FleetOptions&) {
+    plans_refused_ = false;
+    if (stopping_) return;
+    roles_.Apply(plans, *host_);
+    plan_files_.Follow(plans, file_->limits);
+  };
+  engine_->Reconfigure(
+      EngineConfigFor(*file_, plans, **cluster), adopt,
+      [this](const ReloadOutcome&) { EndReconfiguration(); }, Trigger::kTemplate);
 }
 
 void Agent::EndReconfiguration() {

@@ -51,7 +51,8 @@ class Agent {
   [[nodiscard]] Errors Start(const AgentFile& file);
   // Observers must stay valid for as long as the loop runs.
   void Observe(Observer observer) { observers_.push_back(std::move(observer)); }
-  // Reads the agent file, the schema and every source again.
+  // Reads the agent file, the schema and every source again. If a passing fault keeps a file from
+  // being read, `done` hears of that, and the reload is tried again until the fault is over.
   void Reload(Engine::Done done);
   // Ends a rollback, and has the roles try again whatever they had given up on.
   void Resume(Engine::Done done);
@@ -67,13 +68,18 @@ class Agent {
   std::vector<Hold> PendingRestart(const Snapshot& snapshot) const;
 
  private:
-  void Reconfigure(const std::shared_ptr<const AgentFile>& file, const Engine::Done& done);
+  // With `again`, the last try met a passing fault, and another such is no news.
+  void Load(bool again, Engine::Done done);
+  void LoadAgainSoon();
+  void Reconfigure(const std::shared_ptr<const AgentFile>& file, const ClusterPtr& cluster,
+                   const Engine::Done& done);
   void EndReconfiguration();
   void RefuseFile(const Errors& errors, const Engine::Done& done);
   void Adopt(const AgentFile& file, const RolePlans& plans, const ClusterPtr& cluster,
              const rollout::FleetOptions& fleet);
   // Has the roles' sections read again if a file that they name has changed, or if `anyway`.
   void RereadPlans(bool anyway);
+  void OnPlansRead(RolePlans plans, Errors errors, bool interrupted);
   void OnSnapshot(const SnapshotPtr& snapshot);
   void TellRolesOfSources();
   void Changed();
@@ -89,6 +95,10 @@ class Agent {
   int reconfigurations_ = 0;               // Under way.
   bool plans_refused_ = false;             // The last rereading was.
   bool reread_again_ = false;              // Once those have ended.
+  bool plans_interrupted_ = false;         // It was, by a passing fault.
+  Backoff backoff_{std::chrono::milliseconds(100), std::chrono::seconds(2)};
+  Timer load_retry_{loop_};
+  Timer plans_retry_{loop_};
   SourceFacts source_facts_;
   uint64_t readings_ = 0;      // Of the agent file, by reloads. They may overlap.
   bool file_refused_ = false;  // The latest reading was.

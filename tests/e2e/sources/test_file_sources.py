@@ -156,6 +156,8 @@ def test_a_single_file_bind_mount_is_warned_of(start_agent, tmp_path, in_namespa
     agent.wait_log("bind mount")
     outside.write_text("a: 2\n")  # In place, which is the one kind of change that does show.
     agent.wait_values({"a": "2"})
+    replace_file(outside, "a: 3\n")
+    assert "replaced or removed outside" in wait_source(agent, "stale")["sources"][0]["error"]
 
 
 def test_a_slow_writer_is_waited_for_and_reported(start_agent, tmp_path):
