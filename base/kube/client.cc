@@ -79,6 +79,8 @@ Client::Client(Loop& loop, net::HttpClient& http, Log& log, ClientOptions option
 
 Client::~Client() = default;
 
+const std::string& Client::server() const { return credentials_->server(); }
+
 void Client::SetRateLimit(double qps, int64_t burst) { limiter_->SetRate(qps, burst); }
 
 net::Call Client::Send(ApiRequest request, Done done) {

@@ -61,6 +61,7 @@ class Client {
 
   // The first of: the agent file's, $NAMESPACE, the service account's, the context's, "default".
   const std::string& default_namespace() const { return default_namespace_; }
+  const std::string& server() const;
   const ClientOptions& options() const { return options_; }
   Loop& loop() const { return loop_; }
   const Logger& logger() const { return logger_; }

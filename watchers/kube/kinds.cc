@@ -14,6 +14,11 @@ class ObjectLocation final : public LocationWith<kube::ObjectSourceOptions> {
     const std::string name = options_.name.empty() ? "[" + options_.selector + "]" : options_.name;
     return ObjectId{options_.kind, options_.ns, name}.ToString();
   }
+  Address Resolve(const Connections& connections) const override {
+    const kube::Client& client = *connections.kube;
+    const std::string& ns = options_.ns.empty() ? client.default_namespace() : options_.ns;
+    return {ns == "*" ? "" : ns, client.server()};
+  }
   std::unique_ptr<Source> Open(const Connections& connections, const Limits& /*limits*/,
                                Source::OnChange on_change) const override {
     return kube::OpenObjectSource(*connections.kube, options_, std::move(on_change));

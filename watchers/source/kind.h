@@ -33,11 +33,21 @@ struct Connections {
 // Where one source reads from, with the options that only its kind has. Immutable; any thread.
 class Location {
  public:
+  // What Describe() leaves out, though it decides which content this is.
+  struct Address {
+    std::string ns;    // The one namespace that its objects are in, if so.
+    std::string rest;  // May hold credentials: never shown, and stored only as a keyed hash.
+
+    bool operator==(const Address&) const = default;
+  };
+
   virtual ~Location() = default;
 
   // Without credentials: "configMap team/app". Saved state is found by it, so it must stay the same
   // from release to release.
   virtual std::string Describe() const = 0;
+  // The same holds of this. Loop thread only.
+  virtual Address Resolve(const Connections& /*connections*/) const { return {}; }
   virtual std::unique_ptr<Source> Open(const Connections& connections, const Limits& limits,
                                        Source::OnChange on_change) const = 0;
   virtual bool SameAs(const Location& other) const = 0;

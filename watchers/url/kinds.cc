@@ -10,6 +10,9 @@ class UrlLocation final : public LocationWith<UrlOptions> {
   using LocationWith::LocationWith;
 
   std::string Describe() const override { return net::DisplayUrl(options_.url); }
+  Address Resolve(const Connections& /*connections*/) const override {
+    return {.rest = LastingAddress(options_)};
+  }
   std::unique_ptr<Source> Open(const Connections& connections, const Limits& limits,
                                Source::OnChange on_change) const override {
     return OpenUrlSource(connections.loop, connections.http, options_, limits,
@@ -24,7 +27,8 @@ LocationPtr ReadUrl(const Reader& source, const std::filesystem::path& base) {
 }  // namespace
 
 std::vector<SourceKind> Kinds() {
-  return {{kUrlKind, {"interval", "timeout", "caFile", "tokenFile"}, ReadUrl}};
+  return {
+      {kUrlKind, {"interval", "timeout", "caFile", "tokenFile", "rotatingParameters"}, ReadUrl}};
 }
 
 }  // namespace hotconf::url_watcher

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/core/hash.h"
 #include "base/core/text.h"
 #include "base/loop/timer.h"
 
@@ -18,6 +19,8 @@ namespace {
 
 constexpr double kPollJitter = 0.1;
 constexpr Duration kFirstUrlRetry = std::chrono::seconds(1);
+// After no answer at all, as when a token file or a socket could not be opened.
+constexpr Duration kLongestSilenceRetry = std::chrono::seconds(5);
 
 Error UrlRefusal(int status) {
   const bool denied = status == 401 || status == 403;
@@ -26,18 +29,24 @@ Error UrlRefusal(int status) {
           ErrorCode::kUnavailable};
 }
 
-// A token, a user, or a parameter whose name suggests one, as those of a signed URL do.
+std::string_view ParameterName(std::string_view parameter) {
+  return parameter.substr(0, parameter.find('='));
+}
+
+// A token, a user, or a parameter that rotates or whose name suggests one, as those of a signed URL
+// do.
 bool HasCredentials(const UrlOptions& options) {
   const std::string url = ToLower(options.url);
   const size_t host = url.find("://") + 3;
-  if (!options.token_file.empty() || url.find('@', host) < url.find_first_of("/?#", host)) {
+  if (!options.token_file.empty() || !options.rotating_parameters.empty() ||
+      url.find('@', host) < url.find_first_of("/?#", host)) {
     return true;
   }
   const size_t query = url.find('?');
   if (query == std::string::npos) return false;
   constexpr std::array kWords = {"auth", "credential", "key", "pass", "secret", "sig", "token"};
   return std::ranges::any_of(Split(std::string_view(url).substr(query), '&'), [&](auto parameter) {
-    const std::string_view name = parameter.substr(0, parameter.find('='));
+    const std::string_view name = ParameterName(parameter);
     return std::ranges::any_of(
         kWords, [name](const char* word) { return name.find(word) != std::string_view::npos; });
   });
@@ -93,7 +102,7 @@ class UrlSource final : public Source {
                          .accept_gzip = !ToLower(id_.name).ends_with(".gz")};
     if (!options_.token_file.empty()) {
       const Result<std::string> token = net::ReadTokenFile(options_.token_file);
-      if (!token.ok()) return Conclude(Fail(token.error()));
+      if (!token.ok()) return Conclude(FailUnanswered(token.error()));
       request.headers.emplace_back("Authorization", "Bearer " + *token);
     }
     call_ = http_.Send(std::move(request),
@@ -103,7 +112,7 @@ class UrlSource final : public Source {
   // These update the state, set the next look, and return whether anything has changed.
   bool Take(Result<net::Response> answer) {
     if (!answer.ok()) {
-      if (answer.error().code != ErrorCode::kLimit) return Fail(answer.error());
+      if (answer.error().code != ErrorCode::kLimit) return FailUnanswered(answer.error());
       conditions_.clear();
       return Found(SourceObject{
           .id = id_,
@@ -149,6 +158,15 @@ class UrlSource final : public Source {
 
   bool Fail(const Error& error, Duration retry_after = {}) {
     FetchAfter(retry_after + backoff_.Next());
+    return SetFault(error);
+  }
+
+  bool FailUnanswered(const Error& error) {
+    FetchAfter(std::min(backoff_.Next(), Jitter(kLongestSilenceRetry, kPollJitter)));
+    return SetFault(error);
+  }
+
+  bool SetFault(const Error& error) {
     const Error fault = error.In(id_.name);
     return std::exchange(state_.fault, fault) != fault;
   }
@@ -203,7 +221,29 @@ UrlOptions ReadUrlOptions(const Reader& source, const std::filesystem::path& bas
   options.timeout = source["timeout"].PositiveTime(options.timeout);
   options.ca_file = source["caFile"].Path(base);
   options.token_file = source["tokenFile"].Path(base);
+  options.rotating_parameters = source["rotatingParameters"].Texts();
   return options;
+}
+
+std::string LastingAddress(const UrlOptions& options) {
+  std::string_view url = options.url;
+  url = url.substr(0, url.find('#'));
+  url.remove_prefix(url.find("://") + 3);
+  const std::string_view authority = url.substr(0, url.find_first_of("/?"));
+  // A user without a password is a token.
+  const size_t colon = authority.find(':');
+  const bool named = authority.find('@', colon) != std::string_view::npos;
+  Digest address;
+  address.Add(named ? authority.substr(0, colon) : "");
+
+  const size_t mark = url.find('?');
+  std::vector<std::string_view> query = Split(mark == url.npos ? "" : url.substr(mark + 1), '&');
+  std::ranges::stable_sort(query, {}, ParameterName);
+  for (const std::string_view parameter : query) {
+    const bool rotates = MatchesAnyGlob(options.rotating_parameters, ParameterName(parameter));
+    if (!parameter.empty() && !rotates) address.Add(parameter);
+  }
+  return address.Finish();
 }
 
 std::unique_ptr<Source> OpenUrlSource(Loop& loop, net::HttpClient& http, const UrlOptions& options,

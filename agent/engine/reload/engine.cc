@@ -1,9 +1,14 @@
 #include "agent/engine/reload/engine.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <iterator>
+#include <set>
 #include <utility>
 
+#include "agent/engine/reload/addresses.h"
+#include "agent/engine/reload/secrecy.h"
 #include "base/core/host.h"
 #include "base/core/text.h"
 
@@ -26,12 +31,8 @@ Engine::Engine(Loop& loop, net::HttpClient& http, Log& log, EngineConfig config,
       judge_(loop) {
   UseCluster(config_.cluster);
   sources_ = SourcesFor(config_);
-  if (const auto& saved = keeper_.restored()) {
-    journal_.Restore(saved->history);
-    journal_.Conceal(SecrecyOf(*config_.rules, config_.sources));
-    pin_ = saved->pin;
-    sources_.Restore(*saved);
-  }
+  if (const auto& saved = keeper_.restored()) Restore(*saved);
+  if (const auto& unsaved = keeper_.unsaved()) RestoreUnsavedPin(unsaved->pinned);
   start_timeout_.Start(config_.source_timeout, [this] {
     within_start_timeout_ = false;
     Wake();
@@ -96,6 +97,10 @@ EngineStatus Engine::Status(StatusDetail detail) const {
   if (!started()) {
     status.held_back = sources_.HeldBack();
     status.waiting_for = sources_.Awaited(/*within_start_timeout=*/true);
+    if (const std::optional<Error> obstacle = pin_ ? PinObstacle(sources_) : std::nullopt) {
+      status.problems.push_back(*obstacle);
+      status.waiting_for.emplace_back("`hotconf resume`");
+    }
     if (status.waiting_for.empty()) status.waiting_for.emplace_back("a valid configuration");
   }
   if (pin_) status.pin = EngineStatus::Pinned{pin_->generation, pin_->since, edited_under_pin_};
@@ -140,6 +145,77 @@ SourceSet Engine::SourcesFor(const EngineConfig& config) {
   return sources_.Successor(config.sources, config.rules->limits == config_.rules->limits, open);
 }
 
+void Engine::Restore(const SavedState& saved) {
+  journal_.Restore(saved.history);
+  journal_.Conceal(SecrecyUnder(config_));
+  pin_ = saved.pin;
+  moved_at_ = saved.moved_at;
+  addresses_ = AddressesIn(saved, sources_, keeper_.hash_key());
+  std::set<std::string> moved;
+  for (const auto& [identity, address] : AddressesOf(sources_, keeper_.hash_key())) {
+    const auto earlier = addresses_.find(identity);
+    if (earlier == addresses_.end() || earlier->second == address) continue;
+    moved.insert(identity);
+    log_.Get("state").Warn(
+        "saved content is not used, as its query, user, namespace or server has changed",
+        {{"source", address.place}});
+  }
+  sources_.Restore(saved, moved);
+}
+
+// The process before this one rolled back to `generation`, or resumed, and could not save.
+void Engine::RestoreUnsavedPin(uint64_t generation) {
+  if (generation == (pin_ ? pin_->generation : 0)) return;
+  if (generation == 0) return pin_.reset();
+  Snapshot saved;
+  if (const auto& restored = keeper_.restored()) {
+    saved = {.generation = restored->generation, .values = restored->values};
+  }
+  if (const auto values = history().ValuesAt(generation, saved); values.ok()) {
+    pin_ = Pin{generation, WallNow(), PinnedLayer(*values)};
+  } else {
+    keeper_.ReportLoss(
+        {fmt::format("the rollback to generation {} is no longer in force, as that "
+                     "could not be saved; `hotconf reload` accepts that",
+                     generation)});
+  }
+}
+
+Secrecy Engine::SecrecyUnder(const EngineConfig& config) const {
+  std::set<std::string> known;
+  if (const auto& saved = keeper_.restored()) {
+    for (const auto& [identity, layers] : saved->last_good) known.insert(identity);
+  } else {
+    for (const SourceSpec& spec : config_.sources) known.insert(spec.Identity());
+  }
+  return SecrecyOf(config.rules, config.sources, known);
+}
+
+std::optional<Error> Engine::PinObstacle(const SourceSet& sources) const {
+  const auto place = MovedPlace(addresses_, AddressesOf(sources, keeper_.hash_key()));
+  if (!place) return std::nullopt;
+  return Error{
+      "has another query, user, namespace or server than the rollback was made with; "
+      "change that back, or end the rollback with `hotconf resume`"}
+      .In(*place);
+}
+
+void Engine::ReportUnpinnedSecrets(const std::vector<Change>& since_saved) {
+  std::vector<std::string> keys;
+  for (const Change& change : since_saved) {
+    if (change.before && IsUnsaved(*change.before)) keys.push_back(change.key);
+  }
+  if (keys.empty()) return;
+  keeper_.ReportLoss({"without persistSecrets, the rollback no longer covers " + Join(keys, ", ") +
+                      "; mend that in its source, and `hotconf resume` or `hotconf reload`"});
+}
+
+void Engine::NoteAddresses(uint64_t generation) {
+  SourceAddresses now = AddressesOf(sources_, keeper_.hash_key());
+  if (MovedPlace(addresses_, now)) moved_at_ = generation;
+  addresses_ = std::move(now);
+}
+
 void Engine::UseCluster(const std::shared_ptr<kube::Client>& cluster) {
   if (cluster_ || !cluster) return;
   cluster_ = cluster;
@@ -179,6 +255,10 @@ void Engine::Begin(ReloadRequest request) {
   }
   Errors obstacles = replacement != nullptr ? sources_.WavesSkippedBy(sources) : Errors();
   if (obstacles.empty()) obstacles = sources.Obstacles();
+  const bool other_sources = replacement != nullptr || !started();
+  if (other_sources && pin_ && request.trigger != Trigger::kResume) {
+    if (const std::optional<Error> obstacle = PinObstacle(sources)) obstacles.push_back(*obstacle);
+  }
   if (!obstacles.empty()) {
     if (replacement != nullptr) RecordRejection(obstacles, request.trigger);
     dirty_ = dirty_ || request.trigger == Trigger::kReload;  // As in Conclude().
@@ -187,7 +267,8 @@ void Engine::Begin(ReloadRequest request) {
   const Result<std::optional<Pin>> wanted_pin = PinFor(request);
   if (!wanted_pin.ok()) return Answer(request, {wanted_pin.error()});
   std::optional<Pin> pin = *wanted_pin;
-  if (pin) pin->layer = WithSecretsMarked(pin->layer, SecrecyOf(*config.rules, config.sources));
+  const Secrecy secrecy = other_sources ? SecrecyUnder(config) : nullptr;
+  if (pin) pin->layer = WithSecretsMarked(pin->layer, secrecy ? secrecy : SecrecyUnder(config));
 
   const bool release = request.trigger == Trigger::kRelease;
   VerdictInput input{.rules = config.rules,
@@ -197,15 +278,17 @@ void Engine::Begin(ReloadRequest request) {
                      .release = release && !request.released,
                      .released = request.released.value_or(std::vector<OutputValue>()),
                      .fall_back = !started() || release,
+                     .secrecy = secrecy,
                      .saved = keeper_.restored(),
+                     .unsaved_generation = keeper_.unsaved().value_or(UnsavedState()).generation,
                      .policy = config.release,
                      .hash_key = keeper_.hash_key()};
   if (replacement == nullptr) dirty_ = false;
   judging_ = std::move(request);
-  if (IsSlight(input)) return Conclude(pin, ReachVerdict(std::move(input)));
+  if (IsSlight(input)) return Conclude(pin, secrecy, ReachVerdict(std::move(input)));
   judge_.Submit([kept = std::move(input)]() mutable { return ReachVerdict(std::move(kept)); },
-                [this, pin](const VerdictOutput& result) {
-                  Conclude(pin, result);
+                [this, pin, secrecy](const VerdictOutput& result) {
+                  Conclude(pin, secrecy, result);
                   options_.on_status();
                 });
 }
@@ -216,10 +299,17 @@ Result<std::optional<Pin>> Engine::PinFor(const ReloadRequest& request) const {
   const Result<std::vector<ValuePtr>> values =
       history().ValuesAt(request.generation, *store_.Current());
   if (!values.ok()) return values.error();
+  if (request.generation < moved_at_) {
+    return Error{
+        fmt::format("generation {} is of another address: a source has had another query, "
+                    "user, namespace or server since generation {}",
+                    request.generation, moved_at_)};
+  }
   return Pin{request.generation, WallNow(), PinnedLayer(*values)};
 }
 
-void Engine::Conclude(const std::optional<Pin>& pin, const VerdictOutput& result) {
+void Engine::Conclude(const std::optional<Pin>& pin, const Secrecy& secrecy,
+                      const VerdictOutput& result) {
   const ReloadRequest request = std::exchange(judging_, std::nullopt).value();
   const bool accepted = result.verdict.ok();
   const bool reload = request.trigger == Trigger::kReload;
@@ -229,13 +319,17 @@ void Engine::Conclude(const std::optional<Pin>& pin, const VerdictOutput& result
   } else if (reload) {
     dirty_ = true;  // What the sources took for it must still be judged by the rules that stay.
   }
-  if (reload) keeper_.ForgetDamage();
+  if (reload) keeper_.AcknowledgeDamage();
+  if (accepted && request.trigger == Trigger::kResume) keeper_.ForgetLosses();
   if (accepted) {
     const bool edit = request.trigger == Trigger::kChange || reload;
     edited_under_pin_ = pin && request.trigger != Trigger::kRollback &&
                         (edited_under_pin_ || (edit && !result.changed_objects.empty()));
     pin_ = pin;
+    if (request.replacement || !started()) NoteAddresses(result.verdict.snapshot->generation);
+    if (pin && !started()) ReportUnpinnedSecrets(result.changes);
     Publish(request.trigger, result);
+    if (secrecy) journal_.Conceal(secrecy);  // With what this very change has replaced.
   }
   if (!result.errors.empty() && journal_.Failed(request.trigger, result, *store_.Current())) {
     announcer_.Rejected(result);
@@ -262,7 +356,6 @@ void Engine::Adopt(const Replacement& replacement) {
   sources_ = replacement.sources;
   announcer_.set_rules(config_.rules);
   journal_.set_limits(config_.history);
-  journal_.Conceal(SecrecyOf(*config_.rules, config_.sources));
   const std::shared_ptr<const rollout::FleetView> fleet = fleet_.lock();
   replacement.adopted(fleet ? fleet->options() : config_.fleet);
 }
@@ -296,6 +389,8 @@ void Engine::Save() {
                    .boot_id = BootId(),
                    .last_good = sources_.LastGood(),
                    .rollouts = sources_.Rollouts(),
+                   .addresses = addresses_,
+                   .moved_at = moved_at_,
                    .pin = pin_,
                    .history = history()};
   for (const Hold& hold : snapshot->holds) state.held_since[hold.key] = hold.since;

@@ -71,6 +71,14 @@ class Engine {
  private:
   bool started() const { return store_.Current()->generation > 0; }
   SourceSet SourcesFor(const EngineConfig& config);
+  void Restore(const SavedState& saved);
+  void RestoreUnsavedPin(uint64_t generation);
+  // By `config`, as it is about to come into force or already is.
+  Secrecy SecrecyUnder(const EngineConfig& config) const;
+  // Why a rollback cannot go on with `sources`, if so.
+  std::optional<Error> PinObstacle(const SourceSet& sources) const;
+  void ReportUnpinnedSecrets(const std::vector<Change>& since_saved);
+  void NoteAddresses(uint64_t generation);
   void UseCluster(const std::shared_ptr<kube::Client>& cluster);
 
   // A request's way, in order.
@@ -79,7 +87,7 @@ class Engine {
   std::optional<ReloadRequest> NextRequest();
   void Begin(ReloadRequest request);
   Result<std::optional<Pin>> PinFor(const ReloadRequest& request) const;
-  void Conclude(const std::optional<Pin>& pin, const VerdictOutput& result);
+  void Conclude(const std::optional<Pin>& pin, const Secrecy& secrecy, const VerdictOutput& result);
   void Adopt(const Replacement& replacement);
   void Publish(Trigger trigger, const VerdictOutput& result);
   void Save();
@@ -94,6 +102,8 @@ class Engine {
   SnapshotStore store_;
   std::optional<Pin> pin_;
   bool edited_under_pin_ = false;
+  SourceAddresses addresses_;  // Those that the pin and the latest generations are of.
+  uint64_t moved_at_ = 0;      // As in SavedState.
   Journal journal_;
   Announcer announcer_;
   OwnKeysListener own_keys_;

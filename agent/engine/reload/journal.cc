@@ -40,7 +40,8 @@ Journal::News Journal::Passed(Trigger trigger, const VerdictOutput& result,
     counts_.last_success = WallNow();
   }
 
-  Attempt attempt{.objects = FirstFew(result.changed_objects),
+  Attempt attempt{.skipped = result.skipped,
+                  .objects = FirstFew(result.changed_objects),
                   .changes = result.changes,
                   .errors = FirstFew(isolated_)};
   if (!result.new_generation) {

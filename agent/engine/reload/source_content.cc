@@ -206,24 +206,6 @@ LayerPtr PinnedLayer(const std::vector<ValuePtr>& values) {
   return std::make_shared<const Layer>(std::move(layer));
 }
 
-Secrecy SecrecyOf(const Rules& rules, const std::vector<SourceSpec>& sources) {
-  return [&rules, &sources](std::string_view key, std::string_view source) {
-    const auto spec = std::ranges::find(sources, source, &SourceSpec::name);
-    return (spec != sources.end() && spec->layer.sensitive) || rules.schema.IsSecret(key);
-  };
-}
-
-LayerPtr WithSecretsMarked(const LayerPtr& pinned, const Secrecy& is_secret) {
-  auto marked = std::make_shared<Layer>(*pinned);
-  for (EntryPtr& entry : marked->entries) {
-    if (entry->secret || !is_secret(entry->key, entry->origin->source)) continue;
-    auto secret = std::make_shared<Entry>(*entry);
-    secret->secret = true;
-    entry = std::move(secret);
-  }
-  return marked;
-}
-
 Verdict JudgePinned(const RulesPtr& rules, const LayerPtr& pinned,
                     const std::vector<SourceContent>& contents, const Snapshot* running) {
   std::vector<LayerPtr> fresh;

@@ -89,11 +89,6 @@ Verdict Judge(const RulesPtr& rules, std::vector<SourceContent>& contents, const
 // The layer that gives these values of an earlier generation again.
 LayerPtr PinnedLayer(const std::vector<ValuePtr>& values);
 
-// By the schema and `sensitive`. It refers to both arguments.
-Secrecy SecrecyOf(const Rules& rules, const std::vector<SourceSpec>& sources);
-// `pinned`, with the entries marked that have become secret since it was made.
-LayerPtr WithSecretsMarked(const LayerPtr& pinned, const Secrecy& is_secret);
-
 // The verdict on `pinned` alone. Parsed contents only fill in the secrets that it lacks.
 Verdict JudgePinned(const RulesPtr& rules, const LayerPtr& pinned,
                     const std::vector<SourceContent>& contents, const Snapshot* running);

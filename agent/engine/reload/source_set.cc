@@ -19,7 +19,11 @@ SourceSet SourceSet::Successor(const std::vector<SourceSpec>& specs, bool share,
       const std::optional<std::vector<LayerPtr>>& layers = earlier->content().last_good;
       if (!layers) continue;
       const std::string identity = earlier->spec().Identity();
-      if (std::ranges::count(specs, identity, &SourceSpec::Identity) == 0) source.Inherit(*layers);
+      const bool moved = identity == spec.Identity() && earlier->address() != source.address();
+      if (moved || std::ranges::count(specs, identity, &SourceSpec::Identity) == 0) {
+        source.Inherit(*layers);
+      }
+      if (earlier->address() != source.address()) continue;
       if (identity == spec.Identity()) {
         const Rollout* rollout = earlier->rollout();
         const SavedRollout saved = rollout != nullptr ? rollout->saved() : SavedRollout();
@@ -49,13 +53,17 @@ void SourceSet::WakeRollouts() {
   }
 }
 
-void SourceSet::Restore(const SavedState& state) {
+void SourceSet::Restore(const SavedState& state, const std::set<std::string>& moved) {
   auto unclaimed = state.last_good;
   for (const auto& source : sources_) unclaimed.erase(source->spec().Identity());
   for (const auto& source : sources_) {
     for (const auto& [identity, orphans] : unclaimed) source->Inherit(orphans);
     const auto layers = state.last_good.find(source->spec().Identity());
     if (layers == state.last_good.end()) continue;
+    if (moved.contains(layers->first)) {
+      source->Inherit(layers->second);
+      continue;
+    }
     const auto record = state.rollouts.find(layers->first);
     source->Restore(layers->second, record != state.rollouts.end() ? &record->second : nullptr);
   }

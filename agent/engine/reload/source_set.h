@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,8 +30,8 @@ class SourceSet {
   // What the outputs have found may have changed.
   void WakeRollouts();
 
-  // The last two are by SourceSpec::Identity(), as they are saved.
-  void Restore(const SavedState& state);
+  // All are by SourceSpec::Identity(). What was saved for the `moved` is of another address.
+  void Restore(const SavedState& state, const std::set<std::string>& moved);
   std::map<std::string, std::vector<LayerPtr>> LastGood() const;
   std::map<std::string, SavedRollout> Rollouts() const;
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "agent/engine/reload/effect.h"
+#include "agent/engine/reload/secrecy.h"
 #include "base/core/host.h"
 #include "config/fault.h"
 #include "config/output_holds.h"
@@ -13,6 +14,10 @@ namespace hotconf {
 namespace {
 
 void JudgeInput(const VerdictInput& input, const Snapshot* running, VerdictOutput& result) {
+  std::optional<Snapshot> marked;
+  if (running != nullptr && input.secrecy) {
+    running = &marked.emplace(WithSecretsMarked(*running, input.secrecy));
+  }
   if (input.pinned) {
     result.verdict = JudgePinned(input.rules, input.pinned, result.contents, running);
     result.errors = result.verdict.errors;
@@ -226,8 +231,11 @@ VerdictOutput ReachVerdict(VerdictInput input) {
     result.new_generation = !result.changes.empty() ||
                             !Changes(input.running->control_values, next.control_values).empty();
   }
-  next.generation = (input.saved ? input.saved->generation : input.running->generation) +
-                    (result.new_generation ? 1 : 0);
+  // No number may stand for two contents, though what it first stood for has been lost.
+  const uint64_t last = input.saved ? input.saved->generation : input.running->generation;
+  result.skipped = std::max(input.unsaved_generation, last) - last;
+  result.new_generation = result.new_generation || result.skipped > 0;
+  next.generation = last + result.skipped + (result.new_generation ? 1 : 0);
   return result;
 }
 

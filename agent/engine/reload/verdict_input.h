@@ -26,9 +26,11 @@ struct VerdictInput {
   bool release = false;               // Holds nothing back.
   std::vector<OutputValue> released;  // Otherwise, these are not held back.
   bool fall_back = false;             // If the current content is invalid, uses the last good.
+  Secrecy secrecy;                    // Null unless the rules or the sources may have changed.
 
   // Until the first snapshot: what the process before this one left, if anything.
   std::shared_ptr<const SavedState> saved;
+  uint64_t unsaved_generation = 0;  // The last that it had in force, if it could not save that.
   ReleasePolicy policy = ReleasePolicy::kByOutput;
   std::string hash_key;
 };
@@ -41,6 +43,7 @@ struct VerdictOutput {
   Verdict verdict;
   std::vector<Change> changes;
   bool new_generation = false;
+  uint64_t skipped = 0;  // As in Attempt.
   // The held or pinned secrets that a restart took from their sources, since they were not saved.
   std::vector<std::string> read_afresh;
 };

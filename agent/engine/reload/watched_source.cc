@@ -48,6 +48,7 @@ WatchedSource::WatchedSource(const SourceSpec& spec, const Connections& connecti
                              std::shared_ptr<rollout::FleetView> fleet, const RulesPtr& rules,
                              Logger logger, Hooks hooks)
     : content_{std::make_shared<const SourceSpec>(spec)},
+      address_(spec.location->Resolve(connections)),
       fleet_(std::move(fleet)),
       logger_(logger),
       hooks_(std::move(hooks)),

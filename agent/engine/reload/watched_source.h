@@ -39,6 +39,7 @@ class WatchedSource {
                 Hooks hooks);
 
   const SourceSpec& spec() const { return *content_.spec; }
+  const Location::Address& address() const { return address_; }
   const SourceContent& content() const { return content_; }
   // As content(), but with what the source has now, whether or not that has been taken.
   SourceContent Latest() const;
@@ -86,6 +87,7 @@ class WatchedSource {
   void LogNews();
 
   SourceContent content_;
+  const Location::Address address_;
   std::shared_ptr<rollout::FleetView> fleet_;
   Logger logger_;
   const Hooks hooks_;

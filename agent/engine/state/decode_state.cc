@@ -5,6 +5,7 @@
 #include "agent/engine/state/saved_state.h"
 #include "base/core/hash.h"
 #include "base/core/json.h"
+#include "base/core/text.h"
 #include "config/fault.h"
 #include "config/layer.h"
 #include "config/value_type.h"
@@ -29,6 +30,19 @@ T Expect(std::optional<T> value, const std::string& what) {
 }
 
 WallTime TimeOf(const Json& text) { return Expect(ParseTime(text.get<std::string>()), "time"); }
+
+std::string DecodeName(const Json& json) {
+  if (!json.is_object()) return json;
+  return Expect(Base64Decode(json.at("base64").get<std::string>()), "name");
+}
+
+SourceAddresses DecodeAddresses(const Json& json) {
+  SourceAddresses addresses;
+  for (const auto& source : json.items()) {
+    addresses[source.key()] = {DecodeName(source.value().at("place")), source.value().at("hash")};
+  }
+  return addresses;
+}
 
 Attempt::Outcome OutcomeNamed(const std::string& name) {
   using enum Attempt::Outcome;
@@ -62,9 +76,9 @@ class StateDecoder {
   SavedState Decode(const Json& json) {
     for (const Json& origin : json.at("origins")) {
       origins_.push_back(std::make_shared<const Origin>(
-          Origin{origin.at("source"),
+          Origin{DecodeName(origin.at("source")),
                  {Expect(KindNamed(origin.at("kind").get<std::string>()), "kind"),
-                  origin.at("namespace"), origin.at("name")},
+                  origin.at("namespace"), DecodeName(origin.at("name"))},
                  origin.at("uid"),
                  origin.at("version")}));
     }
@@ -76,7 +90,7 @@ class StateDecoder {
     }
     for (const Json& own : JsonAt(json, {"outputValues"})) {
       const Json& value = own.at("value");
-      state.output_values.push_back({own.at("output"), own.at("key"),
+      state.output_values.push_back({own.at("output"), DecodeName(own.at("key")),
                                      value.is_null() ? nullptr : DecodeValue(value),
                                      TimeOf(own.at("since"))});
       if (!value.is_null() && value.at("key") != own.at("key"))
@@ -93,6 +107,9 @@ class StateDecoder {
         saved.earlier[content.key()] = DecodeLayers(content.value());
       }
     }
+    if (json.contains("addresses")) state.addresses = DecodeAddresses(json.at("addresses"));
+    state.moved_at = json.value("movedAt", uint64_t{0});
+    state.damage_acknowledged = json.value("damageAcknowledged", false);
     if (const auto pin = json.find("pin"); pin != json.end()) {
       state.pin = Pin{pin->at("generation"), TimeOf(pin->at("since")),
                       std::make_shared<const Layer>(Layer{.entries = DecodeEntries(*pin)})};
@@ -130,7 +147,7 @@ class StateDecoder {
   std::vector<EntryPtr> DecodeEntries(const Json& holder) {
     std::vector<EntryPtr> entries;
     for (const Json& json : holder.at("entries")) {
-      Entry entry{.key = json.at("key"),
+      Entry entry{.key = DecodeName(json.at("key")),
                   .bytes = Content(json),
                   .origin = OriginAt(json.at("origin")),
                   .line = json.value("line", 0),
@@ -160,7 +177,7 @@ class StateDecoder {
   }
 
   ValuePtr DecodeValue(const Json& json) {
-    Value value{.key = json.at("key"),
+    Value value{.key = DecodeName(json.at("key")),
                 .type = Expect(TypeNamed(json.at("type").get<std::string>()), "type"),
                 .bytes = Content(json),
                 .secret = json.value("secret", false),
@@ -201,6 +218,7 @@ class StateDecoder {
                     .trigger = json.at("trigger"),
                     .outcome = OutcomeNamed(json.at("outcome")),
                     .generation = json.at("generation"),
+                    .skipped = json.value("skipped", uint64_t{0}),
                     .digest = json.at("digest"),
                     .held = json.at("held"),
                     .output = JsonText(json, {"output"})};
@@ -210,7 +228,7 @@ class StateDecoder {
     };
     for (const Json& change : json.at("changes")) {
       attempt.changes.push_back(
-          {change.at("key"), side(change.at("before")), side(change.at("after"))});
+          {DecodeName(change.at("key")), side(change.at("before")), side(change.at("after"))});
     }
     ExpectSorted(attempt.changes, &Change::key);
     for (const Json& error : json.at("errors")) attempt.errors.push_back(DecodeError(error));

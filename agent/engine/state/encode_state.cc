@@ -9,9 +9,22 @@ namespace {
 
 constexpr std::string_view kStandInPrefix = "hmac:";
 
+// A file's name may be any bytes, and must come back the same.
+Json EncodeName(const std::string& name) {
+  return IsUtf8(name) ? Json(name) : Json{{"base64", Base64Encode(name)}};
+}
+
 Json EncodeReaders(const Readers& readers) {
   if (readers.group) return *readers.group;
   return readers.everyone ? "everyone" : "owner";
+}
+
+Json EncodeAddresses(const SourceAddresses& addresses) {
+  Json json = Json::object();
+  for (const auto& [source, address] : addresses) {
+    json[source] = {{"place", EncodeName(address.place)}, {"hash", address.hash}};
+  }
+  return json;
 }
 
 class StateEncoder {
@@ -25,10 +38,12 @@ class StateEncoder {
                  {"heldSince", Json::object()},
                  {"lastGood", Json::object()},
                  {"history", List(state.history.attempts(), &StateEncoder::EncodeAttempt)}};
-    for (const auto& [key, since] : state.held_since) json["heldSince"][key] = FormatTime(since);
+    for (const auto& [key, since] : state.held_since) {
+      if (IsUtf8(key)) json["heldSince"][key] = FormatTime(since);
+    }
     for (const OutputValue& own : state.output_values) {
       json["outputValues"].push_back({{"output", own.output},
-                                      {"key", own.key},
+                                      {"key", EncodeName(own.key)},
                                       {"value", EncodeValue(own.value)},
                                       {"since", FormatTime(own.since)}});
     }
@@ -42,6 +57,9 @@ class StateEncoder {
         rollout["contents"][digest] = List(layers, &StateEncoder::EncodeLayer);
       }
     }
+    if (state.addresses) json["addresses"] = EncodeAddresses(*state.addresses);
+    if (state.moved_at > 0) json["movedAt"] = state.moved_at;
+    if (state.damage_acknowledged) json["damageAcknowledged"] = true;
     if (state.pin) {
       json["pin"] = {{"generation", state.pin->generation},
                      {"since", FormatTime(state.pin->since)},
@@ -64,10 +82,10 @@ class StateEncoder {
   size_t OriginIndex(const Origin& origin) {
     const auto [at, added] = origin_indexes_.emplace(&origin, origins_.size());
     if (added) {
-      origins_.push_back({{"source", origin.source},
+      origins_.push_back({{"source", EncodeName(origin.source)},
                           {"kind", origin.object.kind.name},
                           {"namespace", origin.object.ns},
-                          {"name", origin.object.name},
+                          {"name", EncodeName(origin.object.name)},
                           {"uid", origin.uid},
                           {"version", origin.version}});
     }
@@ -86,7 +104,7 @@ class StateEncoder {
   }
 
   Json EncodeEntry(const Entry& entry, bool secret) {
-    Json json = {{"key", entry.key}, {"origin", OriginIndex(*entry.origin)}};
+    Json json = {{"key", EncodeName(entry.key)}, {"origin", OriginIndex(*entry.origin)}};
     secret = secret || entry.secret || schema_.IsSecret(entry.key);
     if (secret) json["secret"] = true;
     if (!entry.control) json["control"] = false;
@@ -111,7 +129,7 @@ class StateEncoder {
   Json EncodeValue(const ValuePtr& value) {
     if (!value) return nullptr;
     const bool secret = value->secret || schema_.IsSecret(value->key);
-    Json json = {{"key", value->key}, {"type", TypeName(value->type)}};
+    Json json = {{"key", EncodeName(value->key)}, {"type", TypeName(value->type)}};
     if (secret) json["secret"] = true;
     if (IsUnsaved(*value) || (secret && !persist_secrets_)) {
       json["standIn"] = StandInHash(*value, hash_key_);
@@ -126,7 +144,7 @@ class StateEncoder {
   }
 
   Json EncodeChange(const Change& change) {
-    return {{"key", change.key},
+    return {{"key", EncodeName(change.key)},
             {"before", EncodeValue(change.before)},
             {"after", EncodeValue(change.after)}};
   }
@@ -143,6 +161,7 @@ class StateEncoder {
             {"trigger", attempt->trigger},
             {"outcome", OutcomeName(attempt->outcome)},
             {"generation", attempt->generation},
+            {"skipped", attempt->skipped},
             {"digest", attempt->digest},
             {"objects", List(attempt->objects, &StateEncoder::OriginIndex)},
             {"changes", List(attempt->changes, &StateEncoder::EncodeChange)},

@@ -16,18 +16,13 @@ ValuePtr AsSecret(const ValuePtr& value) {
   return secret;
 }
 
-bool Exposes(const ValuePtr& value, const Secrecy& is_secret) {
-  if (!value || value->secret) return false;
-  return is_secret(value->key, value->entry ? std::string_view(value->entry->origin->source) : "");
-}
-
 bool MayQuote(const Error& error, const Attempt& attempt, const Secrecy& is_secret) {
   if (error.key.empty() || error.code == ErrorCode::kLimit) return false;
-  if (error.origin) return is_secret(error.key, error.origin->source);
+  if (error.origin) return is_secret(error.key, error.origin.get());
   // A restored error has only its text, which may fit the objects of several sources.
-  return is_secret(error.key, "") ||
+  return is_secret(error.key, nullptr) ||
          std::ranges::any_of(attempt.objects, [&](const Origin& origin) {
-           return origin.object.ToString() == error.source && is_secret(error.key, origin.source);
+           return origin.object.ToString() == error.source && is_secret(error.key, &origin);
          });
 }
 
@@ -74,6 +69,11 @@ std::string_view OutcomeName(Attempt::Outcome outcome) {
   return kNames.at(static_cast<size_t>(outcome));
 }
 
+bool Exposes(const ValuePtr& value, const Secrecy& is_secret) {
+  return value && !value->secret &&
+         is_secret(value->key, value->entry ? value->entry->origin.get() : nullptr);
+}
+
 History::History(const std::deque<AttemptPtr>& attempts) {
   for (const AttemptPtr& attempt : attempts) Append(attempt);
 }
@@ -83,14 +83,22 @@ void History::Add(Attempt attempt, const HistoryLimits& limits) {
   Append(added);
   std::set<std::string_view> newly_secret;
   for (const Change& change : added->changes) {
-    if (change.after && change.after->secret && change.before && !change.before->secret) {
+    if (change.after && change.after->secret && (!change.before || !change.before->secret)) {
       newly_secret.insert(change.key);
     }
   }
   if (!newly_secret.empty()) {
-    Conceal([&](std::string_view key, std::string_view) { return newly_secret.contains(key); });
+    Conceal([&](std::string_view key, const Origin*) { return newly_secret.contains(key); });
   }
   Trim(limits);
+}
+
+uint64_t History::GenerationBefore(uint64_t generation) const {
+  const auto made = std::ranges::find_if(attempts_, [generation](const AttemptPtr& attempt) {
+    return IsApplied(attempt) && attempt->generation == generation;
+  });
+  const uint64_t step = 1 + (made != attempts_.end() ? (*made)->skipped : 0);
+  return generation > step ? generation - step : generation;
 }
 
 Result<std::vector<ValuePtr>> History::ValuesAt(uint64_t generation,
@@ -98,10 +106,11 @@ Result<std::vector<ValuePtr>> History::ValuesAt(uint64_t generation,
   std::vector<ValuePtr> values = current.values;
   uint64_t reached = current.generation;
   for (auto attempt = attempts_.rbegin(); attempt != attempts_.rend(); ++attempt) {
-    if (reached == generation || reached <= 1) break;
+    if (reached == generation) break;
     if (!IsApplied(*attempt)) continue;
+    if (reached <= 1 + (*attempt)->skipped) break;
     Undo((*attempt)->changes, values);
-    --reached;
+    reached -= 1 + (*attempt)->skipped;
   }
   if (reached == generation && generation > 0) return values;
   return Error{fmt::format("generation {} is not in the history, which goes from {} to {}",

@@ -34,6 +34,7 @@ struct Attempt {
   std::string trigger;  // A TriggerName().
   Outcome outcome = Outcome::kApplied;
   uint64_t generation = 0;  // In force afterwards.
+  uint64_t skipped = 0;     // The generations just before it, which a full disk has lost.
   std::string digest;
   std::vector<Origin> objects;  // Those that had changed since the attempt before.
   std::vector<Change> changes;  // From the generation before; none for the first.
@@ -52,8 +53,10 @@ struct HistoryLimits {
   bool operator==(const HistoryLimits&) const = default;
 };
 
-// Whether what the source of that name gives for a key is secret. The name is empty if unknown.
-using Secrecy = std::function<bool(std::string_view key, std::string_view source)>;
+// Whether what `origin` once gave for a key is secret now. That is null if unknown.
+using Secrecy = std::function<bool(std::string_view key, const Origin* origin)>;
+// Whether `value`, which may be null, is secret now and not marked so.
+bool Exposes(const ValuePtr& value, const Secrecy& is_secret);
 
 // The latest attempts, oldest first. It keeps only what each one changed, and works back to an
 // earlier generation from the one in force. A plain value.
@@ -68,6 +71,8 @@ class History {
   void Conceal(const Secrecy& is_secret);
 
   const std::deque<AttemptPtr>& attempts() const { return attempts_; }
+  // The one that `generation` replaced.
+  uint64_t GenerationBefore(uint64_t generation) const;
   // Fails, saying which generations there are, if `generation` is not one of them.
   Result<std::vector<ValuePtr>> ValuesAt(uint64_t generation, const Snapshot& current) const;
 

@@ -29,6 +29,15 @@ struct SavedRollout {
   bool operator==(const SavedRollout&) const = default;
 };
 
+struct SourceAddress {
+  std::string place;  // As it is shown.
+  std::string hash;   // Of the rest, keyed.
+
+  bool operator==(const SourceAddress&) const = default;
+};
+// By the identity of each source whose place is not its whole address.
+using SourceAddresses = std::map<std::string, SourceAddress>;
+
 struct SavedState {
   uint64_t generation = 0;
   std::vector<ValuePtr> values;  // In force.
@@ -38,8 +47,11 @@ struct SavedState {
   // By the identity of the source: its layers when they last passed the verdict.
   std::map<std::string, std::vector<LayerPtr>> last_good;
   std::map<std::string, SavedRollout> rollouts;  // By the same identity.
+  std::optional<SourceAddresses> addresses;      // Nothing if the state does not say.
+  uint64_t moved_at = 0;  // The generations before this one are of other addresses.
   std::optional<Pin> pin;
   History history;
+  bool damage_acknowledged = false;  // Of the state that has been set aside.
 };
 
 // A secret that was not stored comes back as an Entry without bytes, and as a Value with empty text
@@ -58,7 +70,8 @@ EncodedState EncodeState(const SavedState& state, const Schema& schema, bool per
                          std::string_view hash_key);
 
 using BlobReader = std::function<Result<std::string>(const std::string& name)>;
-// Fails on any damage, and on a version of the format that this release does not know.
+// Fails on any damage, on a blob that `read_blob` does not give, and on a version of the format
+// that this release does not know.
 Result<SavedState> DecodeState(std::string_view index, const BlobReader& read_blob);
 
 }  // namespace hotconf

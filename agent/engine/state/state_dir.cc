@@ -1,12 +1,18 @@
 #include "agent/engine/state/state_dir.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <set>
 
+#include "base/core/children.h"
 #include "base/core/hash.h"
+#include "base/core/text.h"
+#include "base/document/scalars.h"
 
 namespace hotconf {
 namespace {
@@ -14,8 +20,24 @@ namespace {
 constexpr const char* kIndexFile = "state.json";
 constexpr const char* kBlobFolder = "blobs";
 constexpr const char* kHashKeyFile = "hash-key";
+constexpr const char* kDamagedSuffix = ".damaged";
+constexpr std::string_view kUnsavedNote = "unsaved";
 constexpr size_t kHashKeyBytes = 32;
 constexpr size_t kMaxStateFileBytes = 2048 * kMiB;
+
+// It is there, and nothing is known of what is in it.
+bool IsUnreadable(const Result<std::string>& read) {
+  return !read.ok() && read.error().code == ErrorCode::kUnavailable;
+}
+
+std::optional<UnsavedState> ParseUnsavedNote(std::string_view name) {
+  const std::vector<std::string_view> parts = Split(name, '.');
+  if (parts.size() != 3 || parts[0] != kUnsavedNote) return std::nullopt;
+  const Result<int64_t> generation = ParseInt64(parts[1]);
+  const Result<int64_t> pinned = ParseInt64(parts[2]);
+  if (!generation.ok() || !pinned.ok() || *generation < 0 || *pinned < 0) return std::nullopt;
+  return UnsavedState{static_cast<uint64_t>(*generation), static_cast<uint64_t>(*pinned)};
+}
 
 Result<UniqueFd> MakeAndLock(const std::filesystem::path& path) {
   if (Result<void> made = MakeFolder(path, 0700); !made.ok()) return made.error();
@@ -42,40 +64,112 @@ Result<UniqueFd> MakeAndLock(const std::filesystem::path& path) {
 Result<std::unique_ptr<StateDir>> StateDir::Open(const std::filesystem::path& path) {
   Result<UniqueFd> lock = MakeAndLock(path);
   if (!lock.ok()) return lock.error();
-  return std::make_unique<StateDir>(path, *std::move(lock));
+  auto folder = std::make_unique<StateDir>(path, *std::move(lock));
+  Result<void> loaded = folder->LoadHashKey();
+  if (loaded.ok()) loaded = folder->LoadUnsaved();
+  if (loaded.ok()) loaded = folder->LoadState();
+  if (loaded.ok()) return folder;
+  Error error = loaded.error().In(path.native());
+  error.message +=
+      "; the saved state is left as it is, so start again once it can be read, or move stateDir "
+      "away to start without it";
+  return error;
 }
 
 StateDir::StateDir(std::filesystem::path path, UniqueFd lock)
-    : path_(std::move(path)), lock_(std::move(lock)) {
+    : path_(std::move(path)), lock_(std::move(lock)) {}
+
+Result<void> StateDir::LoadHashKey() {
   Result<std::string> key = ReadFile(path_ / kHashKeyFile, 2 * kHashKeyBytes);
+  if (IsUnreadable(key)) return key.error();
   hash_key_saved_ = key.ok() && key->size() == 2 * kHashKeyBytes;
   hash_key_ = hash_key_saved_ ? *std::move(key) : RandomHex(kHashKeyBytes);
+  return {};
 }
 
-Result<std::optional<SavedState>> StateDir::Load() {
-  const std::filesystem::path index = path_ / kIndexFile;
-  const Result<std::string> text = ReadFile(index, kMaxStateFileBytes);
-  if (!text.ok() && text.error().code == ErrorCode::kNotFound) return std::nullopt;
-  Result<SavedState> state =
-      !text.ok() ? text.error() : DecodeState(*text, [this](const std::string& name) {
-        return ReadFile(path_ / kBlobFolder / name, kMaxStateFileBytes);
-      });
-  if (state.ok()) return *std::move(state);
+Result<void> StateDir::LoadUnsaved() {
+  return VisitChildren(lock_.get(), ".", [this](const Child& child) {
+    found_.unsaved = ParseUnsavedNote(child.name);
+    if (found_.unsaved) unsaved_note_ = child.name;
+    return !found_.unsaved;
+  });
+}
 
-  // Renaming works on a full disk. Only the latest damaged state is kept.
+Result<void> StateDir::LoadState() {
+  std::optional<Error> unreadable;
+  const auto read = [&unreadable](const std::filesystem::path& file) {
+    Result<std::string> bytes = ReadFile(file, kMaxStateFileBytes);
+    if (IsUnreadable(bytes)) unreadable = bytes.error();
+    return bytes;
+  };
+  const Result<std::string> text = read(path_ / kIndexFile);
+  if (text.ok() || text.error().code != ErrorCode::kNotFound) {
+    const auto read_blob = [&](const std::string& name) {
+      return read(path_ / kBlobFolder / name);
+    };
+    Result<SavedState> state = text.ok() ? DecodeState(*text, read_blob) : text.error();
+    if (unreadable) return *unreadable;
+    if (state.ok()) {
+      found_.saved = *std::move(state);
+    } else {
+      SetAside(state.error());
+    }
+  }
+  // A crash may have come between a save and the removal of the note.
+  if (found_.saved && found_.unsaved && found_.unsaved->generation < found_.saved->generation) {
+    found_.unsaved.reset();
+  }
+  const std::filesystem::path aside = path_ / (std::string(kIndexFile) + kDamagedSuffix);
+  if (!found_.damage && access(aside.c_str(), F_OK) == 0) {
+    found_.damage =
+        Error{"an earlier start found the saved state damaged, and set aside this file"}.In(
+            aside.native());
+  }
+  if (found_.damage) {
+    found_.damage->message +=
+        "; any rollback or hold that it had is not in force, and `hotconf reload` accepts that";
+  }
+  return {};
+}
+
+// Renaming works on a full disk. Only the latest damaged state is kept.
+void StateDir::SetAside(const Error& damage) {
   for (const std::string name : {kIndexFile, kBlobFolder}) {
     std::error_code absent;
-    std::filesystem::remove_all(path_ / (name + ".damaged"), absent);
-    std::filesystem::rename(path_ / name, path_ / (name + ".damaged"), absent);
+    std::filesystem::remove_all(path_ / (name + kDamagedSuffix), absent);
+    std::filesystem::rename(path_ / name, path_ / (name + kDamagedSuffix), absent);
   }
-  return Error{
-      "the saved state is damaged or unreadable, and was set aside as state.json.damaged: " +
-      state.error().message}
-      .In(index.native());
+  found_.damage = Error{"the saved state is damaged, and was set aside as state.json.damaged: " +
+                        damage.message}
+                      .In((path_ / kIndexFile).native());
 }
 
-Result<void> StateDir::Save(const EncodedState& state) {
+Result<void> StateDir::Save(const EncodedState& state, const UnsavedState& summary) {
   if (Result<void> locked = KeepLocked(); !locked.ok()) return locked;
+  Result<void> saved = SaveWhole(state);
+  if (!saved.ok()) {
+    NoteUnsaved(summary);
+  } else if (!unsaved_note_.empty()) {
+    unlinkat(lock_.get(), std::exchange(unsaved_note_, "").c_str(), 0);
+    fsync(lock_.get());
+  }
+  return saved;
+}
+
+// An empty file, whose name says it all. Making it takes no descriptor either.
+void StateDir::NoteUnsaved(const UnsavedState& summary) {
+  const std::string name =
+      fmt::format("{}.{}.{}", kUnsavedNote, summary.generation, summary.pinned);
+  if (name == unsaved_note_) return;
+  const int folder = lock_.get();
+  if (renameat(folder, unsaved_note_.c_str(), folder, name.c_str()) == 0 ||
+      mknodat(folder, name.c_str(), S_IFREG | 0600, 0) == 0) {
+    unsaved_note_ = name;
+    fsync(folder);
+  }
+}
+
+Result<void> StateDir::SaveWhole(const EncodedState& state) {
   if (Result<void> saved = SaveHashKey(); !saved.ok()) return saved;
   const std::filesystem::path blobs = path_ / kBlobFolder;
   if (Result<void> made = MakeFolder(blobs, 0700); !made.ok()) return made;

@@ -4,29 +4,50 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "agent/engine/state/saved_state.h"
 #include "base/core/files.h"
 
 namespace hotconf {
 
+// Where a process had got to when it could no longer save.
+struct UnsavedState {
+  uint64_t generation = 0;
+  uint64_t pinned = 0;  // The generation that was rolled back to, or 0.
+};
+
+struct FoundState {
+  std::optional<SavedState> saved;
+  std::optional<UnsavedState> unsaved;  // Later than `saved`.
+  std::optional<Error> damage;          // A state has been set aside, now or at an earlier start.
+};
+
 // The `stateDir` folder, locked for as long as this lives. Every call blocks. One thread at a time,
 // except for the accessors.
 class StateDir {
  public:
-  // Makes the folder, private to this user. Fails if another process has it.
+  // Makes the folder, private to this user, and reads it. A state that is read and found wrong is
+  // set aside. Fails, and changes nothing, if one cannot be read or another process has the folder.
   static Result<std::unique_ptr<StateDir>> Open(const std::filesystem::path& path);
   StateDir(std::filesystem::path path, UniqueFd lock);
 
   const std::filesystem::path& path() const { return path_; }
   const std::string& hash_key() const { return hash_key_; }
 
-  // Nothing if no state has been saved. A damaged one is set aside, and the error says where.
-  Result<std::optional<SavedState>> Load();
-  // After a failure or a crash at any point, Load() gives this state or the one before.
-  Result<void> Save(const EncodedState& state);
+  // What Open() found. Call once.
+  FoundState TakeFound() { return std::exchange(found_, {}); }
+  // After a failure or a crash at any point, Open() finds this state or the one before. After a
+  // failure it finds `summary` too, which takes no room, if the disk still takes a file's name.
+  Result<void> Save(const EncodedState& state, const UnsavedState& summary);
 
  private:
+  Result<void> LoadHashKey();
+  Result<void> LoadState();
+  Result<void> LoadUnsaved();
+  void SetAside(const Error& damage);
+  Result<void> SaveWhole(const EncodedState& state);
+  void NoteUnsaved(const UnsavedState& summary);
   Result<void> KeepLocked();
   Result<void> SaveHashKey();
 
@@ -34,6 +55,8 @@ class StateDir {
   UniqueFd lock_;
   std::string hash_key_;
   bool hash_key_saved_ = false;
+  FoundState found_;
+  std::string unsaved_note_;  // Its name, if there is one.
 };
 
 }  // namespace hotconf

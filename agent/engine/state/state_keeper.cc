@@ -13,29 +13,43 @@ StateKeeper::StateKeeper(Loop& loop, Logger logger, StateDir* folder, std::funct
               [this](const Result<void>& outcome) { OnOutcome(outcome); }) {
   if (!enabled()) return;
   saved_generation_ = 0;
-  Result<std::optional<SavedState>> loaded = folder_->Load();
-  if (!loaded.ok()) {
-    damage_ = loaded.error();
-    logger_.Error("starting without saved state", {{"error", loaded.error().ToString()}});
-  } else if (*loaded) {
-    restored_ = std::make_shared<const SavedState>(**std::move(loaded));
+  FoundState found = folder_->TakeFound();
+  unsaved_ = found.unsaved;
+  damage_ = found.damage;
+  damage_acknowledged_ = damage_ && found.saved && found.saved->damage_acknowledged;
+  if (damage_ && !damage_acknowledged_) {
+    logger_.Error("saved state has been lost", {{"error", damage_->ToString()}});
   }
+  if (found.saved) restored_ = std::make_shared<const SavedState>(*std::move(found.saved));
+}
+
+void StateKeeper::ReportLoss(Error loss) {
+  logger_.Error("a rollback has been lost", {{"error", loss.ToString()}});
+  losses_.push_back(std::move(loss));
+}
+
+void StateKeeper::AcknowledgeDamage() {
+  losses_.clear();
+  damage_acknowledged_ = damage_.has_value();
 }
 
 void StateKeeper::Save(SavedState state, RulesPtr rules, bool persist_secrets) {
   restored_.reset();
+  unsaved_.reset();
+  state.damage_acknowledged = damage_acknowledged_;
   rollouts_ = state.rollouts;
   const auto shared = std::make_shared<const SavedState>(std::move(state));
   writer_.Write(
       [shared, by = std::move(rules), persist_secrets, &folder = *folder_] {
-        return folder.Save(EncodeState(*shared, by->schema, persist_secrets, folder.hash_key()));
+        return folder.Save(EncodeState(*shared, by->schema, persist_secrets, folder.hash_key()),
+                           {shared->generation, shared->pin ? shared->pin->generation : 0});
       },
       [this, generation = shared->generation] { saved_generation_ = generation; });
 }
 
 Errors StateKeeper::Problems() const {
-  Errors problems;
-  if (damage_) problems.push_back(*damage_);
+  Errors problems = losses_;
+  if (damage_ && !damage_acknowledged_) problems.push_back(*damage_);
   if (!writer_.outcome().ok()) problems.push_back(writer_.outcome().error());
   return problems;
 }

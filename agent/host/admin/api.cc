@@ -130,8 +130,8 @@ void Api::GetDiff(const http::ExchangePtr& exchange) {
            const auto to = NumberParameter(exchange->request(), "to");
            if (!to.ok()) return to.error();
            const uint64_t last = to->value_or(current->generation);
-           return DiffReport(history, *current, from->value_or(last > 1 ? last - 1 : last), last,
-                             audience);
+           return DiffReport(history, *current, from->value_or(history.GenerationBefore(last)),
+                             last, audience);
          });
 }
 

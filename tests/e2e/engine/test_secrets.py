@@ -124,6 +124,65 @@ def test_marking_a_key_secret_also_hides_its_past(start_agent, tmp_path, marked_
     assert_no_canary(everything_shown(agent, ["p"]).removeprefix(logged) + stored(tmp_path / "state"))
 
 
+PLAIN = {"directory": "in", "recursive": True}
+
+
+@pytest.mark.parametrize("by", ["reload", "restart"])
+@pytest.mark.parametrize(
+    ("sources", "rest_is_open"),
+    [
+        pytest.param([{**PLAIN, "sensitive": True, "name": "creds"}], False, id="renamed"),
+        pytest.param([{"directory": "elsewhere", "sensitive": True}], False, id="moved"),
+        pytest.param([{**PLAIN, "keys": ["size"]}, {**PLAIN, "keys": ["db/*"], "sensitive": True}], True, id="split by keys"),
+        pytest.param([{"directory": "in"}, {"directory": "in/db", "sensitive": True}], True, id="split by folder"),
+        pytest.param([{**PLAIN, "name": "rest"}, {"file": "in/db/pw", "optional": True, "sensitive": True}], True, id="one file"),
+    ],
+)
+def test_the_past_of_a_source_is_secret_wherever_it_goes(start_agent, tmp_path, sources, rest_is_open, by):
+    for name, text in {"in/db/pw": CANARY, "in/db/user": "u", "in/size": "open-1", "elsewhere/user": "u"}.items():
+        replace_file(tmp_path / name, text)
+    agent = start_agent({"stateDir": "state", "sources": [PLAIN]})
+    replace_file(tmp_path / "in/size", "open-2")
+    agent.wait_values({"size": "open-2"})
+    agent.configure({"stateDir": "state", "sources": sources})
+    if by == "reload":
+        (tmp_path / "in/db/pw").unlink()
+        agent.wait_values({"db/pw": None})
+        agent.cli("reload")
+    else:
+        agent.stop()
+        (tmp_path / "in/db/pw").unlink()
+        agent.start()
+    assert_no_canary(agent.cli("diff", 1).stdout)
+    agent.cli("rollback", 1)
+    assert_no_canary(agent.cli("get").stdout + stored(tmp_path / "state"))
+    assert agent.values()["size"] == ("open-1" if rest_is_open else "<redacted>")
+
+
+def test_the_past_of_a_config_map_is_secret_once_a_secret_takes_its_place(start_agent, plane, namespace, tmp_path):
+    plane.config_map(namespace, "app", {"old": CANARY})
+    plane.secret(namespace, "creds", {"new": "1"})
+    settings = {"stateDir": "state", "kubernetes": plane.settings(namespace)}
+    agent = start_agent({**settings, "sources": [{"configMap": {"name": "app"}}]})
+    agent.configure({**settings, "sources": [{"secret": {"name": "creds"}}]})
+    agent.cli("reload")
+    assert_no_canary(agent.cli("diff", 1).stdout + stored(tmp_path / "state"))
+
+
+@pytest.mark.parametrize("by", ["reload", "restart"])
+def test_a_held_value_is_secret_once_its_source_is(start_agent, tmp_path, by):
+    replace_file(tmp_path / "schema.yaml", "keys: {p: {type: string, reloadable: false}}")
+    replace_file(tmp_path / "app.yaml", f"p: {CANARY}\n")
+    settings = {"schema": "schema.yaml", "stateDir": "state", "release": "manual"}
+    agent = start_agent({**settings, "sources": [{"file": "app.yaml"}]})
+    replace_file(tmp_path / "app.yaml", "{}")
+    agent.wait_status(lambda s: s["pendingRestart"])
+    logged = agent.log_text()
+    agent.configure({**settings, "sources": [{"file": "app.yaml", "sensitive": True, "name": "creds"}]})
+    agent.restart() if by == "restart" else agent.cli("reload", code=3)
+    assert_no_canary(everything_shown(agent, ["p"]).removeprefix(logged) + stored(tmp_path / "state"))
+
+
 @pytest.mark.parametrize("persist", [False, True])
 @pytest.mark.parametrize("kept_by", ["pin", "hold"])
 def test_a_held_or_pinned_secret_outlives_a_restart_only_if_persisted(start_agent, tmp_path, kept_by, persist):
@@ -142,6 +201,7 @@ def test_a_held_or_pinned_secret_outlives_a_restart_only_if_persisted(start_agen
     agent.cli("wait", "--delivered", code=3 if kept_by == "hold" else 0)
     assert (tmp_path / "out/p").read_text() == f"{CANARY}-{1 if persist else 2}"
     assert ("read afresh" in agent.cli("status").stdout) != persist
+    assert ("rollback no longer covers" in str(agent.status()["problems"])) == (kept_by == "pin" and not persist)
     assert (CANARY in stored(tmp_path / "state")) == persist
 
 

@@ -1,6 +1,7 @@
 """stateDir: starting from the last good configuration, and surviving damage, crashes and a full disk."""
 
 import json
+import os
 import random
 import shutil
 import subprocess
@@ -8,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, free_address, hotconf, replace_file
+from harness import ROOT, free_address, hotconf, hotconf_binary, replace_file
+from support.outputs import as_seen_by, fill, on_small_disk
+from support.relay import Relay
 
 SETTINGS = {"stateDir": "state", "sources": [{"file": "app.yaml"}]}
 LONG = "x" * 5000  # Too long to be stored inline.
@@ -63,10 +66,10 @@ def test_without_an_api_server_only_what_was_saved_is_ready(start_agent, plane, 
     plain = [{"configMap": {"name": "app"}}]
     both = [*plain, {"secret": {"name": "app"}}]
     base = {"stateDir": "state", "persistSecrets": persist}
-    first = start_agent({**base, "kubernetes": plane.settings(namespace), "sources": both})
-    first.stop()
+    with Relay(plane.ports["apiserver"]) as relay:
+        base["kubernetes"] = relay.settings(plane, namespace, tmp_path / "kubeconfig")
+        start_agent({**base, "sources": both}).stop()
 
-    base["kubernetes"] = unreachable(tmp_path, namespace)
     new_pod = start_agent({**base, "stateDir": "empty", "sources": plain}, wait="live")
     assert not new_pod.wait_status(lambda s: s["degraded"])["ready"]
 
@@ -137,9 +140,61 @@ def test_a_damaged_state_is_set_aside_and_reported(start_agent, app, tmp_path, d
     agent.start()
     assert "set aside" in agent.status()["problems"][0]["message"]
     assert (tmp_path / "state/state.json.damaged").read_text() == damaged
-    agent.cli("reload")
     agent.restart()
-    assert (agent.values()["long"], agent.status()["degraded"]) == (LONG, False)
+    assert "set aside" in agent.status()["problems"][0]["message"]
+    agent.cli("reload")
+    for _ in range(2):
+        agent.restart()
+        assert (agent.values()["long"], agent.status()["degraded"]) == (LONG, False)
+
+
+def pinned_and_stopped(start_agent, app):
+    agent = start_agent(SETTINGS)
+    replace_file(app, "a: bad\n")
+    agent.wait_values({"a": "bad"})
+    agent.cli("rollback", 1)
+    agent.stop()
+    return agent
+
+
+def assert_still_pinned(agent):
+    status = agent.start().status()
+    assert (agent.values()["a"], status["generation"], status["degraded"]) == ("1", 3, False)
+
+
+def test_a_start_that_is_short_of_descriptors_leaves_the_state_alone(start_agent, app):
+    agent = pinned_and_stopped(start_agent, app)
+    for limit in range(8, 18):
+        command = ["prlimit", f"--nofile={limit}", hotconf_binary(), "run", "-c", agent.file, "--once"]
+        subprocess.run([*command, "--timeout", "5s"], capture_output=True, check=False)
+    assert_still_pinned(agent)
+
+
+@pytest.mark.parametrize("name", ["state.json", "hash-key", "blobs/*"])
+def test_a_state_that_cannot_be_read_is_not_a_damaged_one(start_agent, app, tmp_path, name):
+    agent = pinned_and_stopped(start_agent, app)
+    file = next(tmp_path.glob(f"state/{name}"))
+    content = file.read_bytes()
+    file.chmod(0)
+    without_root = ["unshare", "--user", hotconf_binary(), "run", "-c", agent.file, "--once"]
+    done = subprocess.run(without_root, capture_output=True, text=True, check=False)
+    assert done.returncode == 1 and "left as it is" in done.stderr
+    file.chmod(0o600)
+    assert file.read_bytes() == content
+    assert_still_pinned(agent)
+
+
+def test_names_that_are_not_utf8_come_back_the_same(start_agent, tmp_path):
+    folder = tmp_path / "in"
+    for name in (b"caf\xe8", b"caf\xe9", "caf\U0001f600".encode()):
+        replace_file(folder / os.fsdecode(name), "1")
+    agent = start_agent({"stateDir": "state", "sources": [{"directory": "in"}]})
+    before = agent.config()
+    agent.restart()
+    assert (agent.config(), agent.status()["problems"]) == (before, [])
+    shutil.rmtree(folder)
+    agent.restart()
+    assert agent.config() == before
 
 
 def test_kill_9_at_any_moment_leaves_a_whole_state(start_agent, app):
@@ -173,6 +228,50 @@ def test_a_full_disk_costs_nothing_and_saving_resumes(start_agent, app, tmp_path
     assert "a restart could undo this" in agent.cli("resume").stderr
     (disk / "filler").unlink()
     assert agent.wait_status(lambda s: not s["degraded"])["savedGeneration"] == 2
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A disk that outlasts each agent: the wrapper that runs one there, and the disk as tests see it."""
+    holder = subprocess.Popen([*on_small_disk(tmp_path / "disk"), "sh", "-c", "echo; cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    with holder:
+        holder.stdout.readline()
+        wrapper = ["nsenter", "--target", str(holder.pid), "--user", "--mount", "--preserve-credentials"]
+        yield wrapper, as_seen_by(holder.pid, tmp_path / "disk")
+
+
+def test_no_generation_is_used_twice_after_a_full_disk(start_agent, app, small_disk):
+    wrapper, disk = small_disk
+    agent = start_agent({**SETTINGS, "stateDir": "disk/state"}, wrapper=wrapper)
+    wait_saved(agent)
+    fill(disk)
+    replace_file(app, "a: 2\n")
+    agent.cli("reload")
+    agent.kill()
+    replace_file(app, "a: 3\n")
+    assert agent.start().generation() == 3
+    (disk / "ballast").unlink()
+    wait_saved(agent)
+    agent.restart()
+    assert "a: 1 -> 3" in agent.cli("diff").stdout
+    agent.cli("rollback", 2, code=1)
+    agent.cli("rollback", 1)
+    assert agent.values()["a"] == "1"
+    assert not list(disk.glob("state/unsaved*"))
+
+
+def test_a_rollback_and_its_end_outlast_a_full_disk(start_agent, app, small_disk):
+    wrapper, disk = small_disk
+    agent = start_agent({**SETTINGS, "stateDir": "disk/state"}, wrapper=wrapper)
+    replace_file(app, "a: bad\n")
+    agent.cli("reload")
+    for command, value in [(["rollback", 1], "1"), (["resume"], "bad")]:
+        fill(disk)
+        agent.cli(*command)
+        agent.restart(kill=True)
+        assert agent.values()["a"] == value
+        (disk / "ballast").unlink()
+        wait_saved(agent)
 
 
 def test_history_and_blobs_are_bounded(start_agent, app, tmp_path):

@@ -27,7 +27,11 @@ Result<std::unique_ptr<Role>> StaticPodsPlan::Start(const Host& host) const {
   if (node.empty()) {
     return Error{"staticPods needs a name for this node; set kubernetes.nodeName"};
   }
-  return std::make_unique<StaticPodsRole>(host, options, node);
+  const Result<LeaseMemory> memory =
+      host.kube != nullptr ? StaticPodsRole::MemoryFileFor(host, options).Load() : LeaseMemory();
+  // To go on without a copy that may be sound would write over its halts.
+  if (!memory.ok() && memory.error().code == ErrorCode::kUnavailable) return memory.error();
+  return std::make_unique<StaticPodsRole>(host, options, node, memory);
 }
 
 // The `staticPods` section and the `static-pods` commands.

@@ -20,9 +20,20 @@ void LogNew(const Logger& logger, std::string_view text, const Errors& before, c
   }
 }
 
+std::string LeaseNamespaceOf(const Host& host, const Options& options) {
+  return options.lease_namespace.empty() ? host.kube->default_namespace() : options.lease_namespace;
+}
+
 }  // namespace
 
-StaticPodsRole::StaticPodsRole(const Host& host, const Options& options, std::string node)
+MemoryFile StaticPodsRole::MemoryFileFor(const Host& host, const Options& options) {
+  // No component's name has an underscore.
+  return {host.state_dir / "static-pods" / "_lease.json",
+          LeaseNamespaceOf(host, options) + "/" + options.lease_name};
+}
+
+StaticPodsRole::StaticPodsRole(const Host& host, const Options& options, std::string node,
+                               const Result<LeaseMemory>& memory)
     : host_(host),
       options_(options),
       logger_(host.log.Get("staticpods")),
@@ -40,7 +51,7 @@ StaticPodsRole::StaticPodsRole(const Host& host, const Options& options, std::st
   manifest_watch_ = watch(options.directory, false);
   if (!options.patch_directory.empty()) patch_watch_ = watch(options.patch_directory, true);
   if (host.kube != nullptr) {
-    JoinLease();
+    JoinLease(memory);
   } else {
     logger_.Warn(
         "no API server: static pods change without waiting for a turn, and other nodes "
@@ -49,14 +60,12 @@ StaticPodsRole::StaticPodsRole(const Host& host, const Options& options, std::st
   Refresh();  // A change that a crash cut short is seen through before any configuration arrives.
 }
 
-void StaticPodsRole::JoinLease() {
-  const std::string ns =
-      options_.lease_namespace.empty() ? host_.kube->default_namespace() : options_.lease_namespace;
-  // No component's name has an underscore.
-  memory_file_ = {host_.state_dir / "static-pods" / "_lease.json", ns + "/" + options_.lease_name};
+void StaticPodsRole::JoinLease(const Result<LeaseMemory>& memory) {
+  const std::string ns = LeaseNamespaceOf(host_, options_);
+  memory_file_ = MemoryFileFor(host_, options_);
   NodeState::Shared& shared = state_.shared.emplace(NodeState::Shared{});
-  if (Result<LeaseMemory> memory = memory_file_.Load(); memory.ok()) {
-    shared.memory = saved_memory_ = *std::move(memory);
+  if (memory.ok()) {
+    shared.memory = saved_memory_ = *memory;
   } else {
     logger_.Warn("the copy of the Lease is not used", {{"detail", memory.error().ToString()}});
   }

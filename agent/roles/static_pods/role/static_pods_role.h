@@ -35,7 +35,11 @@ struct StaticPodsPlan final : RolePlan {
 // what Decide() makes of that. Control loop only.
 class StaticPodsRole final : public Role {
  public:
-  StaticPodsRole(const Host& host, const Options& options, std::string node);
+  // Requires an API server.
+  static MemoryFile MemoryFileFor(const Host& host, const Options& options);
+  // `memory` is what that file gave.
+  StaticPodsRole(const Host& host, const Options& options, std::string node,
+                 const Result<LeaseMemory>& memory);
 
   void OnSnapshot(const SnapshotPtr& snapshot) override;
   void Reconfigure(const RolePlan& plan) override;
@@ -50,7 +54,7 @@ class StaticPodsRole final : public Role {
     std::unique_ptr<HealthWatch> health;
   };
 
-  void JoinLease();
+  void JoinLease(const Result<LeaseMemory>& memory);
   void Tune(const Options& options);
   // On its own, `run --once` prepares a node whose kubelet need not be running.
   bool blind() const { return host_.once && host_.kube == nullptr; }

@@ -139,6 +139,9 @@ TEST_F(EngineTest, ARollbackIsSavedBeforeItIsAnsweredAndLastsUntilResume) {
   EXPECT_THAT(Ask(&Engine::Rollback, 1).errors, IsEmpty());
   EXPECT_EQ(engine_->Status().saved_generation, 3);
 
+  engine_.reset();
+  state_.reset();
+  state_ = *StateDir::Open(temp_.path() / "state");
   Start({.state = state_.get()});
   EXPECT_EQ(ValueOf("a"), "1");
   EXPECT_EQ(Ask(&Engine::Resume).snapshot->generation, 4);

@@ -40,7 +40,9 @@ TEST(History, ConcealsAFaultByTheSourceThatReadItsObject) {
   };
   History history;
   history.Add({.objects = {open, closed}, .errors = {from(open), from(closed), restored}}, {});
-  history.Conceal([](std::string_view, std::string_view source) { return source == "closed"; });
+  history.Conceal([](std::string_view, const Origin* origin) {
+    return origin != nullptr && origin->source == "closed";
+  });
   const Errors& errors = history.attempts().front()->errors;
   EXPECT_EQ(errors.at(0).message, "hunter2");
   EXPECT_EQ(errors.at(1).message, kSecretFault);
