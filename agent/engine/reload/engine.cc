@@ -201,6 +201,7 @@ std::optional<Error> Engine::PinObstacle(const SourceSet& sources) const {
 }
 
 void Engine::ReportUnpinnedSecrets(const std::vector<Change>& since_saved) {
+  if (!pin_ || started()) return;
   std::vector<std::string> keys;
   for (const Change& change : since_saved) {
     if (change.before && IsUnsaved(*change.before)) keys.push_back(change.key);
@@ -327,7 +328,7 @@ void Engine::Conclude(const std::optional<Pin>& pin, const Secrecy& secrecy,
                         (edited_under_pin_ || (edit && !result.changed_objects.empty()));
     pin_ = pin;
     if (request.replacement || !started()) NoteAddresses(result.verdict.snapshot->generation);
-    if (pin && !started()) ReportUnpinnedSecrets(result.changes);
+    ReportUnpinnedSecrets(result.changes);
     Publish(request.trigger, result);
     if (secrecy) journal_.Conceal(secrecy);  // With what this very change has replaced.
   }
