@@ -47,8 +47,10 @@ struct CallCounts {
   uint64_t timed_out = 0;
   uint64_t unreachable = 0;
   uint64_t abandoned = 0;             // Changes for which the attempts ran out.
+  uint64_t delayed = 0;               // Changes for which an attempt failed.
   std::map<int, uint64_t> by_status;  // Of HTTP answers.
   Duration last_duration{};
+  WallTime last_accepted;
 };
 
 // Of a notify target, or of the restart.
@@ -73,11 +75,12 @@ struct OutputStatus {
   uint64_t acknowledged = 0;  // The same, once every call is accepted and `verify` has passed.
   std::vector<Evidence> evidence;
   std::vector<std::string> errors;
-  bool has_files = false;     // The program has something to start from, and no better is coming.
-  bool placing = false;       // The newest content has yet to be put in place, or refused.
-  bool has_newest = false;    // The newest content is the one in place.
-  bool will_restart = false;  // It is ending its holds by itself.
-  bool intact = false;        // It has files, which are as hotconf left them.
+  bool has_files = false;      // The program has something to start from, and no better is coming.
+  bool placing = false;        // The newest content has yet to be put in place, or refused.
+  bool has_newest = false;     // The newest content is the one in place.
+  bool will_restart = false;   // It is ending its holds by itself.
+  bool intact = false;         // It has files, which are as hotconf left them.
+  size_t unset_variables = 0;  // The references that `keepUnset` has left in the newest content.
   OutputFinding finding;
   std::vector<CallStatus> notify;
   std::optional<CallStatus> restart;

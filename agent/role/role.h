@@ -148,6 +148,8 @@ struct PlanContext {
     bool isolate = false;
     bool allow_empty = false;
     size_t waves = 0;  // Of its rollout.
+    bool raw = false;  // As in FileOptions.
+    bool watch_only = false;
   };
 
   std::filesystem::path base;  // Where relative paths start.

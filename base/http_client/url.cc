@@ -57,6 +57,25 @@ std::optional<std::string> WithHost(std::string_view url, std::string_view host)
   return UrlPart(parsed, CURLUPART_URL);
 }
 
+std::optional<std::string> RedirectWithinHost(std::string_view url, std::string_view location) {
+  const ParsedUrl before = ParseUrl(url);
+  const ParsedUrl after = ParseUrl(url);
+  if (!after ||
+      curl_url_set(after.get(), CURLUPART_URL, std::string(location).c_str(), 0) != CURLUE_OK) {
+    return std::nullopt;
+  }
+  const Endpoint from{UrlPart(before, CURLUPART_SCHEME), UrlPart(before, CURLUPART_HOST)};
+  const Endpoint to{UrlPart(after, CURLUPART_SCHEME), UrlPart(after, CURLUPART_HOST)};
+  const bool same_host =
+      EqualsIgnoringCase(from.host, to.host) || (from.is_loopback() && to.is_loopback());
+  if (!same_host || (to.scheme != from.scheme && to.scheme != "https")) return std::nullopt;
+  for (const CURLUPart part : {CURLUPART_USER, CURLUPART_PASSWORD}) {
+    const std::string text = UrlPart(before, part);
+    if (!text.empty()) curl_url_set(after.get(), part, text.c_str(), 0);
+  }
+  return UrlPart(after, CURLUPART_URL);
+}
+
 std::string DisplayUrl(std::string_view url) {
   const ParsedUrl parsed = ParseUrl(url);
   if (!parsed) return "<malformed URL>";  // There is no telling which part is the password.

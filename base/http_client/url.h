@@ -18,5 +18,8 @@ struct Endpoint {
 std::optional<Endpoint> ParseEndpoint(std::string_view url);
 // `url` with another host. Nothing if either is malformed.
 std::optional<std::string> WithHost(std::string_view url, std::string_view host);
+// Where a redirect from `url` to `location` leads, with the user and password of `url`. Nothing if
+// that is another host, or http after https.
+std::optional<std::string> RedirectWithinHost(std::string_view url, std::string_view location);
 
 }  // namespace hotconf::net

@@ -1,6 +1,7 @@
 #include "watchers/file/contents.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -9,12 +10,20 @@
 #include <vector>
 
 #include "base/core/files.h"
+#include "base/core/hash.h"
+#include "watchers/file/names.h"
 
 namespace hotconf {
 namespace {
 
 void RetryWithin(Duration delay, Contents::Update& update) {
   update.retry_in = std::min(update.retry_in.value_or(delay), delay);
+}
+
+// Stands for content that is not read.
+std::string StampDigest(const FileStamp& stamp) {
+  return Sha256(
+      fmt::format("{} {} {}", stamp.inode, stamp.size, stamp.changed.time_since_epoch().count()));
 }
 
 }  // namespace
@@ -50,10 +59,12 @@ Contents::Reads Contents::Read(const Listing& listing) const {
 Contents::Reads::mapped_type Contents::ReadOne(const ListedFile& file, const File* known) const {
   if (FindWrite(file) != nullptr) return Busy{};
   if (known != nullptr && known->stamp_reliable && known->stamp == file.stamp) return *known;
-  if (file.stamp.size > limits_.entry_bytes) {
-    return OverLimit("has more bytes", "entryBytes", limits_.entry_bytes);
-  }
   const WallTime began = WallNow();
+  const bool too_large = file.stamp.size > limits_.entry_bytes;
+  if (watch_only_ && (too_large || IsClosed(file))) {
+    return Taken(StampDigest(file.stamp), file, known, file.stamp, began);
+  }
+  if (too_large) return OverLimit("has more bytes", "entryBytes", limits_.entry_bytes);
   // The flags matter if a link, pipe or terminal has taken the file's place since it was listed.
   const UniqueFd fd(
       open(file.path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY));
@@ -67,14 +78,20 @@ Contents::Reads::mapped_type Contents::ReadOne(const ListedFile& file, const Fil
   const Result<FileStamp> after = FileStamp::Of(fd.get());
   if (!after.ok() || *after != *before) return Busy{};
   if (!bytes.ok()) return bytes.error();
-  const bool same = known != nullptr && *known->bytes == *bytes;
-  return File{.bytes = same ? known->bytes : MakeBytes(*std::move(bytes)),
+  if (watch_only_ && !bytes->empty()) *bytes = Sha256(*bytes);
+  return Taken(*std::move(bytes), file, known, *after, began);
+}
+
+Contents::File Contents::Taken(std::string bytes, const ListedFile& file, const File* known,
+                               const FileStamp& stamp, WallTime began) {
+  const bool same = known != nullptr && *known->bytes == bytes;
+  return File{.bytes = same ? known->bytes : MakeBytes(std::move(bytes)),
               .path = file.path,
-              .stamp = *after,
+              .stamp = stamp,
               .in_volume = file.in_volume,
               .swapped_in = file.in_volume && (known == nullptr || known->path != file.path ||
                                                (same && known->swapped_in)),
-              .stamp_reliable = after->ShowsWritesAfter(began)};
+              .stamp_reliable = stamp.ShowsWritesAfter(began)};
 }
 
 Contents::Update Contents::Accept(const Listing& listing, const Reads& reads, bool whole) {
@@ -126,6 +143,8 @@ bool Contents::NeedsConfirming(const std::string& key, const ListedFile& listed,
   const File* known = Find(key);
   if (known != nullptr && known->bytes == read.bytes) return false;
   if (read.in_volume && (known == nullptr || known->path != read.path)) return false;
+  // Most likely a save is being staged there, and it will be gone in a moment.
+  if (watch_only_ && IsSkippedName(listed.name())) return true;
   const auto doubt = doubts_.find(key);
   // Truncation shows before its event is queued, so no event vouches for an empty file.
   return read.bytes->empty() || inotify_.MayHaveMissed(listed.folder_watch) ||

@@ -38,8 +38,11 @@ class Contents {
     std::optional<std::string> slow_write;
   };
 
-  Contents(const Inotify& inotify, const Limits& limits, Duration confirm_delay)
-      : inotify_(inotify), limits_(limits), confirm_delay_(confirm_delay) {}
+  Contents(const Inotify& inotify, const Limits& limits, const FileOptions& options)
+      : inotify_(inotify),
+        limits_(limits),
+        confirm_delay_(options.timing.confirm_delay),
+        watch_only_(options.watch_only) {}
 
   // Blocks. Passes over files whose stamp shows that they have not changed.
   Reads Read(const Listing& listing) const;
@@ -61,6 +64,8 @@ class Contents {
   const File* Find(const std::string& key) const;
   const Inotify::Write* FindWrite(const ListedFile& file) const;
   Reads::mapped_type ReadOne(const ListedFile& file, const File* known) const;
+  static File Taken(std::string bytes, const ListedFile& file, const File* known,
+                    const FileStamp& stamp, WallTime began);
   bool NeedsConfirming(const std::string& key, const ListedFile& listed, const File& read) const;
   bool Confirmed(const std::string& key, const std::optional<FileStamp>& stamp, Doubts& doubts,
                  Update& update) const;
@@ -68,6 +73,7 @@ class Contents {
   const Inotify& inotify_;
   const Limits limits_;
   const Duration confirm_delay_;
+  const bool watch_only_;
   Files files_;
   Doubts doubts_;
 };

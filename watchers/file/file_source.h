@@ -4,6 +4,8 @@
 #include <chrono>
 #include <filesystem>
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "base/core/time.h"
 #include "base/document/limits.h"
@@ -34,6 +36,10 @@ struct FileOptions {
   bool directory = false;
   bool recursive = false;
   FileTiming timing;
+  bool raw = false;  // A file gives one binary entry, and not a document.
+  // Another program reads it. Each entry is a digest, and no file is an error or passed over.
+  bool watch_only = false;
+  std::vector<std::string> skip;  // Paths within a directory that are not looked at.
 
   bool operator==(const FileOptions&) const = default;
 };

@@ -19,7 +19,10 @@ template <const ObjectKind& kind>
 LocationPtr ReadLocal(const Reader& source, const std::filesystem::path& base) {
   FileOptions options{.path = source.Required(kind.name).Path(base),
                       .directory = kind == kDirectoryKind,
-                      .recursive = source["recursive"].Bool()};
+                      .recursive = source["recursive"].Bool(),
+                      .raw = source["raw"].Bool() || source["watchOnly"].Bool(),
+                      .watch_only = source["watchOnly"].Bool(),
+                      .skip = source["skip"].Texts()};
   const auto read_time = [&source](std::string_view key, Duration& time) {
     time = source[key].PositiveTime(time);
   };
@@ -40,10 +43,11 @@ namespace file_watcher {
 
 std::vector<SourceKind> Kinds() {
   return {{kFileKind,
-           {"rescanInterval", "pollInterval", "confirmDelay", "writeTimeout"},
+           {"raw", "watchOnly", "rescanInterval", "pollInterval", "confirmDelay", "writeTimeout"},
            ReadLocal<kFileKind>},
           {kDirectoryKind,
-           {"recursive", "rescanInterval", "pollInterval", "confirmDelay", "writeTimeout"},
+           {"recursive", "watchOnly", "skip", "rescanInterval", "pollInterval", "confirmDelay",
+            "writeTimeout"},
            ReadLocal<kDirectoryKind>}};
 }
 

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <set>
 #include <system_error>
 #include <utility>
@@ -18,9 +20,9 @@ namespace {
 
 class Lister {
  public:
-  Lister(bool recursive, const Limits& limits, Resolver& resolver, Inotify& inotify,
+  Lister(const FileOptions& options, const Limits& limits, Resolver& resolver, Inotify& inotify,
          Listing& listing)
-      : recursive_(recursive),
+      : options_(options),
         limits_(limits),
         resolver_(resolver),
         inotify_(inotify),
@@ -35,11 +37,11 @@ class Lister {
   // `key` is "" for the source's own folder.
   void AddFolder(const std::string& key, const Resolved& folder) {
     if (std::ranges::find(parents_, folder.path) != parents_.end()) {
-      Refuse(key, {"a link leads back to a folder that holds it; remove the link"});
+      RefusePath(key, {"a link leads back to a folder that holds it; remove the link"});
       return;
     }
     if (parents_.size() > limits_.depth) {
-      Refuse(key, OverLimit("folders are nested deeper", "depth", limits_.depth));
+      RefusePath(key, OverLimit("folders are nested deeper", "depth", limits_.depth));
       return;
     }
     parents_.push_back(folder.path);
@@ -55,18 +57,23 @@ class Lister {
 
  private:
   void AddChildren(const std::string& key, const Resolved& folder, std::set<std::string>& taken) {
+    if (options_.watch_only && folder.path != parents_.front() && IsClosed(folder)) {
+      listing_.files.try_emplace(key.empty() ? "(closed)" : key + "/(closed)", ListedFile{folder});
+      return;
+    }
     inotify_.WatchFolder(folder.path);
     for (const std::string& name : NamesIn(key, folder)) {
       if (!taken.insert(name).second) continue;
       const std::string child_key = key.empty() ? name : fmt::format("{}/{}", key, name);
+      if (std::ranges::count(options_.skip, child_key) > 0) continue;
       Result<Resolved> child = resolver_.Resolve(folder.path, name);
       if (!child.ok()) {
-        Refuse(child_key, child.error());
+        RefusePath(child_key, child.error());
         continue;
       }
       child->in_volume = child->in_volume || folder.in_volume;
       if (S_ISREG(child->stamp.mode)) AddFile(child_key, *child);
-      if (S_ISDIR(child->stamp.mode) && recursive_) AddFolder(child_key, *child);
+      if (S_ISDIR(child->stamp.mode) && options_.recursive) AddFolder(child_key, *child);
     }
   }
 
@@ -77,9 +84,8 @@ class Lister {
     const Result<void> listed =
         VisitChildren(AT_FDCWD, folder.path.c_str(), [&](const Child& child) {
           // No editor works in a volume: there, ".env" and "x.bak" are keys like any other.
-          if (folder.in_volume ? child.name.starts_with("..") : IsSkippedName(child.name)) {
-            return true;
-          }
+          const bool all = folder.in_volume || options_.watch_only;
+          if (all ? child.name.starts_with("..") : IsSkippedName(child.name)) return true;
           names.emplace(child.name);
           return ++names_seen_ <= limits_.entries;
         });
@@ -96,7 +102,12 @@ class Lister {
     listing_.errors.push_back(std::move(error));
   }
 
-  const bool recursive_;
+  // Where only changes count, a path that cannot be followed has none to show.
+  void RefusePath(const std::string& key, Error error) {
+    if (!options_.watch_only) Refuse(key, std::move(error));
+  }
+
+  const FileOptions& options_;
   const Limits& limits_;
   Resolver& resolver_;
   Inotify& inotify_;
@@ -106,6 +117,11 @@ class Lister {
 };
 
 }  // namespace
+
+bool IsClosed(const Resolved& file) {
+  const int rights = S_ISDIR(file.stamp.mode) ? R_OK | X_OK : R_OK;
+  return faccessat(AT_FDCWD, file.path.c_str(), rights, AT_EACCESS) != 0 && errno == EACCES;
+}
 
 Result<Listing> ListSource(const FileOptions& options, const Limits& limits, Resolver& resolver,
                            Inotify& inotify) {
@@ -119,7 +135,7 @@ Result<Listing> ListSource(const FileOptions& options, const Limits& limits, Res
   }
 
   Listing listing{.root = *root};
-  Lister lister(options.recursive, limits, resolver, inotify, listing);
+  Lister lister(options, limits, resolver, inotify, listing);
   const mode_t mode = root->stamp.mode;
   if (options.directory && S_ISDIR(mode)) {
     listing.root_watch = inotify.WatchFolder(root->path);

@@ -16,7 +16,7 @@ struct ListedFile : Resolved {
   Inotify::WatchId own_watch = Inotify::kNoWatch;  // Only if it can be written by another path.
 };
 
-// The regular files of a source, not yet read.
+// The regular files of a source, not yet read. With `watch_only`, closed folders too.
 struct Listing {
   std::optional<Resolved> root;  // Absent if the source's path leads nowhere.
   Inotify::WatchId root_watch = Inotify::kNoWatch;
@@ -24,6 +24,9 @@ struct Listing {
   bool is_volume = false;                   // The folder is one, or lies in one.
   Errors errors;
 };
+
+// Whether this process lacks the right to read that file or folder.
+bool IsClosed(const Resolved& file);
 
 // Watches all that it lists. Fails only if the source's own path cannot be examined. Blocks.
 Result<Listing> ListSource(const FileOptions& options, const Limits& limits, Resolver& resolver,

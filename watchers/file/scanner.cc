@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/core/passing_faults.h"
+#include "config/gunzip.h"
 #include "watchers/file/resolver.h"
 
 namespace hotconf {
@@ -39,13 +40,20 @@ Error WithKey(Error fault, const Listing& listing, const Contents::Reads& reads)
   return listed != listing.errors.end() ? *listed : fault;
 }
 
+// The file's name, which ends in ".gz" just if the file is packed.
+std::string RawKey(const std::filesystem::path& path, std::string_view bytes) {
+  const std::string name = path.filename();
+  const std::string stem(WithoutGzipSuffix(name).value_or(name));
+  return bytes.starts_with("\x1f\x8b\x08") ? stem + ".gz" : stem;
+}
+
 }  // namespace
 
 Scanner::Scanner(FileOptions options, const Limits& limits, Result<UniqueFd> descriptor)
     : options_(std::move(options)),
       limits_(limits),
       inotify_(std::move(descriptor), options_.timing),
-      contents_(inotify_, limits, options_.timing.confirm_delay) {}
+      contents_(inotify_, limits, options_) {}
 
 Scanner::Outcome Scanner::Look(Request request) {
   const WallTime began = WallNow();
@@ -121,12 +129,13 @@ void Scanner::SetObject(const Listing& listing, Errors errors) {
     object.readers = listing.root ? ReadersOf(listing.root->stamp) : kOwnerOnly;
   for (Error& error : object.errors) error.source = object.id.name;
   for (const auto& [key, file] : contents_.files()) {
-    if (options_.directory) {
-      object.entries.push_back({.key = key,
-                                .bytes = file.bytes,
-                                .binary = true,
-                                .readers = ReadersOf(file.stamp),
-                                .truncatable = !file.swapped_in});
+    if (options_.directory || options_.raw) {
+      object.entries.push_back(
+          {.key = options_.directory ? key : RawKey(options_.path, *file.bytes),
+           .bytes = file.bytes,
+           .binary = !options_.watch_only,
+           .readers = ReadersOf(file.stamp),
+           .truncatable = !file.swapped_in});
     } else {
       object.document = file.bytes;
       object.readers = ReadersOf(file.stamp);

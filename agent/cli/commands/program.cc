@@ -148,7 +148,18 @@ ExitCode RunDropIn(const Command& command, std::span<const std::string> words) {
   return ExitCode::kOk;
 }
 
-// A drop-in is chosen by the program's own name or by the first word, and has its own syntax.
+// A container that gives no arguments gets the image's, which name an agent file.
+std::span<const std::string> OwnArguments(const std::vector<std::string>& words) {
+  const std::vector<std::string> from_image = {"run", "-c", "/etc/hotconf/agent.yaml"};
+  const auto given = std::span(words).subspan(words.empty() ? 0 : 1);
+  std::error_code unknown;
+  const bool own = !std::ranges::equal(given, from_image) ||
+                   std::filesystem::exists(from_image.back(), unknown) || unknown;
+  return own ? given : std::span<const std::string>();
+}
+
+// A drop-in is chosen by the program's own name, by the first word, or else by its flags or
+// variables. It has its own syntax.
 ExitCode Dispatch(int argc, char** argv, const std::vector<Feature>& features) {
   const std::vector<std::string> words(argv, argv + argc);
   const std::vector<Command> drop_ins = dropin::Commands(features);
@@ -157,6 +168,10 @@ ExitCode Dispatch(int argc, char** argv, const std::vector<Feature>& features) {
         at == 0 ? std::filesystem::path(words[0]).filename().native() : words[at];
     const auto command = std::ranges::find(drop_ins, name, &Command::name);
     if (command != drop_ins.end()) return RunDropIn(*command, std::span(words).subspan(at + 1));
+  }
+  const std::span<const std::string> own = OwnArguments(words);
+  if (const Command* tool = IsKubectlPlugin(words) ? nullptr : dropin::Recognise(drop_ins, own)) {
+    return RunDropIn(*tool, own);
   }
   const std::vector<Command> commands = AllCommands(features);
   if (!IsKubectlPlugin(words)) return ParseAndRun("hotconf", words, commands);

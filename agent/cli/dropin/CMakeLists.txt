@@ -1,1 +1,2 @@
-hotconf_layer(USES agent/host/daemon)
+pkg_check_modules(libcrypt REQUIRED IMPORTED_TARGET libcrypt)
+hotconf_layer(USES agent/host/daemon LIBRARIES PkgConfig::libcrypt)

@@ -1,7 +1,9 @@
+#include <cctype>
 #include <cstdint>
 
 #include "agent/cli/dropin/series.h"
 #include "agent/cli/dropin/tool.h"
+#include "base/core/text.h"
 #include "base/http_client/message.h"
 #include "base/http_server/address.h"
 
@@ -13,44 +15,60 @@ constexpr const char* kConfigmapReloadDetails = R"(Example:
 
 Flags are read as Go reads them, so one dash will do.)";
 
-// What all webhooks share.
+std::string WebhookMethod(const Options& options) {
+  std::string method(Trim(options.Text("--webhook-method", "POST")));
+  for (char& letter : method)
+    letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  if (!method.empty() && method.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-_") == method.npos)
+    return method;
+  options.Tolerant().Fail("--webhook-method", "must be a method, such as POST");
+  return "POST";
+}
+
+// What all webhooks share. `attempts` is negative for no limit.
 Json WebhookSettings(const Options& options, int64_t attempts) {
-  Json settings = {{"method", options.OneOf("--webhook-method",
-                                            {"POST", "GET", "HEAD", "PUT", "PATCH", "DELETE"})},
-                   {"status", options.Int("--webhook-status-code", 200, 100, 599)},
-                   {"retry", {{"first", "10s"}, {"longest", "10s"}}},
+  Json settings = {{"method", WebhookMethod(options)},
+                   {"status", options.Tolerant().Int("--webhook-status-code", 200, 100, 599)},
+                   {"retry", {{"first", attempts > 0 ? "10s" : "1s"}, {"longest", "10s"}}},
                    {"onStart", false}};
-  if (attempts > 0) settings["attempts"] = attempts;
+  if (attempts > 0) {
+    settings["attempts"] = attempts;
+  } else {
+    settings["blocking"] = false;  // Or one that is down would keep a change from the rest.
+  }
   return settings;
 }
 
-// Returns the label of each.
-std::vector<std::string> AddWebhooks(const Options& options, Json& agent_file) {
-  const int64_t attempts = options.Int("--webhook-retries", 1, INT32_MIN, INT32_MAX);
-  Json target = WebhookSettings(options, attempts);
-  Json output = {{"name", "webhooks"}, {"notifyInOrder", true}};
-  std::vector<std::string> labels;
-  for (const std::string& url : options.All("--webhook-url")) {
-    options.Check("--webhook-url", net::CheckUrl(url));
-    target["url"] = url;
-    output["notify"].push_back(target);
-    labels.push_back(net::DisplayUrl(url));
+Webhooks AddWebhooks(const Options& options, Json& agent_file) {
+  const int64_t attempts = options.Int("--webhook-retries", -1, INT64_MIN, INT64_MAX);
+  const Json settings = WebhookSettings(options, attempts);
+  Json output = {{"name", "webhooks"}, {"notifyInOrder", true}, {"notify", Json::array()}};
+  Webhooks webhooks{.one_attempt_counts = !options.Has("--webhook-retries")};
+  const std::vector<std::string> given = options.All("--webhook-url");
+  for (const std::string& text : given) {
+    const std::string url = options.Url("--webhook-url", text);
+    if (url.empty()) {
+      webhooks.has_malformed = true;
+      continue;
+    }
+    output["notify"].emplace_back(UrlTarget(options, url)).update(settings);
+    webhooks.labels.push_back(net::DisplayUrl(url));
   }
-  if (labels.empty()) options.Fail("--webhook-url", "is required");
+  if (given.empty()) options.Fail("--webhook-url", "is required");
   if (attempts == 0) {
     options.Warn("--webhook-retries", "is 0, so no webhook is ever called");
   } else {
     agent_file["outputs"].push_back(output);
   }
-  return labels;
+  return webhooks;
 }
 
 Translation TranslateConfigmapReload(const Options& options) {
   Translation result;
   Json& sources = result.agent_file["sources"];
   for (const std::string& folder : options.All("--volume-dir")) {
-    sources.push_back(
-        VolumeSource(options.Resolve(folder), "volume-" + std::to_string(sources.size() + 1)));
+    sources.push_back(WatchedSource(options, options.Resolve(folder),
+                                    "volume-" + std::to_string(sources.size() + 1)));
   }
   if (sources.empty()) options.Fail("--volume-dir", "is required");
   result.listener.measure = ConfigmapReloadSeries(AddWebhooks(options, result.agent_file));
@@ -60,8 +78,9 @@ Translation TranslateConfigmapReload(const Options& options) {
   result.agent_file["metrics"]["listen"] = address;
   const std::string path = options.Text("--web.telemetry-path", "/metrics");
   if (!path.starts_with('/')) options.Fail("--web.telemetry-path", "must start with /");
-  result.listener.aliases["/"] = "/livez";
-  result.listener.aliases[path] = "/metrics";
+  result.listener.aliases = {{path, "/metrics"}};
+  result.listener.aliases.emplace("/", "/livez");
+  result.listener.fallback = "/";
   return result;
 }
 
@@ -79,7 +98,7 @@ Tool ConfigmapReload() {
        .repeated = true},
       {"--webhook-method", "METHOD", "Default POST"},
       {"--webhook-status-code", "CODE", "The status that means success (default 200)"},
-      {"--webhook-retries", "COUNT", "Attempts for each change (default 1); -1 is no limit"},
+      {"--webhook-retries", "COUNT", "Attempts for each change (default no limit)"},
       {"--web.listen-address", "ADDRESS", "Where / and the metrics are served (default :9533)"},
       {"--web.telemetry-path", "ROUTE", "The route of the metrics (default /metrics)"}};
   return {{"configmap-reload", "Stand in for configmap-reload: call webhooks when a volume changes",

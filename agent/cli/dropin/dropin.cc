@@ -1,8 +1,10 @@
 #include "agent/cli/dropin/dropin.h"
 
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <chrono>
 #include <cstdlib>
 
@@ -14,13 +16,29 @@
 namespace hotconf::dropin {
 namespace {
 
+mode_t ModeOf(const std::filesystem::path& path) {
+  struct stat facts {};
+  return stat(path.c_str(), &facts) == 0 ? facts.st_mode : 0;
+}
+
+// The root may be read-only, and a key belongs on no disk.
+Result<std::filesystem::path> FileInMemory(std::string_view text) {
+  UniqueFd file(memfd_create("hotconf", MFD_CLOEXEC));
+  if (!file.valid()) return Error::FromErrno("cannot be kept in memory", errno);
+  if (const Result<void> written = WriteAll(file.get(), text); !written.ok())
+    return written.error();
+  return std::filesystem::path("/proc/self/fd") / std::to_string(file.Release());
+}
+
 Invocation ThisInvocation(const Arguments& flags) {
   Invocation invocation{
       .flags = flags,
       .directory = std::filesystem::current_path(),
       .umask = umask(0),
       .is_executable = [](const auto& path) { return access(path.c_str(), X_OK) == 0; },
-      .read_file = [](const auto& path) { return ReadFile(path, kMiB); }};
+      .mode_of = ModeOf,
+      .read_file = [](const auto& path) { return ReadFile(path, kMiB); },
+      .file_with = FileInMemory};
   umask(invocation.umask);
   for (char** variable = environ; *variable != nullptr; ++variable) {
     const std::string_view text = *variable;
@@ -54,7 +72,7 @@ bool CallsHaveEnded(const Agent& agent) {
 ExitCode RunTool(const Tool& tool, const Arguments& flags, const std::vector<Feature>& features) {
   const Invocation invocation = ThisInvocation(flags);
   Findings findings;
-  const Translation translation = tool.translate(Options(invocation, findings));
+  const Translation translation = Translate(tool, Options(invocation, findings));
   if (!findings.errors.empty()) return Fail(findings.errors, ExitCode::kUsage);
   const auto load = [&](Errors& errors) {
     return ReadTranslation(translation, invocation.directory, features, errors);

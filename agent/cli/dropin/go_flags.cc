@@ -3,10 +3,19 @@
 #include <algorithm>
 
 #include "agent/cli/dropin/dropin.h"
+#include "base/core/host.h"
 #include "base/core/text.h"
 
 namespace hotconf::dropin {
 namespace {
+
+// With two dashes. Empty if the word is no flag.
+std::string FlagName(std::string_view word) {
+  if (!word.starts_with('-')) return "";
+  word.remove_prefix(word.starts_with("--") ? 2 : 1);
+  if (word.empty()) return "";
+  return word == "h" ? "--help" : "--" + std::string(word.substr(0, word.find('=')));
+}
 
 Error UnknownFlag(const std::string& name, const std::vector<Flag>& flags) {
   std::vector<std::string_view> names;
@@ -17,16 +26,30 @@ Error UnknownFlag(const std::string& name, const std::vector<Flag>& flags) {
 
 }  // namespace
 
+const Command* Recognise(const std::vector<Command>& tools, std::span<const std::string> words) {
+  const bool sidecar =
+      !EnvironmentVariable("LABEL").empty() && !EnvironmentVariable("FOLDER").empty();
+  if (!words.empty() && !words.front().starts_with('-')) return nullptr;
+  for (const std::string& word : words) {
+    const auto knows = [name = FlagName(word)](const Command& tool) {
+      return std::ranges::count(tool.flags, name, &Flag::names) > 0;
+    };
+    if (std::ranges::count_if(tools, knows) == 1) return &*std::ranges::find_if(tools, knows);
+  }
+  const bool plain = words.empty() || FlagName(words.front()) == "--print-config";
+  return sidecar && plain ? &*std::ranges::find(tools, "k8s-sidecar", &Command::name) : nullptr;
+}
+
 Result<Arguments> ParseGoFlags(std::span<const std::string> words, const std::vector<Flag>& flags) {
   std::map<std::string, std::vector<std::string>, std::less<>> given;
   for (size_t at = 0; at < words.size(); ++at) {
-    std::string_view word = words[at];
-    if (word == "--" && at + 1 == words.size()) break;
-    // The word is not repeated: it may be a URL with a password.
-    if (!word.starts_with('-')) return Error{fmt::format("argument {} is not a flag", at + 1)};
-    word.remove_prefix(word.starts_with("--") ? 2 : 1);
+    const std::string_view word = words[at];
+    const std::string name = FlagName(word);
+    if (name.empty()) {
+      if (word != "--") given[kStrayWords].push_back(std::to_string(at + 1));
+      continue;
+    }
     const size_t equals = word.find('=');
-    const std::string name = word == "h" ? "--help" : "--" + std::string(word.substr(0, equals));
     const auto flag = std::ranges::find(flags, name, &Flag::names);
     if (flag == flags.end() && name != "--help" && name != "--version") {
       return UnknownFlag(name, flags);

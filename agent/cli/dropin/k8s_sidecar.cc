@@ -6,9 +6,11 @@
 
 #include "agent/cli/dropin/sidecar_calls.h"
 #include "agent/cli/dropin/tool.h"
+#include "agent/host/runtime/agent.h"
 #include "base/core/files.h"
 #include "base/core/text.h"
 #include "base/document/scalars.h"
+#include "base/http_client/url.h"
 #include "base/http_server/address.h"
 #include "base/kube/syntax.h"
 
@@ -36,12 +38,12 @@ std::string FileNameTemplate(const Options& options) {
   if (start.empty() || *start.begin() == "..") {
     options.Fail("HOTCONF_FOLDER_ROOT", "must contain FOLDER");
   }
-  for (const char* name : {"FOLDER", "FOLDER_ANNOTATION", "HOTCONF_FOLDER_ROOT"}) {
-    if (options.Text(name).find_first_of(":}") == std::string::npos) continue;
-    options.Fail(name, "cannot have : or } in it");
-  }
+  const auto fits = [](const std::string& text) { return text.find_first_of(":}") == text.npos; };
+  if (!fits(start)) options.Fail("FOLDER", "cannot have : or } below HOTCONF_FOLDER_ROOT");
+  // No annotation has such a name. Under such a root, only a relative one can name a folder.
   return fmt::format(
-      "{{folder:{}:{}:{}}}/{}{{key}}", annotation, root.native(), start.native(),
+      "{{folder:{}:{}:{}}}/{}{{key}}", fits(annotation) ? annotation : "(none)",
+      fits(root) ? root.native() : "/(FOLDER)", start.native(),
       options.Switch("UNIQUE_FILENAMES") ? "namespace_{namespace}.{kind}_{name}." : "");
 }
 
@@ -58,7 +60,8 @@ std::vector<NamedObject> NamedObjects(const Options& options) {
   for (const std::string& item : options.List("RESOURCE_NAME")) {
     std::vector<std::string_view> parts = Split(item, '/');
     if (parts.size() > 3 || !CheckDnsSubdomain(parts.back()).ok()) {
-      options.Fail("RESOURCE_NAME", Quote(item) + " is not NAME, KIND/NAME or NAMESPACE/KIND/NAME");
+      options.Tolerant().Fail("RESOURCE_NAME",
+                              Quote(item) + " is not NAME, KIND/NAME or NAMESPACE/KIND/NAME");
       continue;
     }
     parts.insert(parts.begin(), 3 - parts.size(), "");
@@ -69,10 +72,15 @@ std::vector<NamedObject> NamedObjects(const Options& options) {
 
 // "" is the pod's own, and "*" is all.
 std::vector<std::string> Namespaces(const Options& options) {
-  const std::vector<std::string> names = options.List("NAMESPACE");
+  std::vector<std::string> names = options.List("NAMESPACE");
+  if (names.empty()) return {""};
   if (std::ranges::count(names, "ALL") > 0) return {"*"};
-  for (const std::string& name : names) options.Check("NAMESPACE", CheckDnsLabel(name));
-  return names.empty() ? std::vector<std::string>{""} : names;
+  std::erase_if(names, [&options](const std::string& name) {
+    if (CheckDnsLabel(name).ok()) return false;
+    options.Tolerant().Fail("NAMESPACE", Quote(name) + " is neither ALL nor a namespace");
+    return true;
+  });
+  return names;
 }
 
 // The objects of one kind in one namespace: those that are named, or if none is, those labelled.
@@ -123,25 +131,40 @@ Json ObjectSources(const Options& options) {
   return sources;
 }
 
-mode_t FileMode(const Options& options) {
-  const mode_t usual = DEFFILEMODE & ~options.invocation().umask;
-  if (!options.Has("DEFAULT_FILE_MODE")) return usual;
-  const std::optional<mode_t> mode = ParseMode(options.Text("DEFAULT_FILE_MODE"));
-  if (mode && (*mode & S_IRUSR) != 0) return *mode;
-  options.Fail("DEFAULT_FILE_MODE", "must be octal permissions that let the owner read, as 440");
-  return usual;
+// Nothing if it is not given. hotconf must be able to read what it looks after.
+std::optional<mode_t> StatedMode(const Options& options) {
+  const std::string text(Trim(options.Text("DEFAULT_FILE_MODE")));
+  if (text.empty()) return std::nullopt;
+  const bool special_bits = text.size() == 4 && text.find_first_not_of("01234567") == text.npos;
+  const std::optional<mode_t> mode = ParseMode(special_bits ? text.substr(1) : text);
+  if (mode) return *mode | S_IRUSR;
+  options.Tolerant().Fail("DEFAULT_FILE_MODE", "must be octal permissions, such as 440");
+  return std::nullopt;
 }
 
-Json FilesOutput(const Options& options) {
+// Whether new files there get the folder's group, as under a pod's fsGroup.
+bool HandsOnItsGroup(const Options& options, const std::filesystem::path& folder) {
+  const mode_t mode = options.invocation().mode_of(folder);
+  if (mode == 0 && folder.has_relative_path())
+    return HandsOnItsGroup(options, folder.parent_path());
+  return (mode & S_ISGID) != 0;
+}
+
+Json FilesOutput(const Options& options, bool once) {
   const mode_t folder_mode = S_IRWXU | (ACCESSPERMS & ~options.invocation().umask);
+  const std::optional<mode_t> stated = StatedMode(options);
+  const mode_t mode = stated.value_or(DEFFILEMODE & ~options.invocation().umask);
   Json output = {{"name", "files"},
                  {"directory", RootFolder(options).native()},
                  {"layout", "plain"},
-                 {"mode", fmt::format("{:04o}", FileMode(options))},
+                 {"mode", fmt::format("{:04o}", mode)},
                  {"directoryMode", fmt::format("{:04o}", folder_mode)}};
+  if (!stated && HandsOnItsGroup(options, RootFolder(options))) {
+    output["secretMode"] = fmt::format("{:04o}", mode & ~S_IRWXO);
+  }
   output["refuse"]["**/*.url"] =
       "hotconf downloads nothing that an object names; put the content itself in the object";
-  if (const Json calls = SidecarCalls(options); !calls.empty()) {
+  if (const Json calls = SidecarCalls(options, once); !calls.empty()) {
     output["notify"] = calls;
     output["notifyInOrder"] = true;
   }
@@ -150,9 +173,14 @@ Json FilesOutput(const Options& options) {
 
 Json ApiSettings(const Options& options, bool polls) {
   Json settings = Json::object();
-  if (options.Has("KUBECONFIG")) {
-    settings["kubeconfig"] = options.Resolve(options.Text("KUBECONFIG")).native();
-  }
+  // As in the original, one that is not there leaves the pod's own account in use.
+  const std::filesystem::path kubeconfig = options.Resolve(options.Text("KUBECONFIG"));
+  if (S_ISREG(options.invocation().mode_of(kubeconfig)))
+    settings["kubeconfig"] = kubeconfig.native();
+  // It goes by the pod's namespace even with a kubeconfig. NAMESPACE may be a list, or ALL.
+  const auto own =
+      options.invocation().read_file("/var/run/secrets/kubernetes.io/serviceaccount/namespace");
+  if (own.ok() && !Trim(*own).empty()) settings["namespace"] = Trim(*own);
   Duration watch = std::max<Duration>(options.Seconds("WATCH_SERVER_TIMEOUT", 60s), 1s);
   const Duration grace = options.Seconds("WATCH_CLIENT_TIMEOUT", watch + 6s) - watch;
   if (grace > 0s) {
@@ -174,13 +202,38 @@ Json ApiSettings(const Options& options, bool polls) {
   return settings;
 }
 
-void AddHealthListener(const Options& options, Translation& result) {
+// Why /healthz fails, or "".
+std::string Trouble(const Agent& agent, Duration patience) {
+  const AgentHealth health = agent.health();
+  if (!health.ready()) return "waiting for " + Join(health.waiting_for, ", ");
+  if (!health.degraded()) return "";
+  for (const SourceStatus& source : agent.engine().Status(StatusDetail::kFull).sources) {
+    if (source.state == SourceStatus::State::kStale && source.age > patience) {
+      return "cannot read " + source.name;
+    }
+  }
+  return "";
+}
+
+void AddHealthListener(const Options& options, bool polls, Translation& result) {
   const http::Address address{
       .host = options.Text("HEALTH_HOST"),
       .port = static_cast<uint16_t>(options.Int("HEALTH_PORT", 8080, 0, UINT16_MAX))};
+  if (!http::Address::Parse(address.ToString()).ok()) {
+    return options.Warn("HEALTH_HOST", "is no host, so /healthz is not served");
+  }
+  // Charts for a k8s-sidecar without /healthz leave its port to the program, as Jenkins's do.
+  const auto program = net::ParseEndpoint(Trim(options.Text("REQ_URL")));
+  if (program && program->is_loopback() && program->port == std::to_string(address.port) &&
+      address.host.empty()) {
+    return options.Warn("HEALTH_PORT", "is the port of REQ_URL, so /healthz is not served");
+  }
   result.agent_file["metrics"]["listen"] = address.ToString();
+  const Duration beat = options.Seconds(polls ? "SLEEP_TIME" : "WATCH_SERVER_TIMEOUT", 60s);
+  const Duration patience = options.Seconds("K8S_CONTACT_THRESHOLD_SECONDS", 2 * beat);
   // Charts put several of these in one pod, all with the same port.
-  result.listener = {.aliases = {{"/healthz", "/readyz"}}, .optional = true};
+  result.listener = {.trouble = [patience](const Agent& agent) { return Trouble(agent, patience); },
+                     .optional = true};
 }
 
 void ReadLogging(const Options& options, Translation& result) {
@@ -200,18 +253,18 @@ Translation TranslateSidecar(const Options& options) {
   if (method != "LIST" && method != "SLEEP" && !EqualsIgnoringCase(method, "WATCH")) {
     options.Warn("METHOD", "is not LIST, SLEEP or WATCH, so it means WATCH");
   }
-  const Json output = FilesOutput(options);
+  const bool polls = method == "SLEEP" || options.Has("RESOURCE_NAME");
+  const Json output = FilesOutput(options, /*once=*/method == "LIST");
   result.agent_file["sources"] = ObjectSources(options);
   result.agent_file["outputs"].push_back(output);
-  result.agent_file["kubernetes"] =
-      ApiSettings(options, method == "SLEEP" || options.Has("RESOURCE_NAME"));
+  result.agent_file["kubernetes"] = ApiSettings(options.Tolerant(), polls);
   if (method == "LIST") {
     result.ending =
         output.contains("notify") ? Translation::Ending::kCalled : Translation::Ending::kWritten;
   } else {
-    AddHealthListener(options, result);
+    AddHealthListener(options.Tolerant(), polls, result);
   }
-  ReadLogging(options, result);
+  ReadLogging(options.Tolerant(), result);
   options.Ignore("ENABLE_5XX", "nothing is downloaded");
   options.Ignore("DISABLE_X509_STRICT_VERIFICATION",
                  "hotconf does not make Python's strict checks");

@@ -5,10 +5,37 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/core/replace.h"
 #include "base/core/text.h"
 #include "base/document/scalars.h"
+#include "base/http_client/message.h"
 
 namespace hotconf::dropin {
+
+namespace {
+
+Result<Duration> ParseLongDuration(std::string_view text) {
+  Duration days{};
+  for (const auto& [unit, hours] : {std::pair{'w', 7 * 24}, std::pair{'d', 24}}) {
+    const size_t end = text.find(unit);
+    if (end == std::string_view::npos) continue;
+    const Result<int32_t> count = ParseInt32(text.substr(0, end));
+    if (!count.ok() || *count < 0 || *count > 1000) return Error{"is not a duration"};
+    days += std::chrono::hours(*count * hours);
+    text = end + 1 < text.size() ? text.substr(end + 1) : "0";
+  }
+  const Result<Duration> rest = ParseDuration(text);
+  if (!rest.ok()) return rest.error();
+  return days + std::min<Duration>(*rest, std::chrono::years(10));
+}
+
+}  // namespace
+
+Options Options::Tolerant() const {
+  Options tolerant = *this;
+  tolerant.tolerant_ = true;
+  return tolerant;
+}
 
 std::string Options::Text(std::string_view name, std::string_view fallback) const {
   const auto variable = invocation_.variables.find(name);
@@ -65,7 +92,7 @@ int64_t Options::Int(std::string_view name, int64_t fallback, int64_t min, int64
 
 Duration Options::Time(std::string_view name, Duration fallback) const {
   if (!Has(name)) return fallback;
-  const Result<Duration> time = ParseDuration(Trim(Text(name)));
+  const Result<Duration> time = ParseLongDuration(Trim(Text(name)));
   if (time.ok() && *time >= Duration::zero()) return *time;
   Fail(name, "must be a duration, such as 30s");
   return fallback;
@@ -82,17 +109,28 @@ Duration Options::Seconds(std::string_view name, Duration fallback) const {
   return fallback;
 }
 
+std::string Options::Url(std::string_view name, std::string_view text) const {
+  std::string url = ReplaceAll(std::string(Trim(text)), " ", "%20");
+  const Result<void> checked = net::CheckUrl(url);
+  if (checked.ok()) return url;
+  Warn(name, "cannot be called: it " + checked.error().message);
+  return "";
+}
+
 std::filesystem::path Options::Resolve(std::string_view path) const {
   const std::filesystem::path whole = (invocation_.directory / path).lexically_normal();
   return whole.has_filename() ? whole : whole.parent_path();
 }
 
 void Options::Fail(std::string_view name, std::string message) const {
+  if (tolerant_) return Warn(name, "is ignored: " + message);
   findings_.errors.push_back({.message = std::move(message), .key = std::string(name)});
 }
 
 void Options::Warn(std::string_view name, std::string message) const {
-  findings_.warnings.push_back({.message = std::move(message), .key = std::string(name)});
+  Error warning{.message = std::move(message), .key = std::string(name)};
+  if (std::ranges::count(findings_.warnings, warning) > 0) return;
+  findings_.warnings.push_back(std::move(warning));
 }
 
 void Options::Ignore(std::string_view name, std::string_view why) const {

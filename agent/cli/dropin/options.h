@@ -21,7 +21,11 @@ struct Invocation {
   std::filesystem::path directory;  // Where relative paths start.
   mode_t umask = 022;
   std::function<bool(const std::filesystem::path&)> is_executable;
+  // Its type and permissions, through links. 0 if it is not there.
+  std::function<mode_t(const std::filesystem::path&)> mode_of;
   std::function<Result<std::string>(const std::filesystem::path&)> read_file;
+  // A path at which this process can read that text for as long as it runs.
+  std::function<Result<std::filesystem::path>(std::string_view)> file_with;
 };
 
 // Reads a tool's options by name: "--flag", or else a variable. An empty one counts as not given.
@@ -31,6 +35,9 @@ class Options {
   // Both must outlive it.
   Options(const Invocation& invocation, Findings& findings)
       : invocation_(invocation), findings_(findings) {}
+
+  // For what the original starts with, however wrong: the same, but with warnings for errors.
+  Options Tolerant() const;
 
   const Invocation& invocation() const { return invocation_; }
   bool Has(std::string_view name) const { return !Text(name).empty(); }
@@ -46,9 +53,12 @@ class Options {
   // Only "true", in any letter case, is true.
   bool Switch(std::string_view name) const;
   int64_t Int(std::string_view name, int64_t fallback, int64_t min, int64_t max) const;
-  // Not negative. As a Go duration, and as a number of seconds.
+  // Not negative. As a Go duration, which may start with weeks and days, and as a number of
+  // seconds.
   Duration Time(std::string_view name, Duration fallback) const;
   Duration Seconds(std::string_view name, Duration fallback) const;
+  // `text`, the value of `name`, as it can be sent. Empty, with a warning, if it is no URL.
+  std::string Url(std::string_view name, std::string_view text) const;
   // Absolute, and without a final slash.
   std::filesystem::path Resolve(std::string_view path) const;
 
@@ -65,6 +75,7 @@ class Options {
  private:
   const Invocation& invocation_;
   Findings& findings_;
+  bool tolerant_ = false;
 };
 
 }  // namespace hotconf::dropin

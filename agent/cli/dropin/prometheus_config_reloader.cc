@@ -1,12 +1,12 @@
+#include <algorithm>
 #include <chrono>
 
 #include "agent/cli/dropin/series.h"
 #include "agent/cli/dropin/tool.h"
-#include "base/core/text.h"
+#include "agent/cli/dropin/web_config.h"
 #include "base/document/scalars.h"
-#include "base/http_client/message.h"
+#include "base/http_client/url.h"
 #include "base/http_server/address.h"
-#include "config/gunzip.h"
 
 namespace hotconf::dropin {
 namespace {
@@ -16,28 +16,52 @@ using namespace std::chrono_literals;
 constexpr const char* kPrometheusReloaderDetails = R"(Example:
   hotconf prometheus-config-reloader --watched-dir=/etc/config --listen-address=:8080)";
 
-Json ReloadTarget(const Options& options) {
-  const Duration wait = options.Time("--retry-interval", 5s);
-  const Duration timeout = options.Time("--reload-timeout", 30s);
-  if (wait == 0s) options.Fail("--retry-interval", "must be above zero");
-  if (timeout == 0s) options.Fail("--reload-timeout", "must be above zero");
-  Json target = {{"timeout", FormatDuration(timeout)},
-                 {"retry", {{"longest", FormatDuration(wait)}}}};
-  options.Ignore("--runtimeinfo-url", "a signal counts as accepted once it is sent");
-  if (options.OneOf("--reload-method", {"http", "signal"}) == "signal") {
-    options.Ignore("--reload-url", "--reload-method is signal");
-    target["signal"] = "HUP";
-    target["process"] = options.Text("--process-executable-name", "prometheus");
-    return target;
+// As in the original, since a pod's certificate does not name localhost.
+Json LocalTarget(const Options& options, const std::string& url) {
+  Json target = UrlTarget(options, url);
+  if (net::ParseEndpoint(url).value_or(net::Endpoint{}).is_loopback()) {
+    target["tls"] = {{"insecureSkipVerify", true}};
   }
-  options.Ignore("--process-executable-name", "--reload-method is http");
-  const std::string url = options.Text("--reload-url", "http://127.0.0.1:9090/-/reload");
-  options.Check("--reload-url", net::CheckUrl(url));
-  target["url"] = url;
-  target["status"] = 200;
-  // As in the original: a pod's certificate does not name localhost.
-  if (ToLower(url).starts_with("https:")) target["tls"]["insecureSkipVerify"] = true;
   return target;
+}
+
+Json SignalTarget(const Options& options) {
+  options.Ignore("--reload-url", "--reload-method is signal");
+  const std::string program = options.Text("--process-executable-name", "prometheus");
+  Json target = {{"signal", "HUP"},
+                 {"process", std::filesystem::path(program).filename().native()}};
+  // No other program has that route.
+  const std::string given = options.Text(
+      "--runtimeinfo-url",
+      program == "prometheus" ? "http://127.0.0.1:9090/api/v1/status/runtimeinfo" : "");
+  if (given.empty()) return target;
+  const std::string url = options.Url("--runtimeinfo-url", given);
+  if (url.empty()) return {};
+  target["runtimeInfo"] = LocalTarget(options, url);
+  return target;
+}
+
+Json HttpTarget(const Options& options) {
+  for (const char* flag : {"--process-executable-name", "--runtimeinfo-url"}) {
+    options.Ignore(flag, "--reload-method is http");
+  }
+  const std::string url =
+      options.Url("--reload-url", options.Text("--reload-url", "http://127.0.0.1:9090/-/reload"));
+  if (url.empty()) return {};
+  Json target = LocalTarget(options, url);
+  target["status"] = 200;
+  return target;
+}
+
+// One target, or none if it cannot be called.
+Json ReloadTargets(const Options& options, const std::string& method) {
+  const Duration wait = std::max<Duration>(options.Time("--retry-interval", 5s), 10ms);
+  const Duration timeout = options.Time("--reload-timeout", 30s);
+  Json target = method == "signal" ? SignalTarget(options) : HttpTarget(options);
+  if (target.is_null()) return Json::array();
+  target["timeout"] = FormatDuration(timeout == 0s ? 24h : timeout);
+  target["retry"]["longest"] = FormatDuration(wait);
+  return Json::array({target});
 }
 
 // The digits that end the pod's name.
@@ -47,88 +71,83 @@ std::string Ordinal(const Options& options) {
   return pod.substr(pod.find_last_not_of("0123456789") + 1);
 }
 
-// A `file` source would take the file apart, so it is picked from its folder.
 Json ConfigFileSource(const Options& options) {
-  const std::filesystem::path file = options.Resolve(options.Text("--config-file"));
-  const std::string name = file.filename();
-  Json source = VolumeSource(file.parent_path(), "config");
-  source.erase("recursive");
-  source.erase("gunzip");
-  source["keys"].push_back(WithoutGzipSuffix(name).value_or(name));
-  return source;
+  return {{"name", "config"},
+          {"file", options.Resolve(options.Text("--config-file")).native()},
+          {"allowEmpty", true},
+          {"control", false},
+          {"sensitive", true}};
 }
 
-void AddExpandedCopy(const Options& options, const Json& target, Translation& result) {
+void AddConfigFile(const Options& options, Json& output, Translation& result) {
+  if (!options.Has("--config-file")) {
+    return options.Ignore("--config-envsubst-file", "there is no --config-file");
+  }
+  Json& source = result.agent_file["sources"].emplace_back(ConfigFileSource(options));
+  if (!options.Has("--config-envsubst-file")) {
+    source.update({{"watchOnly", true}, {"keyTemplate", "config/{key}"}});
+    return;
+  }
   const std::filesystem::path copy = options.Resolve(options.Text("--config-envsubst-file"));
-  Json source = ConfigFileSource(options);
-  source["keyTemplate"] = copy.filename().native();
-  result.agent_file["sources"].push_back(source);
-  result.agent_file["outputs"].push_back({{"name", "config"},
-                                          {"sources", Json::array({"config"})},
-                                          {"directory", copy.parent_path().native()},
-                                          {"layout", "plain"},
-                                          {"mode", "0644"},
-                                          {"expandEnv", true},
-                                          {"notify", Json::array({target})}});
+  source.update({{"raw", true}, {"keyTemplate", copy.filename().native()}});
+  output.update({{"name", "config"},
+                 {"directory", copy.parent_path().native()},
+                 {"layout", "plain"},
+                 {"mode", "0644"},
+                 {"expandEnv", true},
+                 {"keepUnset", true}});
   result.variables["STATEFULSET_ORDINAL_NUMBER"] = Ordinal(options);
 }
 
-void AddWatches(const Options& options, Translation& result) {
-  Json target = ReloadTarget(options);
-  std::vector<Json> watched;
-  for (const std::string& folder : options.All("--watched-dir")) {
-    watched.push_back(
-        VolumeSource(options.Resolve(folder), "watched-" + std::to_string(watched.size() + 1)));
+void AddWatchedFolders(const Options& options, Json& sources) {
+  size_t count = 0;
+  for (const std::string& given : options.All("--watched-dir")) {
+    const std::filesystem::path folder = options.Resolve(given);
+    Json& source =
+        sources.emplace_back(WatchedSource(options, folder, "watched-" + std::to_string(++count)));
+    // Their changes are seen already, and would each bring another reload.
+    for (const char* flag : {"--config-file", "--config-envsubst-file"}) {
+      if (!options.Has("--config-file") || !options.Has(flag)) continue;
+      const std::filesystem::path way =
+          options.Resolve(options.Text(flag)).lexically_relative(folder);
+      if (way != "." && *way.begin() != "..") source["skip"].push_back(way.native());
+    }
   }
-  if (options.Has("--config-envsubst-file")) {
-    options.Required("--config-file");
-    AddExpandedCopy(options, target, result);
-    target["onStart"] = false;  // One call at the start is enough.
-  } else if (options.Has("--config-file")) {
-    watched.push_back(ConfigFileSource(options));
-  } else if (watched.empty()) {
-    options.Fail("--watched-dir", "is required, unless --config-file is given");
-  }
-  if (watched.empty()) return;
-  Json output = {{"name", "watched"}, {"notify", Json::array({target})}};
-  for (const Json& source : watched) {
-    result.agent_file["sources"].push_back(source);
-    output["sources"].push_back(source["name"]);
-  }
-  result.agent_file["outputs"].push_back(output);
 }
 
-// prometheus-operator always names one, which is empty unless TLS or the like is wanted.
-void RefuseWebConfig(const Options& options) {
-  constexpr std::string_view kFlag = "--web-config-file";
-  if (!options.Has(kFlag)) return;
-  const auto text = options.invocation().read_file(options.Resolve(options.Text(kFlag)));
-  options.Check(kFlag, text);
-  if (!text.ok() || Trim(*text).empty() || Trim(*text) == "{}") return;
-  options.Fail(kFlag, "is supported only if empty; for TLS, use an agent file with metrics.tls");
-}
-
-void AddReloaderListener(const Options& options, Translation& result) {
+void AddReloaderListener(const Options& options, const std::string& method, Translation& result) {
   if (!options.Has("--listen-address")) return;
   options.Check("--listen-address", http::Address::Parse(options.Text("--listen-address")));
-  RefuseWebConfig(options);
   result.agent_file["metrics"]["listen"] = options.Text("--listen-address");
-  result.listener = {.aliases = {{"/healthz", "/livez"}}, .measure = MeasureAsReloader};
+  result.listener = {.aliases = {{"/healthz", "/livez"}}, .measure = ReloaderSeries(method)};
+  ReadWebConfig(options, result);
 }
 
 Translation TranslatePrometheusReloader(const Options& options) {
   Translation result;
-  AddWatches(options, result);
+  const std::string method = options.OneOf("--reload-method", {"http", "signal"});
   const Duration interval = options.Time("--watch-interval", 3min);
-  const Duration delay = options.Time("--delay-interval", 1s);
+  const Duration delay = options.Tolerant().Time("--delay-interval", 1s);
+  // One output for all the files, so that what changes together brings one reload, after the copy.
+  Json output = {{"name", "watched"}, {"notify", ReloadTargets(options, method)}};
+  output["gather"] = {
+      {"eager", delay == 0s},
+      {"quiet", FormatDuration(delay)},
+      {"maxDelay", FormatDuration(std::max(delay, std::min<Duration>(interval, 30s)))}};
+  AddConfigFile(options, output, result);
+  Json& sources = result.agent_file["sources"];
   if (interval == 0s) {
     result.ending = Translation::Ending::kWritten;
   } else {
-    for (Json& source : result.agent_file["sources"]) {
-      source["rescanInterval"] = FormatDuration(interval);
-      source["settle"] = FormatDuration(delay);
-    }
-    AddReloaderListener(options, result);
+    AddWatchedFolders(options, sources);
+    for (Json& source : sources) source["rescanInterval"] = FormatDuration(interval);
+    AddReloaderListener(options, method, result);
+  }
+  if (!sources.empty()) {
+    result.agent_file["outputs"].push_back(output);
+  } else if (interval > 0s) {
+    options.Warn("--watched-dir",
+                 "is not given, nor is --config-file, so there is nothing to watch");
   }
   result.log_level =
       LevelNamed(options.OneOf("--log-level", {"info", "all", "debug", "warn", "error", "none"}));
@@ -147,7 +166,7 @@ Tool PrometheusConfigReloader() {
        .value_name = "DIR",
        .help = "A folder to watch",
        .repeated = true},
-      {"--config-file", "FILE", "A file to watch; unpacked if it ends in .gz"},
+      {"--config-file", "FILE", "A file to watch; unpacked if it is gzip"},
       {"--config-envsubst-file", "FILE", "Gets a copy of that file, with each $(NAME) filled in"},
       {"--statefulset-ordinal-from-envvar", "NAME",
        "Its last digits are $(STATEFULSET_ORDINAL_NUMBER) (default POD_NAME)"},
@@ -161,8 +180,8 @@ Tool PrometheusConfigReloader() {
       {"--listen-address", "ADDRESS", "Where /healthz and /metrics are served (default nowhere)"},
       {"--log-level", "LEVEL", "all, debug, info (the default), warn, error or none"},
       {"--log-format", "FORMAT", "logfmt (the default), which gives hotconf's text, or json"},
-      {"--web-config-file", "FILE", "Refused unless it is empty"},
-      {"--runtimeinfo-url", "URL", "Ignored, with a warning"},
+      {"--web-config-file", "FILE", "TLS and passwords for --listen-address, as in Prometheus"},
+      {"--runtimeinfo-url", "URL", "Where Prometheus says how the reload after a signal went"},
       {"--auto-gomemlimit-ratio", "RATIO", "Ignored, with a warning"}};
   return {{"prometheus-config-reloader",
            "Stand in for prometheus-config-reloader: reload a program when its files change",

@@ -9,10 +9,17 @@
 
 namespace hotconf::dropin {
 
-// configmap_reload_*. `webhooks` has the label of each target of the agent's one output.
-admin::Extras::Measure ConfigmapReloadSeries(std::vector<std::string> webhooks);
+struct Webhooks {
+  std::vector<std::string> labels;  // Of each target of the agent's one output.
+  bool has_malformed = false;       // Another, which can never be called.
+  // The original would have given up after one attempt, and alerts go by that.
+  bool one_attempt_counts = false;
+};
 
-// Those of reloader_* that say whether reloads succeed.
-void MeasureAsReloader(const Agent& agent, Metrics& metrics);
+// configmap_reload_*.
+admin::Extras::Measure ConfigmapReloadSeries(Webhooks webhooks);
+
+// reloader_*. `method` is "http" or "signal".
+admin::Extras::Measure ReloaderSeries(std::string method);
 
 }  // namespace hotconf::dropin

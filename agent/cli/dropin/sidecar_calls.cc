@@ -4,10 +4,9 @@
 #include <array>
 #include <chrono>
 
-#include "base/core/json.h"
+#include "agent/cli/dropin/tool.h"
 #include "base/core/text.h"
 #include "base/document/scalars.h"
-#include "base/http_client/message.h"
 
 namespace hotconf::dropin {
 namespace {
@@ -29,27 +28,26 @@ Json ScriptTarget(const Options& options) {
           {"timeout", "10m"}};
 }
 
-// `key` is "username" or "password". A file wins, and a flag's over a variable's.
+// `key` is "username" or "password". A file wins while it can be read, and a flag's over a
+// variable's.
 void AddCredential(const Options& options, const std::string& key, const std::string& variable,
-                   Json& target) {
+                   Json& basic) {
   const std::string file = options.Text("--req-" + key + "-file", options.Text(variable + "_FILE"));
-  if (!file.empty()) {
-    options.Ignore(variable, "a file is given for it");
-    target["basicAuth"][key + "File"] = options.Resolve(file).native();
-  } else if (options.Has(variable)) {
-    target["basicAuth"][key] = options.Text(variable);
-  }
+  if (!file.empty()) basic[key + "File"] = options.Resolve(file).native();
+  if (options.Has(variable)) basic[key] = options.Text(variable);
 }
 
 void AddBasicAuth(const Options& options, Json& target) {
-  AddCredential(options, "username", "REQ_USERNAME", target);
-  AddCredential(options, "password", "REQ_PASSWORD", target);
-  const std::string encoding = ToLower(options.Text("REQ_BASIC_AUTH_ENCODING"));
-  const bool ascii =
-      std::ranges::all_of(options.Text("REQ_USERNAME") + options.Text("REQ_PASSWORD"),
-                          [](unsigned char c) { return c < 0x80; });
-  if (encoding == "utf-8" || encoding == "utf8" || (encoding.empty() && ascii)) return;
-  options.Warn("REQ_BASIC_AUTH_ENCODING", "credentials are sent as they are, and not re-encoded");
+  Json basic;
+  AddCredential(options, "username", "REQ_USERNAME", basic);
+  AddCredential(options, "password", "REQ_PASSWORD", basic);
+  const std::string encoding =
+      options.OneOf("REQ_BASIC_AUTH_ENCODING",
+                    {"latin1", "latin-1", "iso-8859-1", "ascii", "utf-8", "utf8", "utf_8"});
+  if (basic.is_null()) return;
+  basic["optional"] = true;
+  basic["encoding"] = encoding.starts_with("utf") ? "utf-8" : "latin1";
+  target["basicAuth"] = basic;
 }
 
 void AddPayload(const Options& options, Json& target) {
@@ -60,40 +58,54 @@ void AddPayload(const Options& options, Json& target) {
   target["headers"]["Content-Type"] = "application/json";
 }
 
-void AddRetries(const Options& options, Json& target) {
+void AddRetries(const Options& options, bool once, Json& target) {
+  const bool limited = once || options.Has("REQ_RETRY_TOTAL");
   const int64_t total = options.Int("REQ_RETRY_TOTAL", 5, 0, INT32_MAX);
   for (const char* name : {"REQ_RETRY_CONNECT", "REQ_RETRY_READ"}) {
     if (options.Int(name, total, 0, INT32_MAX) >= total) continue;
-    options.Ignore(name, "every kind of failure is retried REQ_RETRY_TOTAL times");
+    options.Ignore(name, "every kind of failure is retried alike, up to any REQ_RETRY_TOTAL");
   }
-  constexpr Duration kLongestWait = 2min;
+  const Duration longest = limited ? 2min : 10s;
   const Duration first = options.Seconds("REQ_RETRY_BACKOFF_FACTOR", 1100ms);
-  target["attempts"] = total + 1;
-  target["retry"] = {{"first", FormatDuration(std::clamp<Duration>(first, 1ms, kLongestWait))},
-                     {"longest", FormatDuration(kLongestWait)}};
+  target["retry"] = {{"first", FormatDuration(std::clamp<Duration>(first, 1ms, longest))},
+                     {"longest", FormatDuration(longest)}};
+  if (limited) {
+    target["attempts"] = total + 1;
+  } else if (target.contains("basicAuth")) {
+    target["afterUnauthorized"] = "5m";  // Grafana locks an account that fails five times in that.
+  }
 }
 
-Json RequestTarget(const Options& options) {
-  options.Check("REQ_URL", net::CheckUrl(options.Text("REQ_URL")));
+// Null if no request can be made.
+Json RequestTarget(const Options& options, bool once) {
+  const std::string url = options.Url("REQ_URL", options.Text("REQ_URL"));
+  const std::string method(Trim(options.Text("REQ_METHOD", "GET")));
+  if (!EqualsIgnoringCase(method, "GET") && !EqualsIgnoringCase(method, "POST")) {
+    options.Warn("REQ_METHOD", "is neither GET nor POST, so no request is made");
+    return {};
+  }
+  if (url.empty()) return {};
   const Duration timeout = options.Seconds("REQ_TIMEOUT", 10s);
-  if (timeout == 0s) options.Fail("REQ_TIMEOUT", "must be above zero");
-  Json target = {{"url", options.Text("REQ_URL")},
-                 {"method", options.OneOf("REQ_METHOD", {"GET", "POST"})},
-                 {"timeout", FormatDuration(timeout)},
-                 {"onStart", !options.Switch("REQ_SKIP_INIT")}};
-  if (options.Switch("REQ_SKIP_TLS_VERIFY")) target["tls"]["insecureSkipVerify"] = true;
+  Json target = UrlTarget(options, url);
+  target.update({{"method", EqualsIgnoringCase(method, "GET") ? "GET" : "POST"},
+                 {"timeout", FormatDuration(timeout > 0s ? timeout : 10s)},
+                 {"onStart", !options.Switch("REQ_SKIP_INIT")}});
+  const std::string bundle = options.Text("REQUESTS_CA_BUNDLE", options.Text("CURL_CA_BUNDLE"));
+  if (!bundle.empty()) target["tls"]["caFiles"] = Json::array({options.Resolve(bundle).native()});
+  if (options.Switch("REQ_SKIP_TLS_VERIFY")) target["tls"] = {{"insecureSkipVerify", true}};
   AddBasicAuth(options, target);
   AddPayload(options, target);
-  AddRetries(options, target);
+  AddRetries(options, once, target);
   return target;
 }
 
 }  // namespace
 
-Json SidecarCalls(const Options& options) {
+Json SidecarCalls(const Options& options, bool once) {
   Json targets = Json::array();
   if (options.Has("SCRIPT")) targets.push_back(ScriptTarget(options));
-  if (options.Has("REQ_URL")) targets.push_back(RequestTarget(options));
+  const Json request = options.Has("REQ_URL") ? RequestTarget(options.Tolerant(), once) : Json();
+  if (!request.is_null()) targets.push_back(request);
   for (const auto& [name, value] : options.invocation().variables) {
     if (!name.starts_with("REQ_")) continue;
     if (std::ranges::count(kRequestVariables, name) == 0) {

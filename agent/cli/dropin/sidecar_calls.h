@@ -5,7 +5,8 @@
 
 namespace hotconf::dropin {
 
-// k8s-sidecar's SCRIPT and REQ_* as an output's `notify` list, which may be empty.
-Json SidecarCalls(const Options& options);
+// k8s-sidecar's SCRIPT and REQ_* as an output's `notify` list, which may be empty. With `once`,
+// the program may be waiting for this one to end, so the attempts are limited.
+Json SidecarCalls(const Options& options, bool once);
 
 }  // namespace hotconf::dropin

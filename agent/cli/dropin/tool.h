@@ -36,8 +36,14 @@ Tool ConfigmapReload();
 Tool PrometheusConfigReloader();
 Tool K8sSidecar();
 
-// A source that gives the files of a mounted volume as they are, under `name` and a slash.
-Json VolumeSource(const std::filesystem::path& folder, const std::string& name);
+// What `tool` makes of the options, with what is common to all tools.
+Translation Translate(const Tool& tool, const Options& options);
+
+// A source that changes when the folder or file at `path` does. Its keys start with `name`.
+Json WatchedSource(const Options& options, const std::filesystem::path& path,
+                   const std::string& name);
+// A request that trusts the authorities, and follows the redirects, that a Go program's would.
+Json UrlTarget(const Options& options, const std::string& url);
 // By the names of Go's and Python's loggers, in lower case.
 LogLevel LevelNamed(std::string_view name);
 // Without passwords, request bodies, or the parts of a URL that can hold a token.

@@ -17,8 +17,13 @@ struct Extras {
   using Measure = std::function<void(const Agent&, Metrics&)>;
 
   std::map<std::string, std::string> aliases;  // By path: the route that it answers as.
-  Measure measure;                             // Adds series to each scrape.
-  bool optional = false;                       // If its address cannot be used, only warn.
+  std::string fallback;                        // The route that any other path answers as.
+  // Answers /healthz: why it is not healthy, or "".
+  std::function<std::string(const Agent&)> trouble;
+  // Whether a request with that Authorization header is served. Runs on a worker.
+  std::function<bool(const std::string&)> admits;
+  Measure measure;        // Adds series to each scrape.
+  bool optional = false;  // If its address cannot be used, only warn.
 };
 
 }  // namespace hotconf::admin

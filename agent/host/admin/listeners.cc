@@ -17,9 +17,11 @@ bool NamesLoopback(std::string_view host) {
   return address.ok() && address->is_loopback();
 }
 
-void Dispatch(const std::vector<Route>& routes, const http::ExchangePtr& exchange) {
+void Dispatch(const std::vector<Route>& routes, const std::string& fallback,
+              const http::ExchangePtr& exchange) {
   const http::Request& request = exchange->request();
-  const auto route = std::ranges::find(routes, request.path, &Route::path);
+  auto route = std::ranges::find(routes, request.path, &Route::path);
+  if (route == routes.end()) route = std::ranges::find(routes, fallback, &Route::path);
   if (route == routes.end()) return exchange->Reply(ErrorResponse(404, "no such route"));
   if (route->method == (request.method == "HEAD" ? "GET" : request.method)) {
     return route->handle(exchange);
@@ -29,9 +31,11 @@ void Dispatch(const std::vector<Route>& routes, const http::ExchangePtr& exchang
   exchange->Reply(std::move(refusal));
 }
 
-http::Service ServiceOf(const std::vector<Route>& routes) {
-  http::Service service{.make_handler = [routes]() -> http::Handler {
-    return [routes](const http::ExchangePtr& exchange) { Dispatch(routes, exchange); };
+http::Service ServiceOf(const std::vector<Route>& routes, const std::string& fallback = "") {
+  http::Service service{.make_handler = [routes, fallback]() -> http::Handler {
+    return [routes, fallback](const http::ExchangePtr& exchange) {
+      Dispatch(routes, fallback, exchange);
+    };
   }};
   for (const Route& route : routes) service.routes.push_back(route.path);
   return service;
@@ -113,10 +117,34 @@ Result<void> Listeners::StartMetrics(const http::ServerOptions& options) {
   for (const auto& [path, usual] : extras_.aliases) {
     routes.push_back({"GET", path, std::ranges::find(probes, usual, &Route::path)->handle});
   }
-  auto server = http::Server::Start(loop_, log_, options, ServiceOf(routes));
+  if (extras_.trouble) {
+    routes.push_back({"GET", "/healthz", [this](const http::ExchangePtr& exchange) {
+                        const std::string trouble = extras_.trouble(agent_);
+                        exchange->Reply(trouble.empty() ? http::TextResponse(200, "ok")
+                                                        : http::TextResponse(503, trouble));
+                      }});
+  }
+  if (extras_.admits) {
+    for (Route& route : routes) route = Guarded(route);
+  }
+  auto server = http::Server::Start(loop_, log_, options, ServiceOf(routes, extras_.fallback));
   if (!server.ok()) return server.error();
   metrics_ = *std::move(server);
   return {};
+}
+
+Route Listeners::Guarded(Route route) {
+  route.handle = [this, serve = route.handle](const http::ExchangePtr& exchange) {
+    const std::string authorization(exchange->request().Header("Authorization"));
+    doorkeeper_.Submit([this, authorization] { return extras_.admits(authorization); },
+                       [serve, exchange](bool admitted) {
+                         if (admitted) return serve(exchange);
+                         http::Response refusal = http::TextResponse(401, "Unauthorized");
+                         refusal.headers.emplace_back("WWW-Authenticate", "Basic");
+                         exchange->Reply(std::move(refusal));
+                       });
+  };
+  return route;
 }
 
 std::vector<Route> Listeners::ProbeRoutes() {

@@ -28,6 +28,7 @@ class Listeners {
   Result<void> StartMetrics(const http::ServerOptions& options);
   std::vector<Route> ProbeRoutes();
   void Measure(Metrics& scrape) const;
+  Route Guarded(Route route);
 
   Loop& loop_;
   const LogStream& stream_;
@@ -35,6 +36,7 @@ class Listeners {
   Agent& agent_;
   const Extras extras_;
   Api api_;
+  Worker doorkeeper_{loop_};
   std::unique_ptr<http::Server> admin_;
   std::unique_ptr<http::Server> metrics_;
 };

@@ -63,9 +63,10 @@ PlanContext ContextOf(const AgentFile& file, const std::filesystem::path& base,
                       .has_kubernetes = file.kubernetes.has_value(),
                       .has_state_dir = !file.state_dir.empty()};
   for (const SourceSpec& source : file.engine.sources) {
-    context.sources.push_back({source.name(), source.local() != nullptr ? source.local()->path : "",
-                               source.Describe(), source.isolate, source.allow_empty,
-                               source.rollout ? source.rollout->waves.size() : 0});
+    const FileOptions local = source.local() != nullptr ? *source.local() : FileOptions();
+    context.sources.push_back(
+        {source.name(), local.path, source.Describe(), source.isolate, source.allow_empty,
+         source.rollout ? source.rollout->waves.size() : 0, local.raw, local.watch_only});
   }
   return context;
 }

@@ -20,6 +20,12 @@ std::string Action::Label() const {
   return fmt::format("rollout of {} {}", rollout.kind, rollout.name);
 }
 
+bool Action::Answers() const {
+  if (const auto* signal = std::get_if<SignalAction>(&what))
+    return signal->runtime_info.has_value();
+  return !std::holds_alternative<RolloutAction>(what);
+}
+
 bool Action::SendsMark() const {
   const auto has_tag = [](const std::string& text) { return text.find(kMarkTag) != text.npos; };
   if (const auto* http = std::get_if<HttpAction>(&what)) return has_tag(http->request.url);

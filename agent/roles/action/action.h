@@ -5,6 +5,7 @@
 #include <chrono>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -33,10 +34,18 @@ struct HttpAction {
   net::Request request;
   Credential user;
   Credential password;
+  // A file that cannot be read yields to the text, and nothing is sent unless both are there.
+  bool credentials_optional = false;
+  bool latin1 = false;  // The encoding that they are sent in.
+  // Files and folders of CA certificates, of which any may be absent.
+  std::vector<std::filesystem::path> authorities;
   std::filesystem::path bearer_token_file;
   std::map<std::string, std::filesystem::path> header_files;
   std::vector<int> statuses;  // None: any 2xx.
   std::string contains;       // Text that the body must have.
+  bool follows_redirects = false;
+  // The wait once credentials have been turned down several times, as more may lock the account.
+  Duration after_unauthorized{};
 };
 
 struct SignalAction {
@@ -46,6 +55,8 @@ struct SignalAction {
   std::string process;
   // A younger process that has no handler yet is left to finish starting: the signal would kill it.
   Duration grace = std::chrono::seconds(3);
+  // Prometheus's /api/v1/status/runtimeinfo, which says how the reload went.
+  std::optional<HttpAction> runtime_info;
 };
 
 struct ExecAction {
@@ -70,6 +81,8 @@ struct Action {
 
   // Such as "POST http://127.0.0.1:9090/-/reload". Has no credential, query or argument.
   std::string Label() const;
+  // Whether success means that the program has accepted it, and not just that it was sent.
+  bool Answers() const;
   // Whether it has kMarkTag in what it sends, and in what it expects.
   bool SendsMark() const;
   bool ExpectsMark() const;
@@ -87,6 +100,7 @@ struct Outcome {
   Kind kind = Kind::kAccepted;
   std::string message;  // Why not. One line, with no secret.
   int status = 0;       // Of an HTTP answer.
+  Duration pause{};     // The least wait before another attempt.
 
   bool ok() const { return kind == Kind::kAccepted; }
 };

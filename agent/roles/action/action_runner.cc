@@ -65,38 +65,6 @@ Outcome JudgeCommand(const Result<ProcessResult>& ended, const Action& action,
                  said, action, context);
 }
 
-// Without the line end that editors and `echo` add. Other space may be part of a password.
-Result<std::string> ReadCredential(const Credential& credential) {
-  if (credential.file.empty()) return credential.text;
-  const Result<std::string> bytes = ReadFile(credential.file, 64 * kKiB);
-  if (!bytes.ok()) return bytes.error();
-  const std::string_view text = WithoutBom(*bytes);
-  return std::string(text.substr(0, text.find_last_not_of("\r\n") + 1));
-}
-
-Result<net::Request> RequestFor(const HttpAction& http, const CallContext& context,
-                                Duration timeout) {
-  net::Request request = http.request;
-  if (context.mark) request.url = ReplaceAll(request.url, kMarkTag, *context.mark);
-  request.timeout = timeout;
-  for (const auto& [name, file] : http.header_files) {
-    const Result<std::string> value = ReadCredential({.file = file});
-    if (!value.ok()) return value.error();
-    request.headers.emplace_back(name, *value);
-  }
-  if (!http.bearer_token_file.empty()) {
-    const Result<std::string> token = net::ReadTokenFile(http.bearer_token_file);
-    if (!token.ok()) return token.error();
-    request.headers.emplace_back("Authorization", "Bearer " + *token);
-  }
-  if (http.user.empty() && http.password.empty()) return request;
-  const Result<std::string> user = ReadCredential(http.user);
-  const Result<std::string> password = ReadCredential(http.password);
-  if (!user.ok() || !password.ok()) return (user.ok() ? password : user).error();
-  request.basic_auth = net::BasicAuth{*user, *password};
-  return request;
-}
-
 // The parts of a request that an answer must not bring into a log.
 std::vector<std::string> CredentialsIn(const net::Request& request) {
   std::vector<std::string> credentials;
@@ -140,6 +108,7 @@ void ActionRunner::Start(const CallContext& context, Done done) {
   if (const auto* http = std::get_if<HttpAction>(&action_.what)) {
     Send(*http, context);
   } else if (const auto* signal = std::get_if<SignalAction>(&action_.what)) {
+    if (signal->runtime_info) return SignalAndConfirm(*signal, timeout);
     Signal(SignalRound(*signal, catchers_), timeout);
   } else if (const auto* rollout = std::get_if<RolloutAction>(&action_.what)) {
     rollout_.emplace(*clients_.kube, *rollout, context.digest, timeout, finish);
@@ -158,22 +127,35 @@ void ActionRunner::Cancel() {
   request_.Cancel();
   process_.reset();
   rollout_.reset();
+  witness_.reset();
 }
 
 void ActionRunner::Send(const HttpAction& http, const CallContext& context) {
-  Result<net::Request> request =
-      RequestFor(http, context, context.timeout.value_or(action_.timeout));
+  constexpr int kMostDenials = 3;
+  Result<net::Request> request = RequestFor(http, context.timeout.value_or(action_.timeout));
   if (!request.ok()) {
     return clients_.loop.Post(lifetime_.Guard([this, error = request.error()] {
       Finish(Outcome{Outcome::Kind::kNotMade, error.ToString()});
     }));
   }
-  auto judge = [this, context, sent = *request](const Result<net::Response>& got) {
+  if (context.mark) request->url = ReplaceAll(request->url, kMarkTag, *context.mark);
+  auto judge = [this, &http, context, sent = *request](const Result<net::Response>& got) {
     Outcome outcome = JudgeAnswer(got, action_, context, sent);
     if (got.ok()) outcome.status = got->status;
+    if (got.ok()) denials_ = got->status == 401 ? denials_ + 1 : 0;
+    if (outcome.status == 401 && denials_ >= kMostDenials) outcome.pause = http.after_unauthorized;
     Finish(outcome);
   };
-  request_ = clients_.http.Send(*std::move(request), std::move(judge));
+  request_.Send(http, *std::move(request), std::move(judge));
+}
+
+// A Prometheus that cannot be asked is not up, and is left alone.
+void ActionRunner::SignalAndConfirm(const SignalAction& signal, Duration timeout) {
+  witness_.emplace(clients_.loop, clients_.http, signal.runtime_info.value(), timeout);
+  witness_->Prepare([this, &signal, timeout](const Outcome& outcome) {
+    if (!outcome.ok()) return Finish(outcome);
+    Signal(SignalRound(signal, catchers_), timeout);
+  });
 }
 
 void ActionRunner::Signal(SignalRound round, Duration timeout) {
@@ -185,6 +167,9 @@ void ActionRunner::Signal(SignalRound round, Duration timeout) {
       },
       lifetime_.Guard([this, timeout, kPause](const SignalRound& advanced) {
         catchers_ = advanced.catchers();
+        if (advanced.outcome() && advanced.outcome()->ok() && witness_) {
+          return witness_->Confirm([this](const Outcome& outcome) { Finish(outcome); });
+        }
         if (advanced.outcome()) return Finish(*advanced.outcome());
         wait_.Start(kPause, [this, advanced, timeout] { Signal(advanced, timeout); });
       }));

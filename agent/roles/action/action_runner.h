@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "agent/roles/action/action.h"
+#include "agent/roles/action/reload_witness.h"
+#include "agent/roles/action/request.h"
 #include "agent/roles/action/rollout.h"
 #include "agent/roles/action/signal.h"
 #include "base/core/lifetime.h"
@@ -50,7 +52,7 @@ class ActionRunner {
 
   // `action` must outlive it.
   ActionRunner(const Clients& clients, const Action& action)
-      : clients_(clients), action_(action), wait_(clients.loop) {}
+      : clients_(clients), action_(action), request_(clients.http), wait_(clients.loop) {}
 
   // Cancels any call in flight. `done` is never called from in here, and may start another.
   void Start(const CallContext& context, Done done);
@@ -58,6 +60,7 @@ class ActionRunner {
 
  private:
   void Send(const HttpAction& http, const CallContext& context);
+  void SignalAndConfirm(const SignalAction& signal, Duration timeout);
   void Signal(SignalRound round, Duration timeout);
   void Finish(const Outcome& outcome);
   void Finish(const Result<void>& result);
@@ -65,9 +68,11 @@ class ActionRunner {
   const Clients clients_;
   const Action& action_;
   Done done_;
-  net::Call request_;
+  Requester request_;
+  int denials_ = 0;  // Answers of 401 in a row.
   std::optional<Process> process_;
   std::optional<Rollout> rollout_;
+  std::optional<ReloadWitness> witness_;
   ProcessIds catchers_;  // As the last signal left them.
   Timer wait_;
   Lifetime lifetime_;

@@ -24,12 +24,13 @@ struct Use {
 };
 
 Keys KeysOf(std::string_view kind) {
-  if (kind == "signal") return {"pidFile", "process", "grace"};
+  if (kind == "signal") return {"pidFile", "process", "grace", "runtimeInfo"};
   if (kind == "rollout") return {};
   if (kind == "exec") return {"showOutput", "outputBytes"};
-  return {"method",          "headers",  "headerFiles", "body",       "basicAuth",
-          "bearerTokenFile", "status",   "tls",         "unixSocket", "showOutput",
-          "outputBytes",     "maxBytes", "contains"};
+  return {"method",     "headers",         "headerFiles",      "body",
+          "basicAuth",  "bearerTokenFile", "status",           "tls",
+          "unixSocket", "showOutput",      "outputBytes",      "maxBytes",
+          "contains",   "followRedirects", "afterUnauthorized"};
 }
 
 std::vector<Reader> OneOrMany(const Reader& from) {
@@ -40,16 +41,19 @@ std::vector<Reader> OneOrMany(const Reader& from) {
 Credential ReadCredentialAt(const Reader& from, const std::string& key,
                             const Surroundings& around) {
   Credential credential{from[key].Text(), from[key + "File"].Path(around.base)};
-  if (from[key].present() && !credential.file.empty()) {
+  if (from[key].present() && !credential.file.empty() && !from["optional"].Bool()) {
     from[key].Fail(fmt::format("give either {0} or {0}File", key));
   }
   return credential;
 }
 
 net::TlsOptions ReadTls(const Reader& from, const std::filesystem::path& base) {
-  from.Only({"caFile", "certFile", "keyFile", "serverName", "insecureSkipVerify"});
+  from.Only({"caFile", "caFiles", "certFile", "keyFile", "serverName", "insecureSkipVerify"});
   if (from["certFile"].present() != from["keyFile"].present()) {
     from.Fail("certFile and keyFile go together");
+  }
+  if (from["caFile"].present() && from["caFiles"].present()) {
+    from.Fail("give either caFile or caFiles");
   }
   return {.ca = {from["caFile"].Path(base)},
           .certificate = {from["certFile"].Path(base)},
@@ -58,14 +62,22 @@ net::TlsOptions ReadTls(const Reader& from, const std::filesystem::path& base) {
           .insecure = from["insecureSkipVerify"].Bool()};
 }
 
+// The usual ones in any letter case, and others, such as PURGE, in capitals.
+std::string ReadMethod(const Reader& from, std::string_view fallback) {
+  std::string text = from.Text();
+  if (!text.empty() && text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-_") == text.npos) {
+    return text;
+  }
+  return from.OneOf({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}, fallback);
+}
+
 net::Request ReadRequest(const Reader& from, std::string_view method, const Surroundings& around) {
-  net::Request request{
-      .method = from["method"].OneOf({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}, method),
-      .url = from["url"].Text(),
-      .body = from["body"].Text(),
-      .max_bytes = from["maxBytes"].Size(kMiB),
-      .tls = ReadTls(from["tls"], around.base),
-      .unix_socket = from["unixSocket"].Path(around.base)};
+  net::Request request{.method = ReadMethod(from["method"], method),
+                       .url = from["url"].Text(),
+                       .body = from["body"].Text(),
+                       .max_bytes = from["maxBytes"].Size(kMiB),
+                       .tls = ReadTls(from["tls"], around.base),
+                       .unix_socket = from["unixSocket"].Path(around.base)};
   if (const Result<void> url = net::CheckUrl(ReplaceAll(request.url, kMarkTag, "0")); !url.ok()) {
     from["url"].Fail(url.error().message);
   }
@@ -77,12 +89,19 @@ net::Request ReadRequest(const Reader& from, std::string_view method, const Surr
 
 HttpAction ReadHttp(const Reader& from, std::string_view method, const Surroundings& around) {
   const Reader basic = from["basicAuth"];
-  basic.Only({"username", "usernameFile", "password", "passwordFile"});
+  basic.Only({"username", "usernameFile", "password", "passwordFile", "optional", "encoding"});
   HttpAction http{.request = ReadRequest(from, method, around),
                   .user = ReadCredentialAt(basic, "username", around),
                   .password = ReadCredentialAt(basic, "password", around),
+                  .credentials_optional = basic["optional"].Bool(),
+                  .latin1 = basic["encoding"].OneOf({"utf-8", "latin1"}) == "latin1",
                   .bearer_token_file = from["bearerTokenFile"].Path(around.base),
-                  .contains = from["contains"].Text()};
+                  .contains = from["contains"].Text(),
+                  .follows_redirects = from["followRedirects"].Bool(),
+                  .after_unauthorized = from["afterUnauthorized"].Time()};
+  for (const Reader& place : from["tls"]["caFiles"].Items()) {
+    http.authorities.push_back(place.Path(around.base));
+  }
   if (basic.present() && !http.bearer_token_file.empty()) {
     basic.Fail("give either basicAuth or bearerTokenFile");
   }
@@ -113,6 +132,10 @@ SignalAction ReadSignal(const Reader& from, const Surroundings& around) {
                       .pid_file = from["pidFile"].Path(around.base),
                       .process = from["process"].Text()};
   signal.grace = from["grace"].Time(signal.grace);
+  if (const Reader info = from["runtimeInfo"]; info.present()) {
+    info.Only({"url", "tls", "basicAuth", "bearerTokenFile", "followRedirects"});
+    signal.runtime_info = ReadHttp(info, "GET", around);
+  }
   if (signal.pid_file.empty() && signal.process.empty()) from.Fail("needs pidFile or process");
   if (signal.process.find('/') != std::string::npos) {
     from["process"].Fail("is a program's name, without its folder");
@@ -206,13 +229,14 @@ CheckOptions ReadCheck(const Reader& from, const Surroundings& surroundings) {
 
 std::vector<Target> ReadNotify(const Reader& from, const Surroundings& surroundings) {
   const Use use{.kinds = {"url", "signal", "exec"},
-                .own_keys = {"timeout", "attempts", "retry", "onStart"},
+                .own_keys = {"timeout", "attempts", "retry", "onStart", "blocking"},
                 .method = "POST",
                 .may_start_daemon = true};
   std::vector<Target> targets;
   for (const Reader& item : OneOrMany(from)) {
     Target target = ReadTarget(item, ReadAction(item, use, surroundings), 30s);
     ReadRetry(item["retry"], target.first_retry, target.longest_retry, target);
+    target.blocking = item["blocking"].Bool(true);
     while (std::ranges::count(targets, target.id, &Target::id) > 0) target.id += '+';
     targets.push_back(std::move(target));
   }

@@ -27,6 +27,7 @@ struct Target {
   Duration first_retry = std::chrono::milliseconds(100);
   Duration longest_retry = std::chrono::seconds(5);
   bool on_start = true;
+  bool blocking = true;  // Targets that follow in order wait for its retries too.
 };
 
 struct VerifyOptions {

@@ -3,95 +3,31 @@
 Prometheus and the API server are real. A hook stands in for Grafana's and Jenkins's reload routes.
 """
 
-import contextlib
 import gzip
 import json
 import subprocess
-from pathlib import Path
 
 import pytest
 import yaml
 
 from harness import (
-    Agent,
     Client,
     find_program,
     free_address,
-    free_port,
     hotconf,
-    hotconf_binary,
     replace_file,
     swap_volume,
-    wait_for,
 )
 from harness.client import answers
+from support.drop_ins import READ, fetch, labelled, prometheus, series, wait_loaded
 from support.outputs import (
     Hook,
     lines,
-    run_prometheus,
     visible,
     wait_delivered,
     wait_error,
     wait_files,
 )
-
-READ = [{"resources": ["configmaps", "secrets"], "verbs": ["get", "list", "watch"]}]
-
-
-class DropIn(Agent):
-    """Has no agent file of its own, and is reached on the default admin socket."""
-
-    def __init__(self, folder, words, env):
-        super().__init__(folder / "unused.yaml", {}, env)
-        self.env["RUNTIME_DIRECTORY"] = Path(self.admin.removeprefix("unix:")).parent
-        self.words = words
-
-    def command(self):
-        return self.words
-
-
-@pytest.fixture
-def start(tmp_path):
-    """start(tool, *flags, **variables) runs hotconf through a link that has the tool's name."""
-    with contextlib.ExitStack() as stack:
-
-        def run(tool, *flags, **variables):
-            link = tmp_path / tool
-            if not link.exists():
-                link.symlink_to(hotconf_binary())
-            agent = DropIn(tmp_path, [link, *flags], variables)
-            stack.callback(agent.close)
-            stack.callback(lambda: print(agent.log_tail()))
-            return agent.start()
-
-        yield run
-
-
-def fetch(address, path):
-    with Client(address) as client:
-        reply = client.get(path)
-    assert reply.status == 200
-    return reply.text
-
-
-def series(address, path="/metrics"):
-    samples = [line.rpartition(" ") for line in fetch(address, path).splitlines()]
-    return {name: float(value) for name, _, value in samples if not name.startswith("#")}
-
-
-@contextlib.contextmanager
-def prometheus(folder, config, address, program=None):
-    with run_prometheus(folder, config, address, program):
-        wait_for(lambda: answers(address, "/-/ready"), "Prometheus")
-        yield
-
-
-def labelled(cluster, **more):
-    return yaml.safe_dump({"global": {"external_labels": {"cluster": cluster}}, **more})
-
-
-def wait_loaded(address, text, path="/api/v1/status/config"):
-    wait_for(lambda: text in fetch(address, path), f"Prometheus to load {text!r}")
 
 
 def test_a_reloader_passes_on_an_emptied_file_as_the_original_does(start, tmp_path):
@@ -194,12 +130,14 @@ def test_the_prometheus_operators_flags(start, tmp_path):
         *(f"--config-file={volume}/p.yaml.gz", f"--config-envsubst-file={out}"),
         *(f"--watched-dir={rules}", "--delay-interval=10ms", "--retry-interval=200ms"),
         *("--reload-method=signal", f"--process-executable-name={program.name}"),
+        f"--runtimeinfo-url=http://{server}/api/v1/status/runtimeinfo",
         *("--reload-timeout=20s", "--log-format=json", "--log-level=warn"),
     ]
     swap_volume(rules, {})
     edit("$(SHARD)-$(STATEFULSET_ORDINAL_NUMBER)")
     init = ["prometheus-config-reloader", *flags, "--watch-interval=0"]
-    assert "which is not set" in hotconf(*init, code=1).stderr
+    assert "which is not set" in hotconf(*init).stderr
+    assert "$(SHARD)-" in out.read_text()
     hotconf(*init, env={"POD_NAME": "prometheus-k8s-3", "SHARD": "east"})
     assert list(visible(out.parent)) == [out.name]
 
@@ -213,17 +151,6 @@ def test_the_prometheus_operators_flags(start, tmp_path):
         swap_volume(rules, {"a.yaml": yaml.safe_dump({"groups": [group]})})
         wait_loaded(server, "added", "/api/v1/rules")
     assert not agent.log_lines('"level":"info"')
-
-
-@pytest.fixture
-def sidecar(start):
-    """sidecar(**variables) returns the agent and the address of its /healthz."""
-
-    def run(**variables):
-        variables = {"HEALTH_HOST": "127.0.0.1", "HEALTH_PORT": free_port(), **variables}
-        return start("k8s-sidecar", **variables), f"127.0.0.1:{variables['HEALTH_PORT']}"
-
-    return run
 
 
 def test_the_grafana_charts_dashboards(sidecar, plane, namespace, ca, tmp_path):
@@ -393,4 +320,5 @@ def test_usage(tool):
     assert tool in hotconf("--help").stdout
     assert "--print-config" in hotconf(tool, "-h").stdout
     assert "--novel is not supported" in hotconf(tool, "--novel=1", code=2).stderr
-    assert "is required" in hotconf(tool, code=2).stderr
+    if tool != "prometheus-config-reloader":
+        assert "is required" in hotconf(tool, code=2).stderr

@@ -34,7 +34,7 @@ class Call:
     @property
     def credentials(self) -> str:
         """USER:PASSWORD, of basic authentication."""
-        return base64.b64decode(self.headers["Authorization"].split()[1]).decode()
+        return base64.b64decode(self.headers["Authorization"].split()[1]).decode("latin1")
 
 
 class Hook:
@@ -45,6 +45,7 @@ class Hook:
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}/reload"
         self.calls: list[Call] = []
         self.status, self.reply = 200, b""
+        self.redirects: dict[str, tuple[int, str]] = {}  # By path: a status and a location.
         self.gate = threading.Event()
         self.gate.set()
         self._tls = tls
@@ -58,12 +59,15 @@ class Hook:
                 hook.calls.append(Call(self.command, self.path, self.headers, body))
                 hook.gate.wait()
                 with contextlib.suppress(OSError):
-                    self.send_response(hook.status)
+                    status, location = hook.redirects.get(self.path, (hook.status, ""))
+                    self.send_response(status)
+                    if location:
+                        self.send_header("Location", location)
                     self.send_header("Content-Length", str(len(hook.reply)))
                     self.end_headers()
                     self.wfile.write(hook.reply)
 
-            do_GET = do_POST = do_PUT = answer  # noqa: N815
+            do_GET = do_POST = do_PUT = do_PURGE = answer  # noqa: N815
 
             def log_message(self, *_: object) -> None:
                 pass

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import ROOT, find_program
+from support.image import image_config
 from support.packages import run
 
 BUSYBOX = "localhost/busybox:test"  # Also the sandbox image, in the guest's containerd settings.
@@ -18,15 +19,14 @@ BUSYBOX = "localhost/busybox:test"  # Also the sandbox image, in the guest's con
 def hotconf_image(bundle: Path, root: Path) -> bytes:
     """What deploy/Containerfile's last stage makes."""
     run(ROOT / "deploy/bundle/image-root", bundle, root)
-    stage = (ROOT / "deploy/Containerfile").read_text().split("FROM scratch\n")[1]
-    words = dict(line.split(" ", 1) for line in stage.splitlines())
+    words = image_config()
     config = {
         "Env": [words["ENV"]],
         "User": words["USER"],
         "Entrypoint": json.loads(words["ENTRYPOINT"]),
         "Cmd": json.loads(words["CMD"]),
     }
-    return _archive(_shipped_name("hotconf"), root, config)
+    return _archive(shipped_name("hotconf"), root, config)
 
 
 def nginx_image(root: Path) -> bytes:
@@ -34,19 +34,19 @@ def nginx_image(root: Path) -> bytes:
     program = find_program("nginx")
     for file in [program, *re.findall(r"(/\S+) \(0x", run("ldd", program))]:
         _copy(file, root / file.lstrip("/"))
-    return _archive(_shipped_name("nginx"), root, {"Env": [f"PATH={Path(program).parent}"]})
+    return _archive(shipped_name("nginx"), root, {"Env": [f"PATH={Path(program).parent}"]})
 
 
 def busybox_image(root: Path) -> bytes:
     _copy(find_program("busybox"), root / "bin/busybox")
-    for name in ("sh", "sleep", "httpd"):
+    for name in ("sh", "sleep", "httpd", "cat"):
         (root / "bin" / name).symlink_to("busybox")
     # As a pod's first process it must reap orphans, which a shell does while it waits.
     command = ["sh", "-c", "while sleep 86400; do :; done"]
     return _archive(BUSYBOX, root, {"Env": ["PATH=/bin"], "Cmd": command})
 
 
-def _shipped_name(program: str) -> str:
+def shipped_name(program: str) -> str:
     manifests = (ROOT / "deploy/daemonset/nginx.yaml").read_text()
     (name,) = re.findall(rf"image: (\S*{program}:\S+)", manifests)
     return str(name)

@@ -115,6 +115,7 @@ struct Answered {
   bool ok = false;
   bool reached = true;  // There was a program to say no.
   std::string error;
+  Duration pause{};  // The least wait before a failed call is made again.
 };
 struct Done {};
 struct Finished {

@@ -184,6 +184,10 @@ bool GivenUp(const Call& call, const CallSettings& settings) {
   return settings.attempts > 0 && call.attempts.failures >= settings.attempts;
 }
 
+bool HoldsUpOthers(const Call& call, const CallSettings& settings) {
+  return settings.blocking ? !GivenUp(call, settings) : call.attempts.failures == 0;
+}
+
 bool ProgramIsTold(const Delivery& delivery) {
   for (size_t target = 0; target < delivery.settings.notify.size(); ++target) {
     if (CallIsOwed(delivery, target)) return false;
@@ -199,7 +203,7 @@ bool ProgramWasTried(const Delivery& delivery) {
     if (!CallIsOwed(delivery, target)) continue;
     const Call& call = delivery.progress.calls[target];
     if (call.attempts.failures == 0) return false;
-    if (settings.in_order && !GivenUp(call, settings.notify[target])) break;
+    if (settings.in_order && HoldsUpOthers(call, settings.notify[target])) break;
   }
   return true;
 }

@@ -31,6 +31,8 @@ bool MayCall(const Delivery& delivery);
 bool CallIsOwed(const Delivery& delivery, size_t target);
 bool RestartIsOwed(const Delivery& delivery);
 bool GivenUp(const Call& call, const CallSettings& settings);
+// Of a call that is owed, under `in_order`.
+bool HoldsUpOthers(const Call& call, const CallSettings& settings);
 // Whether no call or restart is owed.
 bool ProgramIsTold(const Delivery& delivery);
 // Whether each that is owed has been attempted, or waits for another.

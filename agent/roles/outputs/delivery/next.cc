@@ -100,7 +100,7 @@ class Planner {
       if (!Due(progress_.gather_until)) return;
       const Call& call = progress_.calls[target];
       PlanCall(Task::kCall, target, call, settings_.notify[target]);
-      if (settings_.in_order && !GivenUp(call, settings_.notify[target])) return;
+      if (settings_.in_order && HoldsUpOthers(call, settings_.notify[target])) return;
     }
   }
 

@@ -25,7 +25,7 @@ void Transition::Announce() {
   progress_.probing = {};
 
   const bool was_quiet = now_ >= std::exchange(progress_.quiet_at, now_ + settings_.pace.quiet);
-  if (was_quiet || progress_.starting) return;
+  if ((was_quiet && settings_.pace.eager) || progress_.starting) return;
   if (now_ >= progress_.gather_until) progress_.gather_limit = now_ + settings_.pace.max_delay;
   progress_.gather_until = std::min(progress_.quiet_at, progress_.gather_limit);
 }
@@ -51,6 +51,7 @@ void Transition::OnCalled(const Progress::Running& running, const Answered& answ
       return;
     }
     Postpone(call.attempts, answer.error, settings.first_retry, settings.longest_retry);
+    call.attempts.not_before = std::max(call.attempts.not_before, now_ + answer.pause);
     if (!restart && GivenUp(call, settings)) {
       notices_.push_back({.kind = Notice::Kind::kAbandoned, .target = job.target});
     }

@@ -20,6 +20,7 @@ struct CallSettings {
   Duration timeout = std::chrono::seconds(30);
   Duration first_retry = std::chrono::milliseconds(100);
   Duration longest_retry = std::chrono::seconds(5);
+  bool blocking = true;  // Under `in_order`, later targets wait for its retries too.
 };
 
 struct VerifySettings {
@@ -35,6 +36,7 @@ struct Pace {
   // A change within `quiet` of the last is announced after that much quiet, or `max_delay`.
   Duration quiet = std::chrono::milliseconds(250);
   Duration max_delay = std::chrono::seconds(2);
+  bool eager = true;  // If not, the first change after a quiet spell waits too.
   Duration recheck = std::chrono::minutes(1);       // Content that `check` refused. Zero: never.
   Duration linger = std::chrono::seconds(2);        // How long a replaced set stays for readers.
   Duration repair_after = std::chrono::seconds(1);  // From a sign of change in the folder.

@@ -25,6 +25,7 @@ struct Content {
   std::string mark;                      // Empty if no template writes it.
   std::map<std::string, ValuePtr> used;  // The keys that went into it. Null for one that is absent.
   std::vector<Bytes> expanded;           // What `expandEnv` has filled in.
+  size_t unset = 0;                      // The references that it has left as they were.
   delivery::Stamps stamps;               // Only for an output with `restart`.
 
   static Content Of(const folder::Files& files);

@@ -41,7 +41,8 @@ struct Planned {
 };
 using PlannedFiles = std::map<std::string, Planned, std::less<>>;
 
-Content ContentOf(const PlannedFiles& plan) {
+// A change of `watched` counts as one of the files, so that the program is told of it.
+Content ContentOf(const PlannedFiles& plan, const std::vector<ValuePtr>& watched = {}) {
   Content content;
   Digest digest;
   Digest fingerprint;
@@ -51,6 +52,10 @@ Content ContentOf(const PlannedFiles& plan) {
     // Files that were found have an owner too, and a group that means nothing in particular.
     if (file.group && !file.owner) digest.Add(std::to_string(*file.group));
     fingerprint.Add(name).Add(planned.hash);
+  }
+  for (const ValuePtr& value : watched) {
+    digest.Add(value->key).Add(value->hash);
+    fingerprint.Add(value->key).Add(value->hash);
   }
   content.digest = digest.Finish();
   content.fingerprint = fingerprint.Finish();
@@ -62,8 +67,12 @@ class ContentBuilder {
   ContentBuilder(const Settings& settings, const std::vector<ValuePtr>& values,
                  const Limits& limits, Findings& findings)
       : settings_(settings), values_(values), limits_(limits), findings_(findings) {
-    std::ranges::copy_if(values, std::back_inserter(picked_),
-                         [&](const ValuePtr& value) { return settings.selection.Picks(*value); });
+    for (const ValuePtr& value : values) {
+      if (!settings.selection.Picks(*value)) continue;
+      const bool watched = settings.folder && value->entry &&
+                           settings.watched.contains(value->entry->origin->source);
+      (watched ? watched_ : picked_).push_back(value);
+    }
   }
 
   Content Build() && {
@@ -74,19 +83,21 @@ class ContentBuilder {
       if (settings_.rendered.empty() || MatchesAnyGlob(settings_.copy, value->key)) Copy(value);
     }
     for (const auto& [name, planned] : plan_) RefuseClashes(name, planned);
-    Content content = ContentOf(plan_);
+    Content content = ContentOf(plan_, watched_);
     if (!marked_.empty() && findings_.errors.empty()) {
       const std::string mark = Sha256(content.digest).substr(0, 16);
       for (const RenderedFile* file : std::exchange(marked_, {}))
         plan_[file->name] = Render(*file, mark);
-      content = ContentOf(plan_);
+      content = ContentOf(plan_, watched_);
       content.mark = mark;
     } else if (settings_.uses_mark() && findings_.errors.empty()) {
       findings_.errors.push_back(
           Error{"`verify` asks for {mark}, but no template writes {{hotconf.mark}}"}.In(
               "output " + settings_.name));
     }
+    for (const ValuePtr& value : watched_) used_.emplace(value->key, value);
     content.used = std::move(used_);
+    content.unset = unset_;
     content.expanded = std::move(expanded_);
     return content;
   }
@@ -132,12 +143,17 @@ class ContentBuilder {
     Audience audience;
     Use(value->key, value, audience);
     if (settings_.expand_env) {
-      Result<Expansion> expansion = ExpandEnvironment(*value);
-      if (!expansion.ok()) return Refuse(value->key, planned, expansion.error().message);
-      if (!expansion->filled_in.empty()) audience.Close();
-      std::ranges::move(expansion->filled_in, std::back_inserter(expanded_));
-      planned.hash = Sha256(expansion->text);
-      planned.file.bytes = MakeBytes(std::move(expansion->text));
+      Expansion expansion = ExpandEnvironment(*value);
+      if (expansion.unset > 0) {
+        if (!settings_.keep_unset) return Refuse(value->key, planned, expansion.first_unset);
+        findings_.warnings.push_back(
+            FaultIn(*value, expansion.first_unset + ", so it stays as it is"));
+        unset_ += expansion.unset;
+      }
+      if (!expansion.filled_in.empty()) audience.Close();
+      std::ranges::move(expansion.filled_in, std::back_inserter(expanded_));
+      planned.hash = Sha256(expansion.text);
+      planned.file.bytes = MakeBytes(std::move(expansion.text));
     }
     planned.file.optional =
         value->entry && settings_.isolated.contains(value->entry->origin->source);
@@ -214,6 +230,10 @@ class ContentBuilder {
       if (planned.value != nullptr) return Refuse(name, planned, Quote(above) + " is a file too");
       return Refuse(file->first, file->second, "it is a folder of " + Quote(name) + " too");
     }
+    for (const std::string& file : settings_.source_files) {
+      if (folder::TopOf(file) != folder::TopOf(name)) continue;
+      return Refuse(name, planned, Quote(file) + " is the file of a source");
+    }
     for (const std::string& other : settings_.others_folders) {
       if (folder::TopOf(other) != folder::TopOf(name)) continue;
       return Refuse(name, planned, Quote(other) + " is the folder of another output");
@@ -232,10 +252,12 @@ class ContentBuilder {
   const Limits& limits_;
   Findings& findings_;
   std::vector<ValuePtr> picked_;
+  std::vector<ValuePtr> watched_;
   PlannedFiles plan_;
   std::vector<const RenderedFile*> marked_;
   std::map<std::string, ValuePtr> used_;
   std::vector<Bytes> expanded_;
+  size_t unset_ = 0;
 };
 
 }  // namespace

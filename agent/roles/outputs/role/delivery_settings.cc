@@ -9,16 +9,15 @@ namespace hotconf::outputs {
 namespace {
 
 delivery::CallSettings CallSettingsOf(const action::Target& target, std::string_view key) {
-  const auto& what = target.action.what;
   return {.id = HmacSha256(key, target.id),
           .label = target.action.Label(),
-          .answers = std::holds_alternative<action::HttpAction>(what) ||
-                     std::holds_alternative<action::ExecAction>(what),
+          .answers = target.action.Answers(),
           .on_start = target.on_start,
           .attempts = target.attempts,
           .timeout = target.action.timeout,
           .first_retry = target.first_retry,
-          .longest_retry = target.longest_retry};
+          .longest_retry = target.longest_retry,
+          .blocking = target.blocking};
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 
 namespace hotconf::outputs {
 
-Result<Expansion> ExpandEnvironment(const Value& value) {
+Expansion ExpandEnvironment(const Value& value) {
   constexpr std::string_view kNameBytes =
       "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
   constexpr size_t kNone = std::string_view::npos;
@@ -21,10 +21,12 @@ Result<Expansion> ExpandEnvironment(const Value& value) {
     const std::string name(text.substr(open + 2, close - open - 2));
     const char* const variable = std::getenv(name.c_str());
     if (variable == nullptr) {
-      return Error{fmt::format(
+      if (expansion.unset++ > 0) continue;
+      expansion.first_unset = fmt::format(
           "line {} uses $({}), which is not set",
           std::ranges::count(text.substr(0, open), '\n') + 1,
-          value.secret || !value.readers().everyone ? kRedacted : std::string_view(name))};
+          value.secret || !value.readers().everyone ? kRedacted : std::string_view(name));
+      continue;
     }
     expansion.text.append(text.substr(copied, open - copied)).append(variable);
     expansion.filled_in.push_back(MakeBytes(variable));

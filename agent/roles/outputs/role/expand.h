@@ -3,7 +3,6 @@
 #include <string>
 #include <vector>
 
-#include "base/core/result.h"
 #include "config/snapshot.h"
 
 namespace hotconf::outputs {
@@ -11,10 +10,12 @@ namespace hotconf::outputs {
 struct Expansion {
   std::string text;
   std::vector<Bytes> filled_in;  // The variables' values.
+  size_t unset = 0;              // How many references stay as they were.
+  std::string first_unset;       // Where the first of them is. Has no secret.
 };
 
-// The text of `value` with each $(NAME) replaced by that variable, which must be set. What is put
+// The text of `value` with each $(NAME) replaced by that variable, if it is set. What is put
 // in is not read again. Any thread.
-Result<Expansion> ExpandEnvironment(const Value& value);
+Expansion ExpandEnvironment(const Value& value);
 
 }  // namespace hotconf::outputs

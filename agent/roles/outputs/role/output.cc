@@ -78,6 +78,9 @@ OutputStatus Output::status() const {
                   !delivery_.record.live->damaged;
   status.counts = counts_;
   program_.AddCounts(status);
+  const std::optional<delivery::Offer>& offer = delivery_.progress.offer;
+  const Catalog::Item* newest = offer ? catalog_.Find(offer->wanted) : nullptr;
+  if (newest != nullptr) status.unset_variables = newest->content->unset;
   return status;
 }
 

@@ -13,7 +13,8 @@ using Ending = action::Outcome::Kind;
 
 delivery::Finished::Result ResultOf(const action::Outcome& outcome) {
   if (outcome.kind == Ending::kNotMade) return delivery::Failed{outcome.message};
-  return delivery::Answered{outcome.ok(), outcome.kind <= Ending::kRefused, outcome.message};
+  return delivery::Answered{outcome.ok(), outcome.kind <= Ending::kRefused, outcome.message,
+                            outcome.pause};
 }
 
 void Count(const action::Outcome& outcome, CallCounts& counts) {
@@ -136,6 +137,10 @@ void ProgramLink::RunCall(Lane& lane, const delivery::Job& job, action::CallCont
       [this, &lane, began, generation = context.generation, done](const action::Outcome& outcome) {
         lane.counts.last_duration = std::chrono::steady_clock::now() - began;
         Count(outcome, lane.counts);
+        if (outcome.ok()) lane.counts.last_accepted = WallNow();
+        if (!outcome.ok() && std::exchange(lane.failed_generation, generation) != generation) {
+          ++lane.counts.delayed;
+        }
         const bool repeated = std::exchange(lane.logged, outcome.message) == outcome.message;
         if (outcome.ok()) {
           logger_.Info("call accepted", {{"output", settings_.name},

@@ -46,6 +46,7 @@ class ProgramLink {
     action::ActionRunner runner;
     delivery::JobId job = 0;  // 0 when idle.
     CallCounts counts;
+    std::optional<uint64_t> failed_generation;
     std::string logged;  // The last failure.
   };
 

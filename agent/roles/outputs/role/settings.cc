@@ -74,7 +74,7 @@ folder::FolderOptions ReadFolder(const Reader& from, const PlanContext& context)
                  .group = ReadAccount(from["group"], &group::gr_gid, getgrnam_r)},
       .sync = from["sync"].Bool(true)};
   for (const PlanContext::SourceSummary& source : context.sources) {
-    if (source.local.empty() || options.path.empty()) continue;
+    if (source.local.empty() || options.path.empty() || source.raw) continue;
     if (WayDown(source.local, options.path).empty() &&
         WayDown(options.path, source.local).empty()) {
       continue;
@@ -155,7 +155,7 @@ RenderedFile ReadRendered(const Reader& from, const PlanContext& context) {
 void ReadFiles(const Reader& from, const PlanContext& context, Settings& settings) {
   if (!from["directory"].present()) {
     for (const char* key : {"layout", "mode", "secretMode", "directoryMode", "owner", "group",
-                            "sync", "render", "copy", "expandEnv", "refuse"}) {
+                            "sync", "render", "copy", "expandEnv", "keepUnset", "refuse"}) {
       if (from[key].present()) from[key].Fail("needs the output to have a `directory`");
     }
     return;
@@ -167,6 +167,16 @@ void ReadFiles(const Reader& from, const PlanContext& context, Settings& setting
     settings.rendered.push_back(ReadRendered(item, context));
   }
   settings.expand_env = from["expandEnv"].Bool();
+  settings.keep_unset = from["keepUnset"].Bool();
+  if (settings.keep_unset && !settings.expand_env) from["keepUnset"].Fail("needs `expandEnv`");
+  for (const PlanContext::SourceSummary& source : context.sources) {
+    if (!source.raw || source.watch_only) continue;
+    const fs::path place = RealPath(source.local.parent_path()) / source.local.filename();
+    for (const fs::path& file : {place, RealPath(place)}) {
+      const fs::path way = file.lexically_relative(RealPath(settings.folder->path));
+      if (!way.empty() && *way.begin() != "..") settings.source_files.insert(way);
+    }
+  }
   settings.refusals = from["refuse"].TextMap();
   settings.copy = from["copy"].Texts();
   if (from["copy"].present() && settings.rendered.empty()) {
@@ -194,11 +204,12 @@ void ReadCalls(const Reader& from, const PlanContext& context, Settings& setting
 
 delivery::Pace ReadPace(const Reader& from) {
   const delivery::Pace usual;
-  from["gather"].Only({"quiet", "maxDelay"});
+  from["gather"].Only({"quiet", "maxDelay", "eager"});
   from["repair"].Only({"after", "every"});
   const Duration quiet = from["gather"]["quiet"].Time(usual.quiet);
   return {.quiet = quiet,
           .max_delay = from["gather"]["maxDelay"].Time(std::max(usual.max_delay, quiet)),
+          .eager = from["gather"]["eager"].Bool(usual.eager),
           .linger = from["linger"].Time(usual.linger),
           .repair_after = from["repair"]["after"].PositiveTime(usual.repair_after),
           .repair_every = from["repair"]["every"].PositiveTime(usual.repair_every),
@@ -213,7 +224,8 @@ void Relate(Settings& settings, const PlanContext& context) {
     if (!selection.sources.empty() && std::ranges::count(selection.sources, source.name) == 0)
       continue;
     settings.taken.insert(source.name);
-    content.Add(source.place);
+    if (source.watch_only) settings.watched.insert(source.name);
+    if (!source.watch_only) content.Add(source.place);
     if (!source.allow_empty) settings.guarded.insert(source.name);
     if (source.isolate) settings.isolated.insert(source.name);
     if (!settings.folder && !source.local.empty()) settings.read_directly.insert(source.name);
@@ -245,11 +257,11 @@ void RefuseRolloutAheadOfWaves(const Reader& from, const PlanContext& context,
 }
 
 Settings ReadOne(const Reader& from, const PlanContext& context, size_t index) {
-  from.Only({"name",          "directory", "layout",  "keys",       "sources",
-             "render",        "copy",      "mode",    "secretMode", "directoryMode",
-             "owner",         "group",     "sync",    "check",      "notify",
-             "notifyInOrder", "gather",    "restart", "verify",     "writeRetry",
-             "stopTimeout",   "repair",    "linger",  "expandEnv",  "refuse"});
+  from.Only({"name",      "directory",  "layout",      "keys",          "sources", "render",
+             "copy",      "mode",       "secretMode",  "directoryMode", "owner",   "group",
+             "sync",      "check",      "notify",      "notifyInOrder", "gather",  "restart",
+             "verify",    "writeRetry", "stopTimeout", "repair",        "linger",  "expandEnv",
+             "keepUnset", "refuse"});
   Settings settings{.as_written = ToJsonText(from.node()),
                     .selection = ReadSelection(from, context),
                     .pace = ReadPace(from)};
@@ -281,7 +293,7 @@ void Separate(Settings& earlier, Settings& later, const Reader& from) {
 bool Settings::RunsAs(const Settings& other) const {
   return name == other.name && as_written == other.as_written && taken == other.taken &&
          read_directly == other.read_directly && guarded == other.guarded &&
-         (!folder || folder->writer == other.folder.value().writer);
+         watched == other.watched && (!folder || folder->writer == other.folder.value().writer);
 }
 
 bool Selection::AllowsKey(std::string_view key) const {

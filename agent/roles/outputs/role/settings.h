@@ -53,6 +53,8 @@ struct Settings {
   std::vector<std::string> copy;  // With `rendered`: globs of entries to write beside them.
   folder::Names others_folders;   // Other outputs' folders within this one.
   bool expand_env = false;        // Fills in each $(NAME) of a copied entry.
+  bool keep_unset = false;        // One that is not set stays as it is.
+  folder::Names source_files;     // The `raw` sources' files within the folder.
   std::map<std::string, std::string> refusals;  // By glob: why such an entry is invalid.
   std::optional<action::CheckOptions> check;
   std::vector<action::Target> notify;
@@ -64,6 +66,8 @@ struct Settings {
   std::set<std::string> taken;                      // The sources that it may take entries from.
   std::set<std::string> isolated;                   // The sources with `onInvalid: isolate`.
   std::set<std::string> guarded;  // Those that it takes, and that may not be emptied.
+  std::set<std::string>
+      watched;  // Those that it takes, and whose entries are announced but not written.
   // Without a folder: the local sources that it takes, whose files its program is taken to read.
   std::set<std::string> read_directly;
 

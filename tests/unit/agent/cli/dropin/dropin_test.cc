@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <sys/stat.h>
 
 #include <map>
 #include <string>
@@ -38,9 +39,14 @@ Translated Translate(const Tool& tool, const Words& words, const Variables& vari
       .variables = variables,
       .directory = "/app",
       .is_executable = [](const auto& path) { return path == "/bin/tell"; },
-      .read_file = [](const auto& path) { return path == "/empty" ? "{}\n" : "http2: true"; }};
+      .mode_of = [](const auto& path) -> mode_t { return path == "/shared" ? S_IFDIR | S_ISGID : 0; },
+      .read_file = [](const auto& path) -> Result<std::string> {
+        if (path == "/empty") return std::string("{}\n");
+        if (path == "/tls") return std::string("tls_server_config: {cert_file: a.crt}");
+        return Error{"is not there"};
+      }};
   Findings findings;
-  return {tool.translate(Options(invocation, findings)), ToString(findings.errors),
+  return {dropin::Translate(tool, Options(invocation, findings)), ToString(findings.errors),
           ToString(findings.warnings)};
 }
 
@@ -75,25 +81,42 @@ TEST(DropIns, MistakesAreRefusedByName) {
       {Webhooks({"-webhook-uri=x"}),
        "--webhook-uri is not supported; the nearest flag is --webhook-url"},
       {Webhooks({"-webhook-method"}), "--webhook-method needs a value"},
-      {Webhooks({"stray"}), "argument 3 is not a flag"},
-      {Webhooks({"-webhook-url=localhost"}), "--webhook-url: must be a URL"},
-      {Webhooks({"-webhook-status-code=ok"}), "--webhook-status-code: must be a whole number"},
+      {Webhooks({"-webhook-retries=some"}), "--webhook-retries: must be a whole number"},
       {Webhooks({"-web.listen-address=9533"}), "--web.listen-address: "},
-      {Translate(PrometheusConfigReloader(), {}), "--watched-dir: is required"},
-      {Reloader({"--config-envsubst-file=/out/a"}), "--config-file: is required"},
       {Reloader({"--watch-interval=3"}), "--watch-interval: must be a duration"},
       {Reloader({"--listen-address=:1", "--web-config-file=/tls"}), "--web-config-file: "},
       {Translate(K8sSidecar(), {}), "LABEL: is required"},
       {Translate(K8sSidecar(), {}), "FOLDER: is required"},
       {Sidecar({{"RESOURCE", "pod"}}), "RESOURCE: \"pod\" is not one of"},
+      {Sidecar({{"HOTCONF_FOLDER_ROOT", "/etc"}}), "HOTCONF_FOLDER_ROOT: must contain FOLDER"}};
+  for (const auto& [translated, error] : cases) EXPECT_THAT(translated.errors, HasSubstr(error));
+}
+
+TEST(DropIns, WhatTheOriginalStartsWithIsOnlyWarnedOf) {
+  const std::pair<Translated, std::string> cases[] = {
+      {Webhooks({"stray"}), "argument 3: "},
+      {Webhooks({"-webhook-url=localhost"}), "--webhook-url: cannot be called"},
+      {Webhooks({"-webhook-status-code=0"}), "--webhook-status-code: "},
+      {Translate(PrometheusConfigReloader(), {}), "--watched-dir: "},
+      {Reloader({"--config-envsubst-file=/out/a"}), "--config-envsubst-file: "},
+      {Reloader({"--reload-url=localhost:9090"}), "--reload-url: cannot be called"},
+      {Reloader({"--delay-interval=-1s"}), "--delay-interval: "},
       {Sidecar({{"RESOURCE_NAME", "a/b/c/d"}}), "RESOURCE_NAME: "},
       {Sidecar({{"NAMESPACE", "a b"}}), "NAMESPACE: "},
       {Sidecar({{"DEFAULT_FILE_MODE", "888"}}), "DEFAULT_FILE_MODE: "},
       {Sidecar({{"DEFAULT_FILE_MODE", "7777777777777777"}}), "DEFAULT_FILE_MODE: "},
       {Sidecar({{"DEFAULT_FILE_MODE", "0o"}}), "DEFAULT_FILE_MODE: "},
-      {Sidecar({{"HOTCONF_FOLDER_ROOT", "/etc"}}), "HOTCONF_FOLDER_ROOT: must contain FOLDER"},
+      {Sidecar({{"HEALTH_PORT", "tcp://192.0.2.7:80"}}), "HEALTH_PORT: "},
+      {Sidecar({{"LOG_FORMAT", "text"}}), "LOG_FORMAT: "},
+      {Sidecar({{"LOG_TZ", "Europe/Oslo"}}), "LOG_TZ: "},
+      {Sidecar({{"WATCH_SERVER_TIMEOUT", "1h"}}), "WATCH_SERVER_TIMEOUT: "},
+      {Sidecar({{"REQ_URL", "localhost"}}), "REQ_URL: cannot be called"},
       {Sidecar({{"REQ_URL", "http://localhost"}, {"REQ_METHOD", "PUT"}}), "REQ_METHOD: "}};
-  for (const auto& [translated, error] : cases) EXPECT_THAT(translated.errors, HasSubstr(error));
+  for (const auto& [translated, warning] : cases) {
+    EXPECT_THAT(translated.errors, IsEmpty()) << warning;
+    EXPECT_THAT(translated.warnings, HasSubstr(warning));
+  }
+  EXPECT_EQ(Reloader({"--watch-interval=1w1d2h"}).At("/sources/0/rescanInterval"), R"("194h0m0s")");
 }
 
 // As a chart gives for a value that is not set. Taken as a path, it would be the working folder.
@@ -102,8 +125,8 @@ TEST(DropIns, AnEmptyValueOfARepeatedFlagIsNotGiven) {
   EXPECT_EQ(webhooks.errors, "");
   EXPECT_EQ(webhooks.agent_file, Webhooks({}).agent_file);
   EXPECT_EQ(Reloader({"--watched-dir="}).agent_file, Reloader({}).agent_file);
-  EXPECT_THAT(Translate(PrometheusConfigReloader(), {"--watched-dir="}).errors,
-              HasSubstr("--watched-dir: is required"));
+  EXPECT_THAT(Translate(PrometheusConfigReloader(), {"--watched-dir="}).warnings,
+              HasSubstr("nothing to watch"));
 }
 
 TEST(DropIns, WhatHasNoEffectIsWarnedOfByName) {
@@ -117,7 +140,7 @@ TEST(DropIns, WhatHasNoEffectIsWarnedOfByName) {
       {"METHOD", "list"},           {"SLEEP_TIME", "5"},
       {"UNIQUE_FILENAMES", "yes"},  {"WATCH_CLIENT_TIMEOUT", "30"},
       {"REQ_PAYLOAD", "{}"},        {"REQ_RETRY_READ", "1"},
-      {"REQ_METOD", "POST"},        {"REQ_BASIC_AUTH_ENCODING", "latin1"},
+      {"REQ_METOD", "POST"},        {"REQ_BASIC_AUTH_ENCODING", "koi8-r"},
       {"RESOURCE_NAME", "secret/a"}};
   for (const auto& [name, value] : idle) {
     const Translated sidecar = Sidecar({{"REQ_URL", "http://localhost"}, {name, value}});
@@ -134,8 +157,9 @@ TEST(ConfigmapReload, HasTheOriginalsDefaults) {
   EXPECT_EQ(usual.At("/sources/0/directory"), R"("/app/in")");
   EXPECT_EQ(usual.At("/metrics/listen"), R"(":9533")");
   EXPECT_EQ(usual.At("/outputs/0/notify"),
-            R"([{"attempts":1,"method":"POST","onStart":false,)"
-            R"("retry":{"first":"10s","longest":"10s"},"status":200,"url":"http://localhost/a"}])");
+            R"([{"blocking":false,"followRedirects":true,"method":"POST","onStart":false,)"
+            R"("retry":{"first":"1s","longest":"10s"},"status":200,)"
+            R"("tls":{"caFiles":["/etc/ssl/certs"]},"url":"http://localhost/a"}])");
 }
 
 TEST(ConfigmapReload, RetriesCountAttempts) {
@@ -150,24 +174,23 @@ TEST(PrometheusConfigReloader, HasTheOriginalsDefaults) {
   const Translated usual = Reloader({});
   EXPECT_THAT(usual.errors + usual.warnings, IsEmpty());
   EXPECT_EQ(usual.At("/sources/0/rescanInterval"), R"("3m0s")");
-  EXPECT_EQ(usual.At("/sources/0/settle"), R"("1s")");
+  EXPECT_EQ(usual.At("/outputs/0/gather"), R"({"eager":false,"maxDelay":"30s","quiet":"1s"})");
   EXPECT_EQ(usual.At("/metrics"), "absent");
   EXPECT_EQ(usual.At("/outputs/0/notify"),
-            R"([{"retry":{"longest":"5s"},"status":200,"timeout":"30s",)"
-            R"("url":"http://127.0.0.1:9090/-/reload"}])");
+            R"([{"followRedirects":true,"retry":{"longest":"5s"},"status":200,"timeout":"30s",)"
+            R"("tls":{"insecureSkipVerify":true},"url":"http://127.0.0.1:9090/-/reload"}])");
   EXPECT_EQ(Reloader({"--reload-method=signal"}).At("/outputs/0/notify/0/process"),
             R"("prometheus")");
   EXPECT_THAT(Reloader({"--listen-address=:1", "--web-config-file=/empty"}).errors, IsEmpty());
 }
 
-TEST(PrometheusConfigReloader, CopiesTheConfigFileAndOnlyWatchesTheRest) {
+TEST(PrometheusConfigReloader, CopiesTheConfigFile) {
   const Translated copying = Reloader({"--config-file=/in/p.yaml.gz", "--watch-interval=0",
                                        "--config-envsubst-file=/out/p.env.yaml"});
-  EXPECT_EQ(copying.At("/sources/0/keys"), R"(["p.yaml"])");
+  EXPECT_EQ(copying.At("/sources/0/file"), R"("/in/p.yaml.gz")");
   EXPECT_EQ(copying.At("/sources/0/keyTemplate"), R"("p.env.yaml")");
   EXPECT_EQ(copying.At("/outputs/0/directory"), R"("/out")");
-  EXPECT_EQ(copying.At("/outputs/1/sources"), R"(["watched-1"])");
-  EXPECT_EQ(copying.At("/outputs/1/directory"), "absent");
+  EXPECT_EQ(copying.At("/outputs/1"), "absent");
   EXPECT_EQ(copying.variables.at("STATEFULSET_ORDINAL_NUMBER"), "12");
   EXPECT_EQ(copying.ending, Translation::Ending::kWritten);
 }
@@ -181,12 +204,55 @@ TEST(K8sSidecar, HasTheOriginalsDefaults) {
   EXPECT_EQ(usual.At("/outputs/0/mode"), R"("0644")");
   EXPECT_EQ(
       usual.At("/outputs/0/notify"),
-      R"([{"attempts":6,"method":"GET","onStart":true,)"
-      R"("retry":{"first":"1.1s","longest":"2m0s"},"timeout":"10s","url":"http://localhost"}])");
+      R"([{"followRedirects":true,"method":"GET","onStart":true,)"
+      R"("retry":{"first":"1.1s","longest":"10s"},"timeout":"10s",)"
+      R"("tls":{"caFiles":["/etc/ssl/certs"]},"url":"http://localhost"}])");
   EXPECT_EQ(usual.At("/kubernetes"),
             R"({"maxRetryDelay":"5s","watchGrace":"6s","watchTimeout":"1m0s"})");
   EXPECT_EQ(usual.At("/metrics/listen"), R"(":8080")");
   EXPECT_EQ(usual.log_format, LogFormat::kJson);
+}
+
+TEST(PrometheusConfigReloader, VerifiesACertificateUnlessOnLoopback) {
+  const auto skips = [](const std::string& url) {
+    return Reloader({"--reload-url=" + url}).At("/outputs/0/notify/0/tls/insecureSkipVerify");
+  };
+  for (const char* url : {"https://localhost/", "https://127.0.0.2:9090/", "https://[::1]/"}) {
+    EXPECT_EQ(skips(url), "true") << url;
+  }
+  for (const char* url : {"https://user:pw@prom.example/", "https://localhost@prom.example/",
+                          "https://localhost.example/"}) {
+    EXPECT_EQ(skips(url), "absent") << url;
+  }
+}
+
+TEST(PrometheusConfigReloader, AsksOnlyPrometheusHowASignalWent) {
+  const auto asked = [](Words words) {
+    words.emplace_back("--reload-method=signal");
+    return Reloader(words).At("/outputs/0/notify/0/runtimeInfo/url");
+  };
+  EXPECT_EQ(asked({}), R"("http://127.0.0.1:9090/api/v1/status/runtimeinfo")");
+  EXPECT_EQ(asked({"--process-executable-name=nginx"}), "absent");
+  const Translated hidden =
+      Reloader({"--reload-method=signal", "--runtimeinfo-url=http://me:canary@localhost/"});
+  EXPECT_THAT(WithoutSecrets(hidden.agent_file).dump(), Not(HasSubstr("canary")));
+}
+
+TEST(K8sSidecar, AnInitContainerDoesNotWaitForItsProgramForEver) {
+  const Translated init = Sidecar({{"METHOD", "LIST"}, {"REQ_URL", "http://localhost"}});
+  EXPECT_EQ(init.At("/outputs/0/notify/0/attempts"), "6");
+}
+
+TEST(K8sSidecar, LeavesTheProgramsPortToIt) {
+  EXPECT_EQ(Sidecar({{"REQ_URL", "http://localhost:8080/reload"}}).At("/metrics"), "absent");
+  EXPECT_EQ(Sidecar({{"REQ_URL", "http://jenkins:8080/reload"}}).At("/metrics/listen"), R"(":8080")");
+}
+
+TEST(K8sSidecar, ClosesSecretsOnlyWhereTheGroupIsHandedOn) {
+  EXPECT_EQ(Sidecar({{"FOLDER", "/shared/new"}}).At("/outputs/0/secretMode"), R"("0640")");
+  EXPECT_EQ(Sidecar({}).At("/outputs/0/secretMode"), "absent");
+  const Translated stated = Sidecar({{"FOLDER", "/shared"}, {"DEFAULT_FILE_MODE", "2644"}});
+  EXPECT_EQ(stated.At("/outputs/0/mode") + stated.At("/outputs/0/secretMode"), R"("0644"absent)");
 }
 
 TEST(K8sSidecar, NamesReplaceTheLabelWhereTheyApply) {
@@ -214,7 +280,7 @@ TEST(K8sSidecar, SecretsAreUsedButNotShown) {
                                       {"REQ_PASSWORD", "canary"}},
                                      {"--req-username-file=user"});
   EXPECT_EQ(sidecar.At("/outputs/0/notify/0/basicAuth"),
-            R"({"password":"canary","usernameFile":"/app/user"})");
+            R"({"encoding":"latin1","optional":true,"password":"canary","usernameFile":"/app/user"})");
   EXPECT_EQ(sidecar.At("/outputs/0/notify/0/body"), R"("\"canary\"")");
   const std::string shown = WithoutSecrets(sidecar.agent_file).dump();
   EXPECT_THAT(shown, Not(HasSubstr("canary")));

@@ -168,7 +168,7 @@ TEST(ExpandEnvironment, FillsWholeNamesOnce) {
   setenv("EXPAND_TEST", "$(EXPAND_UNSET)", 1);
   const auto expand = [](const char* text, bool secret = false) {
     const auto expanded = ExpandEnvironment({.bytes = MakeBytes(text), .secret = secret});
-    return expanded.ok() ? expanded->text : expanded.error().message;
+    return expanded.unset == 0 ? expanded.text : expanded.first_unset;
   };
   EXPECT_EQ(expand("$($(EXPAND_TEST))."), "$($(EXPAND_UNSET)).");
   EXPECT_EQ(expand("$() ${1} $1 $(a b) $(a"), "$() ${1} $1 $(a b) $(a");
