@@ -38,7 +38,8 @@ Result<UniqueFd> Inotify::OpenDescriptor() {
   return error;
 }
 
-Inotify::Inotify(Result<UniqueFd> descriptor, const FileTiming& timing) : timing_(timing) {
+Inotify::Inotify(Result<UniqueFd> descriptor, const FileOptions& options)
+    : timing_(options.timing), watch_only_(options.watch_only) {
   if (descriptor.ok()) {
     fd_ = *std::move(descriptor);
   } else {
@@ -63,6 +64,10 @@ bool Inotify::Drain() {
   return look;
 }
 
+bool Inotify::Skips(std::string_view name) const {
+  return watch_only_ ? name.starts_with("..") : IsSkippedName(name);
+}
+
 bool Inotify::Apply(const inotify_event& event, std::string_view name) {
   if ((event.mask & IN_Q_OVERFLOW) != 0) {
     gaps_.everywhere = true;
@@ -77,7 +82,7 @@ bool Inotify::Apply(const inotify_event& event, std::string_view name) {
   if (const auto write = watch.writes.find(name); write != watch.writes.end()) {
     if ((event.mask & (IN_CLOSE_WRITE | IN_DELETE | IN_MOVE)) != 0) write->second.open = false;
   }
-  if (!name.empty() && !watch.names.contains(name) && (!watch.every_name || IsSkippedName(name))) {
+  if (!name.empty() && !watch.names.contains(name) && (!watch.every_name || Skips(name))) {
     return false;
   }
   if ((event.mask & IN_ISDIR) != 0) {
@@ -122,7 +127,7 @@ Inotify::WatchId Inotify::WatchName(const std::string& folder, const std::string
   const WatchId id = Add(folder, kNameEvents | (writes ? kWriteEvents : 0));
   if (id == kNoWatch) return id;
   Watch& watch = watches_.at(id);
-  if (!watch.every_name || IsSkippedName(name)) watch.names.insert(name);
+  if (!watch.every_name || Skips(name)) watch.names.insert(name);
   return id;
 }
 

@@ -38,7 +38,7 @@ class Inotify {
 
   static Result<UniqueFd> OpenDescriptor();
   // With an error in place of a descriptor, nothing is watched and problem() says why.
-  Inotify(Result<UniqueFd> descriptor, const FileTiming& timing);
+  Inotify(Result<UniqueFd> descriptor, const FileOptions& options);
 
   // Takes in the events queued so far, without blocking. True if any calls for a look.
   bool Drain();
@@ -76,10 +76,12 @@ class Inotify {
   };
 
   WatchId Add(const std::string& path, uint32_t mask);
+  bool Skips(std::string_view name) const;
   bool Apply(const inotify_event& event, std::string_view name);
 
   UniqueFd fd_;
   FileTiming timing_;
+  bool watch_only_;
   std::optional<std::string> problem_;
   std::map<WatchId, Watch> watches_;
   std::map<std::string, WatchId> added_;  // By path, in this look.

@@ -52,7 +52,7 @@ std::string RawKey(const std::filesystem::path& path, std::string_view bytes) {
 Scanner::Scanner(FileOptions options, const Limits& limits, Result<UniqueFd> descriptor)
     : options_(std::move(options)),
       limits_(limits),
-      inotify_(std::move(descriptor), options_.timing),
+      inotify_(std::move(descriptor), options_),
       contents_(inotify_, limits, options_) {}
 
 Scanner::Outcome Scanner::Look(Request request) {

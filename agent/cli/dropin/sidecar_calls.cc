@@ -91,7 +91,10 @@ Json RequestTarget(const Options& options, bool once) {
                  {"timeout", FormatDuration(timeout > 0s ? timeout : 10s)},
                  {"onStart", !options.Switch("REQ_SKIP_INIT")}});
   const std::string bundle = options.Text("REQUESTS_CA_BUNDLE", options.Text("CURL_CA_BUNDLE"));
-  if (!bundle.empty()) target["tls"]["caFiles"] = Json::array({options.Resolve(bundle).native()});
+  Json& authorities = target["tls"]["caFiles"];
+  // It stands in the place of the system's, which come last.
+  if (!bundle.empty() && !options.Has("SSL_CERT_DIR")) authorities.erase(authorities.size() - 1);
+  if (!bundle.empty()) authorities.push_back(options.Resolve(bundle).native());
   if (options.Switch("REQ_SKIP_TLS_VERIFY")) target["tls"] = {{"insecureSkipVerify", true}};
   AddBasicAuth(options, target);
   AddPayload(options, target);

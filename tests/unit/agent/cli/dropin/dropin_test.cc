@@ -34,17 +34,19 @@ struct Translated : Translation {
 Translated Translate(const Tool& tool, const Words& words, const Variables& variables = {}) {
   const Result<Arguments> flags = ParseGoFlags(words, tool.command.flags);
   if (!flags.ok()) return {{}, flags.error().message};
-  const Invocation invocation{
-      .flags = *flags,
-      .variables = variables,
-      .directory = "/app",
-      .is_executable = [](const auto& path) { return path == "/bin/tell"; },
-      .mode_of = [](const auto& path) -> mode_t { return path == "/shared" ? S_IFDIR | S_ISGID : 0; },
-      .read_file = [](const auto& path) -> Result<std::string> {
-        if (path == "/empty") return std::string("{}\n");
-        if (path == "/tls") return std::string("tls_server_config: {cert_file: a.crt}");
-        return Error{"is not there"};
-      }};
+  const Invocation invocation{.flags = *flags,
+                              .variables = variables,
+                              .directory = "/app",
+                              .is_executable = [](const auto& path) { return path == "/bin/tell"; },
+                              .mode_of = [](const auto& path) -> mode_t {
+                                return path == "/shared" ? S_IFDIR | S_ISGID : 0;
+                              },
+                              .read_file = [](const auto& path) -> Result<std::string> {
+                                if (path == "/empty") return std::string("{}\n");
+                                if (path == "/tls")
+                                  return std::string("tls_server_config: {cert_file: a.crt}");
+                                return Error{"is not there"};
+                              }};
   Findings findings;
   return {dropin::Translate(tool, Options(invocation, findings)), ToString(findings.errors),
           ToString(findings.warnings)};
@@ -202,11 +204,10 @@ TEST(K8sSidecar, HasTheOriginalsDefaults) {
   EXPECT_EQ(usual.At("/sources/1"), "absent");
   EXPECT_EQ(usual.At("/outputs/0/directory"), R"("/srv/app")");
   EXPECT_EQ(usual.At("/outputs/0/mode"), R"("0644")");
-  EXPECT_EQ(
-      usual.At("/outputs/0/notify"),
-      R"([{"followRedirects":true,"method":"GET","onStart":true,)"
-      R"("retry":{"first":"1.1s","longest":"10s"},"timeout":"10s",)"
-      R"("tls":{"caFiles":["/etc/ssl/certs"]},"url":"http://localhost"}])");
+  EXPECT_EQ(usual.At("/outputs/0/notify"),
+            R"([{"followRedirects":true,"method":"GET","onStart":true,)"
+            R"("retry":{"first":"1.1s","longest":"10s"},"timeout":"10s",)"
+            R"("tls":{"caFiles":["/etc/ssl/certs"]},"url":"http://localhost"}])");
   EXPECT_EQ(usual.At("/kubernetes"),
             R"({"maxRetryDelay":"5s","watchGrace":"6s","watchTimeout":"1m0s"})");
   EXPECT_EQ(usual.At("/metrics/listen"), R"(":8080")");
@@ -245,7 +246,8 @@ TEST(K8sSidecar, AnInitContainerDoesNotWaitForItsProgramForEver) {
 
 TEST(K8sSidecar, LeavesTheProgramsPortToIt) {
   EXPECT_EQ(Sidecar({{"REQ_URL", "http://localhost:8080/reload"}}).At("/metrics"), "absent");
-  EXPECT_EQ(Sidecar({{"REQ_URL", "http://jenkins:8080/reload"}}).At("/metrics/listen"), R"(":8080")");
+  EXPECT_EQ(Sidecar({{"REQ_URL", "http://jenkins:8080/reload"}}).At("/metrics/listen"),
+            R"(":8080")");
 }
 
 TEST(K8sSidecar, ClosesSecretsOnlyWhereTheGroupIsHandedOn) {
@@ -279,8 +281,9 @@ TEST(K8sSidecar, SecretsAreUsedButNotShown) {
                                       {"REQ_PAYLOAD", "canary"},
                                       {"REQ_PASSWORD", "canary"}},
                                      {"--req-username-file=user"});
-  EXPECT_EQ(sidecar.At("/outputs/0/notify/0/basicAuth"),
-            R"({"encoding":"latin1","optional":true,"password":"canary","usernameFile":"/app/user"})");
+  EXPECT_EQ(
+      sidecar.At("/outputs/0/notify/0/basicAuth"),
+      R"({"encoding":"latin1","optional":true,"password":"canary","usernameFile":"/app/user"})");
   EXPECT_EQ(sidecar.At("/outputs/0/notify/0/body"), R"("\"canary\"")");
   const std::string shown = WithoutSecrets(sidecar.agent_file).dump();
   EXPECT_THAT(shown, Not(HasSubstr("canary")));
