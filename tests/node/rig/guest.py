@@ -11,6 +11,9 @@ from harness.files import as_bytes
 
 from .patience import DEADLINE_S, eventually
 
+# On a busy host the kernel would take its late timer for a broken one, and panic.
+_SLOW_MACHINE = "mitigations=off no_timer_check"
+
 
 class Guest:
     """Boots what guest/build-disk left in `image`, and changes none of it.
@@ -33,7 +36,7 @@ class Guest:
             *("-nodefaults", "-accel", "tcg", "-cpu", "max", "-smp", "1", "-m", "2048"),
             *("-display", "none", "-serial", f"file:{self.folder}/console.log", "-no-reboot"),
             *("-kernel", f"{self.image}/kernel", "-initrd", f"{self.image}/initrd"),
-            *("-append", "root=/dev/vda rw console=ttyS0 mitigations=off net.ifnames=0 panic=-1"),
+            *("-append", f"root=/dev/vda rw console=ttyS0 net.ifnames=0 panic=-1 {_SLOW_MACHINE}"),
             *("-drive", f"file={self.image}/disk,format=raw,if=virtio,cache=unsafe,snapshot=on"),
             *("-netdev", ",".join(network), "-device", "virtio-net-pci,netdev=net,romfile="),
             *("-device", "virtio-rng-pci"),
