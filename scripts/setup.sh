@@ -14,6 +14,11 @@ is_installed() {
   [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
 }
 
+has_boost() {
+  is_installed libboost1.81-dev || { is_installed libboost-dev &&
+    dpkg --compare-versions "$(dpkg-query --show --showformat '${Version}' libboost-dev)" ge 1.81; }
+}
+
 # Installs what scripts/packages.txt lists for the given purposes, unless it is there already.
 install_packages() {
   local purpose names package missing=()
@@ -24,7 +29,11 @@ install_packages() {
   while read -r purpose names; do
     [[ " $* " == *" $purpose "* ]] || continue
     for package in $names; do
-      is_installed "$package" || missing+=("$package")
+      if [[ $package == libboost-dev ]]; then
+        has_boost || missing+=("libboost-dev (>= 1.81) | libboost1.81-dev")
+      else
+        is_installed "$package" || missing+=("$package")
+      fi
     done
   done <scripts/packages.txt
   ((${#missing[@]})) || return 0

@@ -13,7 +13,7 @@ import time
 import pytest
 import yaml
 
-from harness import ROOT, hotconf, replace_file, wait_for
+from harness import ROOT, find_program, hotconf, replace_file, wait_for
 from harness.waiting import DEADLINE_S
 from support.packages import BUILD, run, service_settings
 
@@ -171,6 +171,12 @@ def test_the_installed_agent_file_is_valid_and_survives_an_install(prefix):
     file.write_text("mine")
     run("cmake", "--install", BUILD, "--prefix", prefix, "--component", "program")
     assert file.read_text() == "mine"
+
+
+@pytest.mark.needs("kubectl")
+def test_the_installed_program_is_a_kubectl_plugin(prefix):
+    kubectl = find_program("kubectl")
+    assert "kubectl hotconf" in run(kubectl, "hotconf", "--help", env={"PATH": f"{prefix}/bin"})
 
 
 def test_what_the_agent_file_has_commented_out_is_valid(tmp_path):
