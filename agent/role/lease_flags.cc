@@ -7,7 +7,7 @@ namespace hotconf {
 std::vector<Flag> WithLeaseFlags(std::vector<Flag> flags, std::string_view default_lease) {
   flags.insert(
       flags.end(),
-      {{"--kubeconfig", "FILE", "Default: in-cluster, else $KUBECONFIG, else ~/.kube/config"},
+      {{"--kubeconfig", "FILE", "Default: $KUBECONFIG, else ~/.kube/config, else in-cluster"},
        {"--context", "NAME", "The kubeconfig's context"},
        {"-n,--namespace", "NS", "The agents' namespace"},
        {"--lease", "NAME", fmt::format("The agents' Lease (default {})", default_lease)}});

@@ -32,6 +32,8 @@ struct TlsOptions {
   Pem key;
   std::string server_name;  // Asked for and verified in place of the URL's host.
   bool insecure = false;    // Verifies nothing.
+  // Without `ca`: trusted beside the system's folder of authorities, as $SSL_CERT_FILE is.
+  std::filesystem::path bundle;
 
   bool operator==(const TlsOptions&) const = default;
 };

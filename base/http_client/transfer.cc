@@ -143,13 +143,35 @@ Result<void> Transfer::SetTls() {
     Set(CURLOPT_SSL_VERIFYPEER, 0L);
     Set(CURLOPT_SSL_VERIFYHOST, 0L);
   }
+  if (Result<void> set = SetProxyTls(); !set.ok()) return set;
   if (!tls.ca.empty()) {
     Set(CURLOPT_CAINFO, nullptr);
     Set(CURLOPT_CAPATH, nullptr);
+  } else if (!tls.bundle.empty()) {
+    Set(CURLOPT_CAINFO, tls.bundle.c_str());
   }
   if (Result<void> set = SetPem(CURLOPT_CAINFO_BLOB, tls.ca, "CA"); !set.ok()) return set;
   if (Result<void> set = SetPem(CURLOPT_SSLKEY_BLOB, tls.key, "client key"); !set.ok()) return set;
   return SetPem(CURLOPT_SSLCERT_BLOB, tls.certificate, "client certificate");
+}
+
+// As in Go, a proxy that speaks TLS is trusted, and answered, as the server is.
+Result<void> Transfer::SetProxyTls() {
+  if (!request_.proxy.starts_with("https://")) return {};
+  const TlsOptions& tls = request_.tls;
+  if (tls.insecure) {
+    Set(CURLOPT_PROXY_SSL_VERIFYPEER, 0L);
+    Set(CURLOPT_PROXY_SSL_VERIFYHOST, 0L);
+  }
+  if (!tls.ca.empty()) {
+    Set(CURLOPT_PROXY_CAINFO, nullptr);
+    Set(CURLOPT_PROXY_CAPATH, nullptr);
+  } else if (!tls.bundle.empty()) {
+    Set(CURLOPT_PROXY_CAINFO, tls.bundle.c_str());
+  }
+  if (auto set = SetPem(CURLOPT_PROXY_CAINFO_BLOB, tls.ca, "CA"); !set.ok()) return set;
+  if (auto set = SetPem(CURLOPT_PROXY_SSLKEY_BLOB, tls.key, "client key"); !set.ok()) return set;
+  return SetPem(CURLOPT_PROXY_SSLCERT_BLOB, tls.certificate, "client certificate");
 }
 
 void Transfer::SetBody() {
@@ -219,6 +241,9 @@ Result<Response> Transfer::Finish(CURLcode code) {
 std::string Transfer::Explain(CURLcode code) const {
   long number = 0;
   curl_easy_getinfo(easy_.get(), CURLINFO_OS_ERRNO, &number);
+  long tunnel = 0;
+  curl_easy_getinfo(easy_.get(), CURLINFO_HTTP_CONNECTCODE, &tunnel);
+  if (tunnel >= 300) return fmt::format("the proxy answered {}", tunnel);
   const std::string_view detail = detail_.data();
   switch (code) {
     case CURLE_COULDNT_CONNECT:

@@ -43,6 +43,7 @@ class Transfer {
   Result<void> SetHeaders();
   Result<void> SetPem(CURLoption option, const Pem& pem, std::string_view what);
   Result<void> SetTls();
+  Result<void> SetProxyTls();
   void SetBody();
   void SetReceivers();
 

@@ -17,7 +17,8 @@ using ParsedUrl = std::unique_ptr<CURLU, decltype(&curl_url_cleanup)>;
 ParsedUrl ParseUrl(std::string_view url) {
   ParsedUrl parsed(curl_url(), curl_url_cleanup);
   if (url.find('\0') != std::string_view::npos ||
-      curl_url_set(parsed.get(), CURLUPART_URL, std::string(url).c_str(), 0) != CURLUE_OK) {
+      curl_url_set(parsed.get(), CURLUPART_URL, std::string(url).c_str(),
+                   CURLU_NON_SUPPORT_SCHEME) != CURLUE_OK) {
     parsed.reset();
   }
   return parsed;
@@ -74,6 +75,20 @@ std::optional<std::string> RedirectWithinHost(std::string_view url, std::string_
     if (!text.empty()) curl_url_set(after.get(), part, text.c_str(), 0);
   }
   return UrlPart(after, CURLUPART_URL);
+}
+
+Result<std::string> ProxyUrl(std::string_view text) {
+  const ParsedUrl parsed = ParseUrl(text);
+  const std::string scheme = parsed ? UrlPart(parsed, CURLUPART_SCHEME) : "";
+  const bool socks = scheme == "socks5" || scheme == "socks5h";
+  if (!socks && scheme != "http" && scheme != "https") {
+    return Error{"must be an http://, https:// or socks5:// URL"};
+  }
+  // To libcurl, every proxy's usual port is that of SOCKS.
+  const std::string port = UrlPart(parsed, CURLUPART_PORT, socks ? 0 : CURLU_DEFAULT_PORT);
+  if (!port.empty()) curl_url_set(parsed.get(), CURLUPART_PORT, port.c_str(), 0);
+  if (socks) curl_url_set(parsed.get(), CURLUPART_SCHEME, "socks5h", CURLU_NON_SUPPORT_SCHEME);
+  return UrlPart(parsed, CURLUPART_URL);
 }
 
 std::string DisplayUrl(std::string_view url) {

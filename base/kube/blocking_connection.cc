@@ -1,7 +1,11 @@
 #include "base/kube/blocking_connection.h"
 
+#include <unistd.h>
+
 #include <optional>
 #include <utility>
+
+#include "base/kube/credentials.h"
 
 namespace hotconf::kube {
 
@@ -9,7 +13,23 @@ Result<void> BlockingConnection::Open(const ClientOptions& options) {
   auto client = Client::Open(loop_, http_, log_, options);
   if (!client.ok()) return client.error();
   client_ = *std::move(client);
-  return {};
+  return client_->credentials().access().exec && isatty(STDERR_FILENO) == 1 ? SignIn()
+                                                                            : Result<void>();
+}
+
+// Before any request, so that no deadline runs meanwhile.
+Result<void> BlockingConnection::SignIn() {
+  Credentials& credentials = client_->credentials();
+  credentials.Attend({.output = true, .input = isatty(STDIN_FILENO) == 1});
+  Result<void> outcome;
+  loop_.Post([&] {
+    credentials.Get([&](const Result<Identity>& identity) {
+      if (!identity.ok()) outcome = identity.error();
+      loop_.Stop();
+    });
+  });
+  loop_.Run();
+  return outcome;
 }
 
 Result<Lease> BlockingConnection::UpdateLease(const std::string& name, LeaseClient::Mutate mutate) {

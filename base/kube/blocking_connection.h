@@ -11,7 +11,8 @@ namespace hotconf::kube {
 // A loop and its clients, for a command that waits for each answer. One thread only.
 class BlockingConnection {
  public:
-  // Finds and checks the credentials, but contacts nothing.
+  // Finds and checks the credentials, but does not contact the server. On a terminal, it waits for
+  // the user to sign in with their plugin.
   Result<void> Open(const ClientOptions& options);
 
   Loop& loop() { return loop_; }
@@ -24,6 +25,8 @@ class BlockingConnection {
   Result<Lease> UpdateLease(const std::string& name, LeaseClient::Mutate mutate);
 
  private:
+  Result<void> SignIn();
+
   Log log_;
   Loop loop_;
   net::HttpClient http_{loop_};

@@ -75,7 +75,13 @@ Client::Client(Loop& loop, net::HttpClient& http, Log& log, ClientOptions option
       credentials_(std::move(credentials)),
       default_namespace_(credentials_->DefaultNamespace()),
       limiter_(std::make_unique<RateLimiter>(loop, kDefaultRate, kDefaultRate)),
-      worker_(loop) {}
+      worker_(loop) {
+  if (!credentials_->access().withheld) return;
+  logger_.Warn(
+      "like kubectl, hotconf sends no credentials over plain HTTP; for that, the kubeconfig's "
+      "server must start with https://",
+      {{"server", net::DisplayUrl(credentials_->server())}});
+}
 
 Client::~Client() = default;
 
@@ -96,8 +102,8 @@ net::Call Client::Stream(ApiRequest request, net::HttpClient::OnData on_data, Do
   exchange.done = std::move(done);
   if (timeout > Duration::zero()) {
     exchange.deadline.Start(timeout, [this, id, timeout, &exchange] {
-      Finish(id, Error{fmt::format("timed out after {:g}s, waiting for {}", Seconds(timeout),
-                                   exchange.waiting_for),
+      Finish(id, Error{fmt::format("timed out after {:g}s, waiting for {}{}", Seconds(timeout),
+                                   exchange.waiting_for, credentials_->RemarksSoFar()),
                        ErrorCode::kUnavailable});
     });
   }
@@ -136,7 +142,8 @@ void Client::Transmit(uint64_t id, const Identity& identity) {
                        .max_bytes = options_.response_bytes,
                        .tls = identity.tls,
                        .basic_auth = identity.basic_auth,
-                       .proxy = identity.proxy};
+                       .proxy = identity.proxy,
+                       .direct = true};
   request.max_idle = api.max_idle.value_or(request.max_idle);
   request.headers.emplace_back("Accept", api.accept);
   if (!request.body.empty()) request.headers.emplace_back("Content-Type", api.content_type);
@@ -165,8 +172,10 @@ void Client::Finish(uint64_t id, Result<ApiResponse> answer) {
   if (answer.ok()) return exchange.done(std::move(answer));
 
   Error error = answer.error();
-  error.message =
-      fmt::format("API server {}: {}", net::DisplayUrl(credentials_->server()), error.message);
+  const std::string& proxy = credentials_->access().identity.proxy;
+  error.message = fmt::format("API server {}{}: {}", net::DisplayUrl(credentials_->server()),
+                              proxy.empty() ? "" : ", through the proxy " + net::DisplayUrl(proxy),
+                              error.message);
   if (error.code == ErrorCode::kLimit) error.message += "; raise kubernetes.responseBytes";
   exchange.done(std::move(error));
 }

@@ -59,12 +59,13 @@ class Client {
   Client& operator=(const Client&) = delete;
   ~Client();
 
-  // The first of: the agent file's, $NAMESPACE, the service account's, the context's, "default".
+  // The first of: the agent file's, $NAMESPACE, the context's, the pod's, "default".
   const std::string& default_namespace() const { return default_namespace_; }
   const std::string& server() const;
   const ClientOptions& options() const { return options_; }
   Loop& loop() const { return loop_; }
   const Logger& logger() const { return logger_; }
+  Credentials& credentials() { return *credentials_; }
   // Where large answers are decoded.
   Worker& worker() { return worker_; }
 

@@ -39,14 +39,22 @@ std::string Credentials::DefaultNamespace() const {
   return kube::DefaultNamespace(options_, surroundings_, access_);
 }
 
+void Credentials::Attend(Terminal terminal) {
+  constexpr Duration kTimeToSignIn = std::chrono::minutes(15);
+  terminal_ = terminal;
+  if (options_.exec_timeout == ClientOptions().exec_timeout) options_.exec_timeout = kTimeToSignIn;
+}
+
 void Credentials::Get(Done done) {
   if (doubted_ && std::chrono::steady_clock::now() >= reread_at_) Reread();
   if (!access_.exec || (issued_ && WallNow() < renew_at_)) return done(Current());
   waiting_.push_back(std::move(done));
   if (plugin_) return;
+  const auto command =
+      PluginCommand(*access_.exec, access_.identity, options_.exec_timeout, terminal_);
+  if (!command.ok()) return OnPluginResult(command.error());
   plugin_ = std::make_unique<Process>(
-      loop_, PluginCommand(*access_.exec, access_.identity, options_.exec_timeout),
-      [this, plugin = *access_.exec](const Result<ProcessResult>& run) {
+      loop_, *command, [this, plugin = *access_.exec](const Result<ProcessResult>& run) {
         OnPluginResult(ReadPluginResult(plugin, run));
       });
 }
@@ -59,6 +67,7 @@ void Credentials::Doubt(bool refused) {
 // A kubeconfig that is broken just now, or that names another server, changes nothing.
 void Credentials::Reread() {
   doubted_ = false;
+  if (access_.context.empty()) return;  // A service account stays one.
   reread_at_ = std::chrono::steady_clock::now() + options_.retry_delay;
   Result<Access> access = FindAccess(options_, surroundings_);
   if (access.ok() && access->identity.server == server()) access_ = *std::move(access);
@@ -76,8 +85,8 @@ Result<Identity> Credentials::Current() const {
     identity.tls.key = {.text = issued_->key};
   } else if (!access_.token_file.empty()) {
     Result<std::string> token = net::ReadTokenFile(access_.token_file);
-    if (!token.ok()) return token.error();
-    identity.token = *std::move(token);
+    if (!token.ok() && identity.token.empty()) return token.error();
+    if (token.ok()) identity.token = *std::move(token);
   }
   return identity;
 }

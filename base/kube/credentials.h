@@ -27,7 +27,12 @@ class Credentials {
   Credentials(Loop& loop, ClientOptions options, Surroundings surroundings, Access access);
 
   const std::string& server() const { return access_.identity.server; }
+  const Access& access() const { return access_; }
   std::string DefaultNamespace() const;
+  // As PluginRemarks(), of a plugin that is still running.
+  std::string RemarksSoFar() const { return plugin_ ? PluginRemarks(plugin_->err_so_far()) : ""; }
+  // From now on the plugin talks to the user, who is given time to sign in.
+  void Attend(Terminal terminal);
 
   // Calls `done` at once, unless the plugin has to run.
   void Get(Done done);
@@ -44,6 +49,7 @@ class Credentials {
   ClientOptions options_;
   const Surroundings surroundings_;
   Access access_;
+  Terminal terminal_;
   bool doubted_ = false;
   std::chrono::steady_clock::time_point reread_at_;  // An outage fails many requests at once.
   std::optional<ExecCredential> issued_;

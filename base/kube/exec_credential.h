@@ -18,7 +18,17 @@ struct ExecCredential {
   std::optional<WallTime> expires;
 };
 
-ProcessOptions PluginCommand(const ExecPlugin& plugin, const Identity& identity, Duration timeout);
+// Which of this process's standard streams lead to a user who is waiting for it.
+struct Terminal {
+  bool output = false;
+  bool input = false;
+};
+
+// Fails if the plugin must have input, and there is none to give it.
+Result<ProcessOptions> PluginCommand(const ExecPlugin& plugin, const Identity& identity,
+                                     Duration timeout, Terminal terminal = {});
+// The end of a plugin's standard error, on one line and after a colon. Empty if that is.
+std::string PluginRemarks(std::string_view err);
 // An error quotes the plugin's standard error, where it explains itself, and never its output.
 Result<ExecCredential> ReadPluginResult(const ExecPlugin& plugin, const Result<ProcessResult>& run);
 

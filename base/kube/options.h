@@ -12,7 +12,7 @@ namespace hotconf::kube {
 
 // The agent file's `kubernetes` section. docs/kubernetes.md explains the times.
 struct ClientOptions {
-  // If empty: the pod's service account, else $KUBECONFIG, else ~/.kube/config.
+  // If empty: $KUBECONFIG, else ~/.kube/config, else the pod's service account.
   std::filesystem::path kubeconfig;
   std::string context;  // If empty, the kubeconfig's current one.
   std::string ns;

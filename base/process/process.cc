@@ -64,8 +64,8 @@ Result<pid_t> Spawn(const ProcessOptions& options, int in, int out, int err) {
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  posix_spawnattr_setflags(&attributes, (options.foreground ? 0 : POSIX_SPAWN_SETSID) |
+                                            POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
   std::vector<std::string> arguments = options.arguments;
   std::vector<std::string> variables = Environment(options.environment);
@@ -134,7 +134,9 @@ Result<void> Process::Start(Loop& loop, const ProcessOptions& options) {
   if (!out.ok()) return out.error();
   Result<Pipe> err = OpenPipe();
   if (!err.ok()) return err.error();
-  const Result<pid_t> pid = Spawn(options, -1, out->theirs.get(), err->theirs.get());
+  const Result<pid_t> pid =
+      Spawn(options, options.reads_input ? STDIN_FILENO : -1, out->theirs.get(),
+            options.foreground ? STDERR_FILENO : err->theirs.get());
   if (!pid.ok()) return pid.error();
   pid_ = *pid;
   UniqueFd exit(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
@@ -194,7 +196,7 @@ void Process::OnTimeout() {
 void Process::Abandon() {
   exit_.watch.reset();
   if (pid_ == 0) return;
-  kill(-pid_, SIGKILL);
+  if (kill(-pid_, SIGKILL) != 0) kill(pid_, SIGKILL);  // In the foreground it leads no group.
   // It may take long to die, in a stuck file system for one, and the loop must not wait for that.
   StartThread([pid = std::exchange(pid_, 0)] {
     TEMP_FAILURE_RETRY(waitpid(pid, nullptr, 0));

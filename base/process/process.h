@@ -30,6 +30,10 @@ struct ProcessOptions {
   // Leaves alone what the program has started, if it ends by itself: for one that starts a daemon.
   // What that writes to the streams that it inherited is dropped.
   bool spare_survivors = false;
+  // For a program that talks to the user: it stays in our process group, so that Ctrl-C reaches it,
+  // and has our standard error and, with `reads_input`, our standard input.
+  bool foreground = false;
+  bool reads_input = false;
 };
 
 struct ProcessResult {
@@ -57,6 +61,8 @@ class Process {
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
+
+  const std::string& err_so_far() const { return result_.err; }
 
  private:
   struct Watched {

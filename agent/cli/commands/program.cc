@@ -19,7 +19,6 @@
 #include "agent/cli/dropin/dropin.h"
 #include "agent/cli/fleet/rollout_commands.h"
 #include "agent/host/version/build_info.h"
-#include "base/core/host.h"
 #include "base/core/text.h"
 
 namespace hotconf {
@@ -175,8 +174,6 @@ ExitCode Dispatch(int argc, char** argv, const std::vector<Feature>& features) {
   }
   const std::vector<Command> commands = AllCommands(features);
   if (!IsKubectlPlugin(words)) return ParseAndRun("hotconf", words, commands);
-  // In a pod, kubectl too prefers that to the pod's own account. No other thread has started.
-  if (!EnvironmentVariable("KUBECONFIG").empty()) unsetenv("KUBERNETES_SERVICE_HOST");
   return ParseAndRun("kubectl hotconf", WithClusterFlagsLast(words), commands);
 }
 

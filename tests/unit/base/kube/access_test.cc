@@ -33,12 +33,8 @@ class AccessTest : public testing::Test {
   Surroundings around{.home = dir.path(), .service_account = dir.path() / "account"};
 };
 
-TEST_F(AccessTest, PrefersTheServiceAccountThenTheVariableThenHome) {
+TEST_F(AccessTest, AServiceAccountServesWhereThereIsNoKubeconfig) {
   EXPECT_THAT(FindAccess({}, around).error().message, HasSubstr("name a kubeconfig"));
-  dir.Write(".kube/config", KubeconfigText("server: home:6443", ""));
-  EXPECT_EQ(Server(), "https://home:6443");
-  around.kubeconfigs = dir.Write("listed", KubeconfigText("server: 'https://listed/k8s/'", ""));
-  EXPECT_EQ(Server(), "https://listed/k8s");
   around.service_host = "fd00::1";
   around.service_port = "443";
   const auto token = dir.Write("account/token", "t");
@@ -49,10 +45,13 @@ TEST_F(AccessTest, PrefersTheServiceAccountThenTheVariableThenHome) {
 
 TEST_F(AccessTest, TheDefaultNamespaceHasAnOrder) {
   EXPECT_EQ(DefaultNamespace({}, around, {}), "default");
+  around.service_host = "host";
+  around.service_port = "443";
+  dir.Write("account/token", "t");
+  dir.Write("account/namespace", "of-pod\n");
+  EXPECT_EQ(DefaultNamespace({}, around, {}), "of-pod");
   const Access access{.ns = "of-context"};
   EXPECT_EQ(DefaultNamespace({}, around, access), "of-context");
-  dir.Write("account/namespace", "of-pod\n");
-  EXPECT_EQ(DefaultNamespace({}, around, access), "of-pod");
   around.ns = "of-variable";
   EXPECT_EQ(DefaultNamespace({}, around, access), "of-variable");
   EXPECT_EQ(DefaultNamespace({.ns = "of-file"}, around, access), "of-file");
@@ -61,7 +60,8 @@ TEST_F(AccessTest, TheDefaultNamespaceHasAnOrder) {
 TEST_F(AccessTest, InAListTheFirstDefinitionWinsAndPathsStartAtTheirOwnFile) {
   const auto first = dir.Write("a/config", "users: [{name: u, user: {tokenFile: token}}]");
   const auto second = dir.Write(
-      "b/config", KubeconfigText("server: host, certificate-authority: ca.crt", "token: loses"));
+      "b/config",
+      KubeconfigText("server: https://host, certificate-authority: ca.crt", "token: loses"));
   around.kubeconfigs =
       fmt::format(":{}/absent:{}:{}", dir.path().string(), first.string(), second.string());
   const Access access = *FindAccess({}, around);
@@ -73,14 +73,14 @@ TEST_F(AccessTest, InAListTheFirstDefinitionWinsAndPathsStartAtTheirOwnFile) {
 
 TEST_F(AccessTest, ReadsWhatManagedCloudsWrite) {
   const Access access = *Read(KubeconfigText(
-      "server: host, certificate-authority-data: Q0E=, tls-server-name: api, "
+      "server: https://host, certificate-authority-data: Q0E=, tls-server-name: api, "
       "proxy-url: 'socks5://proxy:1080'",
       "exec: {apiVersion: client.authentication.k8s.io/v1beta1, command: bin/login, "
       "args: [get-token], env: null, provideClusterInfo: true, interactiveMode: IfAvailable}"));
   EXPECT_EQ(access.identity.tls, (net::TlsOptions{.ca = {.text = "CA"}, .server_name = "api"}));
-  EXPECT_EQ(access.identity.proxy, "socks5h://proxy:1080");
+  EXPECT_EQ(access.identity.proxy, "socks5h://proxy:1080/");
   const ProcessOptions command =
-      PluginCommand(access.exec.value_or(ExecPlugin{}), access.identity, {});
+      *PluginCommand(access.exec.value_or(ExecPlugin{}), access.identity, {});
   EXPECT_THAT(command.arguments, testing::ElementsAre(dir.path() / "bin/login", "get-token"));
   EXPECT_THAT(command.environment.at("KUBERNETES_EXEC_INFO"),
               HasSubstr(R"("certificate-authority-data":"Q0E=")"));
@@ -93,13 +93,14 @@ TEST_F(AccessTest, AMistakeNamesTheFileAndTheCauseButNoSecret) {
       {"", "has no current-context"},
       {"current-context: prod", "has no context named \"prod\""},
       {KubeconfigText("", ""), ":3: clusters[0].cluster.server: must be a URL"},
-      {KubeconfigText("server: h", "client-key-data: canary!"), "is not base64"},
-      {KubeconfigText("server: h", "client-key: k"), "needs both"},
-      {KubeconfigText("server: h", "token: [canary]"), "token"},
-      {KubeconfigText("server: h", "token: \"canary"), "config"},
-      {KubeconfigText("server: h", "auth-provider: {name: gcp}"), "`exec` plugin"},
-      {KubeconfigText("server: h, proxy-url: 'ann:canary@proxy'", ""), "socks5://"},
-      {KubeconfigText("server: h, certificate-authority: c, insecure-skip-tls-verify: true", ""),
+      {KubeconfigText("server: https://h", "client-certificate-data: canary!"), "is not base64"},
+      {KubeconfigText("server: https://h", "client-certificate: c"), "needs both"},
+      {KubeconfigText("server: https://h", "token: [canary]"), "token"},
+      {KubeconfigText("server: https://h", "token: \"canary"), "config"},
+      {KubeconfigText("server: https://h", "auth-provider: {name: gcp}"), "`exec` plugin"},
+      {KubeconfigText("server: https://h, proxy-url: 'ann:canary@proxy'", ""), "socks5://"},
+      {KubeconfigText("server: https://h, certificate-authority: c, insecure-skip-tls-verify: true",
+                      ""),
        "contradicts"},
   };
   for (const auto& test : cases) {
@@ -114,7 +115,7 @@ TEST_F(AccessTest, AMistakeNamesTheFileAndTheCauseButNoSecret) {
 
 TEST_F(AccessTest, ARewrittenKubeconfigBringsNewCredentialsButNeverAnotherServer) {
   Loop loop;
-  const auto path = dir.Write("config", KubeconfigText("server: one", "token: old"));
+  const auto path = dir.Write("config", KubeconfigText("server: https://one", "token: old"));
   const auto credentials =
       *Credentials::Open(loop, {.kubeconfig = path, .retry_delay = {}}, around);
   const auto after_writing = [&](std::string_view text) {
@@ -124,8 +125,9 @@ TEST_F(AccessTest, ARewrittenKubeconfigBringsNewCredentialsButNeverAnotherServer
     credentials->Get([&](const Result<Identity>& is) { found = is->token + " " + is->server; });
     return found;
   };
-  EXPECT_EQ(after_writing(KubeconfigText("server: one", "token: new")), "new https://one");
-  EXPECT_EQ(after_writing(KubeconfigText("server: two", "token: other")), "new https://one");
+  EXPECT_EQ(after_writing(KubeconfigText("server: https://one", "token: new")), "new https://one");
+  EXPECT_EQ(after_writing(KubeconfigText("server: https://two", "token: other")),
+            "new https://one");
   EXPECT_EQ(after_writing("{"), "new https://one");
 }
 
