@@ -59,8 +59,8 @@ class LabelPlanner {
   LabelPlanner(const scheduling::Policies& policies, const scheduling::ClusterView& cluster,
                WallTime now) {
     const telemetry::MetricTable& metrics = *cluster.metrics;
-    for (const TelemetryPolicy* policy : TelemetryPoliciesInForce(policies, cluster)) {
-      if (!policy->writes_labels()) continue;
+    for (const auto& [name, policy] :
+         scheduling::OwnersOfLabels(TelemetryPoliciesInForce(policies, cluster))) {
       writers_.push_back(
           {policy, {policy->deschedule, metrics, now}, {policy->labeling, metrics, now}});
       if (!policy->deschedule.rules.empty()) descheduling_.insert(policy->name);

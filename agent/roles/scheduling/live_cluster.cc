@@ -127,7 +127,7 @@ void LiveCluster::OnPolicies() {
   const std::vector<const TelemetryPolicy*> in_force = TelemetryPoliciesInForce(policies, draft_);
   poller_.Want(MetricsOf(in_force));
 
-  Errors warnings = LabelClashes(in_force);
+  Errors warnings = label_clashes_ = LabelClashes(in_force);
   for (const TelemetryPolicy& policy : policies.telemetry) {
     if (!draft_.resources->contains(policy.Id())) continue;
     warnings.push_back(
@@ -150,7 +150,9 @@ void LiveCluster::Publish() {
   draft_.node_sync = nodes_listed ? Sync::kSynced : WatchesNodes() ? Sync::kWaiting : Sync::kOff;
   draft_.resource_sync = ResourceSync();
   draft_.metrics = poller_.Table();
+  const Errors misnamed = misnamed_metrics_;
   ReplaceWarnings(misnamed_metrics_, misnamed_search_.Find(draft_), "a metric matches no Node");
+  if (misnamed != misnamed_metrics_) host_.changed();
   ClusterViewPtr next = std::make_shared<const ClusterView>(draft_);
   {
     const std::lock_guard lock(mutex_);
@@ -178,6 +180,8 @@ Sync LiveCluster::ResourceSync() const {
 
 RoleHealth LiveCluster::health() const {
   RoleHealth health{.problems = poller_.problems()};
+  health.Add({.problems = misnamed_metrics_});
+  health.Add({.problems = label_clashes_});
   if (draft_.node_sync == Sync::kWaiting) health.waiting_for.emplace_back("the Node cache");
   if (draft_.resource_sync == Sync::kWaiting) {
     const bool absent = resources_ && resources_->state().absent;

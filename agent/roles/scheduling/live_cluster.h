@@ -67,6 +67,7 @@ class LiveCluster {
   ClusterOptions options_;
   std::function<void()> listener_;
   SnapshotPtr snapshot_;
+  Errors label_clashes_;
   Errors clashes_;
   MisnamedMetrics misnamed_search_;
   Errors misnamed_metrics_;

@@ -74,15 +74,26 @@ Compiler PoliciesCompiler() {
   return {.name = "extender", .keys = {std::string(kPoliciesKey)}, .compile = CompileEntry};
 }
 
-Errors LabelClashes(std::span<const TelemetryPolicy* const> policies) {
-  Errors clashes;
-  std::map<std::string_view, const TelemetryPolicy*> first_by_name;
+LabelOwners OwnersOfLabels(std::span<const TelemetryPolicy* const> policies) {
+  LabelOwners owners;
   for (const TelemetryPolicy* policy : policies) {
     if (!policy->writes_labels()) continue;
-    const TelemetryPolicy* first = first_by_name.emplace(policy->name, policy).first->second;
-    if (first->ns == policy->ns) continue;
-    clashes.push_back({fmt::format("{} and {} write the same node labels; rename one",
-                                   first->Title(), policy->Title())});
+    const TelemetryPolicy*& owner = owners[policy->name];
+    if (owner == nullptr || policy->created < owner->created) owner = policy;
+  }
+  return owners;
+}
+
+Errors LabelClashes(std::span<const TelemetryPolicy* const> policies) {
+  const LabelOwners owners = OwnersOfLabels(policies);
+  Errors clashes;
+  for (const TelemetryPolicy* policy : policies) {
+    if (!policy->writes_labels()) continue;
+    const TelemetryPolicy& owner = *owners.at(policy->name);
+    if (owner.ns == policy->ns || owner.LabelsAs(*policy)) continue;
+    clashes.push_back(
+        {fmt::format("{} and {} write the same node labels, so the second writes none; rename one",
+                     owner.Title(), policy->Title())});
   }
   return clashes;
 }

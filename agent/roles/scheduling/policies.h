@@ -1,6 +1,7 @@
 // The entry `extender.yaml`, compiled.
 #pragma once
 
+#include <map>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -30,8 +31,11 @@ Policies CompilePolicies(std::string_view text, const Limits& limits, Findings& 
 // Puts the Policies of kPoliciesKey in each snapshot. Several roles may register it.
 Compiler PoliciesCompiler();
 
-// A warning for each policy that writes the same node labels as an earlier one, which it does if
-// they differ only in namespace.
+// By name: the one policy that writes the node labels of that name, which have no namespace in
+// them. It is the first of the oldest, and those of extender.yaml count as oldest.
+using LabelOwners = std::map<std::string_view, const TelemetryPolicy*>;
+LabelOwners OwnersOfLabels(std::span<const TelemetryPolicy* const> policies);
+// One for each policy that would have written other labels than their owner does.
 Errors LabelClashes(std::span<const TelemetryPolicy* const> policies);
 
 }  // namespace hotconf::scheduling

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "agent/roles/scheduling/subjects.h"
+#include "base/core/time.h"
 #include "base/document/quantity.h"
 #include "base/document/reader.h"
 #include "base/kube/selector.h"
@@ -86,6 +87,7 @@ struct TelemetryPolicy : Policy {
   Strategy labeling;
   // Why a node is refused: one for each rule of `dont_schedule`, or under allOf one for them all.
   std::vector<std::string> reasons;
+  WallTime created;  // Of a custom resource.
   // What is wrong with a custom resource. It is then disabled, and has no rules.
   Errors errors;
 
@@ -97,6 +99,9 @@ struct TelemetryPolicy : Policy {
   bool disabled() const { return !errors.empty(); }
   bool writes_labels() const {
     return !audit && !(deschedule.rules.empty() && labeling.rules.empty());
+  }
+  bool LabelsAs(const TelemetryPolicy& other) const {
+    return deschedule == other.deschedule && labeling == other.labeling;
   }
   // Those that any rule names, in order and each once.
   std::vector<std::string> MetricNames() const;

@@ -124,6 +124,8 @@ TelemetryPolicy TelemetryPolicy::Read(const Reader& document) {
 TelemetryPolicy TelemetryPolicy::FromResource(const Node& resource) {
   Errors found;
   TelemetryPolicy policy = Read(Reader(resource, found));
+  const std::string created = Reader(resource, found)["metadata"]["creationTimestamp"].Text();
+  policy.created = ParseTime(created).value_or(WallTime());
   if (found.empty()) return policy;
   TelemetryPolicy disabled;
   static_cast<Policy&>(disabled) = static_cast<const Policy&>(policy);

@@ -153,8 +153,9 @@ def test_a_metric_that_matches_no_node_is_pointed_out(
     agent = start_agent(agent_settings(plane.settings(namespace), metrics=metrics))
     assert "metric cpu_temp" in agent.wait_log("a metric matches no Node")["warning"]
     agent.wait_status(lambda status: "node-a" in str(status["extender"]["warnings"]))
+    assert "metric cpu_temp" in str(agent.status()["problems"])
     plane.node("node-a")
-    agent.wait_status(lambda status: not status["extender"]["warnings"])
+    agent.wait_status(lambda status: not status["extender"]["warnings"] and not status["degraded"])
 
 
 @pytest.mark.sanitize

@@ -43,6 +43,25 @@ TEST(PlanLabels, DeschedulePatchesOnlyWhatDiffersAndOnlyItsOwnLabel) {
     "cooled": {"labels": {"cool": null}, "annotations": {"hotconf/deschedule-labels": null}}})"));
 }
 
+TEST(PlanLabels, ANewerPolicyOfTheSameNameWritesNothing) {
+  const auto resource = [](const std::string& ns, const std::string& year, const std::string& op) {
+    const std::string yaml = TasPolicy(
+        "deschedule: {rules: [{metricname: t, operator: " + op + "}]}",
+        "name: cool, namespace: " + ns + ", creationTimestamp: '" + year + "-01-01T00:00:00Z'");
+    return std::make_shared<const scheduling::TelemetryPolicy>(
+        scheduling::TelemetryPolicy::FromResource(*ParseDocument(yaml)));
+  };
+  World world("");
+  world.cluster.resources = std::make_shared<const scheduling::ClusterView::Resources>(
+      scheduling::ClusterView::Resources{{"a/cool", resource("a", "2021", "LessThan")},
+                                         {"z/cool", resource("z", "2020", "GreaterThan")}});
+  world.AddNode("hot");
+  world.AddNode("cold");
+  world.SetMetric("t", {{"hot", "1"}, {"cold", "-1"}});
+  EXPECT_TRUE(PlanOf(world).contains("hot"));
+  EXPECT_FALSE(PlanOf(world).contains("cold"));
+}
+
 TEST(PlanLabels, TheFurthestValueWinsEachKeyAndThenTheEarliestRule) {
   const struct {
     std::string op, target, t, u, winner;

@@ -87,10 +87,13 @@ TEST(CompilePolicies, WarnsOfPoliciesThatShareNodeLabels) {
   const std::string writes = "deschedule: {rules: [{metricname: t, operator: Equals}]}";
   const Findings findings =
       Check(TasPolicy(writes, "name: cool, namespace: a") + TasPolicy("", "name: cool") +
-            TasPolicy(writes, "name: cool, namespace: b"));
+            TasPolicy("deschedule: {rules: [{metricname: u, operator: Equals}]}",
+                      "name: cool, namespace: b") +
+            TasPolicy(writes, "name: cool, namespace: c"));
   EXPECT_EQ(ToString(findings.errors), "");
   EXPECT_EQ(ToString(findings.warnings),
-            "TASPolicy a/cool and TASPolicy b/cool write the same node labels; rename one");
+            "TASPolicy a/cool and TASPolicy b/cool write the same node labels, so the second "
+            "writes none; rename one");
 }
 
 TEST(TelemetryPolicy, ABadResourceKeepsNoneOfItsRules) {
