@@ -101,6 +101,8 @@ ServerOptions ReadServerOptions(const Reader& section, const std::filesystem::pa
     } else if (listen.node().is_scalar()) {
       listen.Fail(address.error().message);
     }
+  } else if (section["unsafe"].Bool() && !options.listen.is_unix()) {
+    options.listen.host = "127.0.0.1";  // Only `listen` opens plain HTTP to other hosts.
   }
   CheckSecurity(section, options.security);
   if (const Reader tls = section["tls"]; tls.present() && options.security != Security::kPlain) {

@@ -24,10 +24,19 @@ std::string PodPath(std::string_view ns, std::string_view name) {
   return fmt::format("/api/v1/namespaces/{}/pods/{}", UrlEncode(ns), UrlEncode(name));
 }
 
-void Binder::Bind(BindRequest request, Duration timeout, Done done) {
-  const Attempt attempt{std::move(request), timeout, std::move(done)};
+void Binder::Configure(bool enabled, Duration timeout) {
+  enabled_ = enabled;
+  timeout_ = timeout;
+}
+
+void Binder::Bind(BindRequest request, Done done) {
+  const Attempt attempt{std::move(request), std::move(done)};
   if (client_ == nullptr) {
     return Finish(attempt, Error{"it has no API server; add `kubernetes` to the agent file, or "
+                                 "remove bindVerb from the scheduler's configuration"});
+  }
+  if (!enabled_) {
+    return Finish(attempt, Error{"binding is off; set `extender.bind: true` in the agent file, or "
                                  "remove bindVerb from the scheduler's configuration"});
   }
   const BindRequest& wanted = attempt.request;
@@ -39,7 +48,7 @@ void Binder::Bind(BindRequest request, Duration timeout, Done done) {
       ->Send({.method = "POST",
               .path = PodPath(wanted.ns, wanted.name) + "/binding",
               .body = DumpJson(binding),
-              .timeout = timeout},
+              .timeout = timeout_},
              lifetime_.Guard([this, attempt](const Result<kube::ApiResponse>& answer) {
                OnAnswer(attempt, answer);
              }))
@@ -60,9 +69,8 @@ void Binder::LookAtPod(const Attempt& attempt, const Error& doubt) {
     Finish(attempt, bound ? Result<void>() : doubt);
   };
   client_
-      ->Send(
-          {.path = PodPath(attempt.request.ns, attempt.request.name), .timeout = attempt.timeout},
-          lifetime_.Guard(decide))
+      ->Send({.path = PodPath(attempt.request.ns, attempt.request.name), .timeout = timeout_},
+             lifetime_.Guard(decide))
       .Detach();
 }
 

@@ -21,9 +21,11 @@ class Binder {
   // With no client, every bind fails.
   Binder(kube::Client* client, Logger logger) : client_(client), logger_(logger) {}
 
+  // Until it is enabled, every bind fails. `timeout` is that of each API request.
+  void Configure(bool enabled, Duration timeout);
   // Succeeds only if the pod is on that node, also when an earlier request put it there, or when
   // this one did and its reply was lost. Never calls `done` after the Binder is gone.
-  void Bind(BindRequest request, Duration timeout, Done done);
+  void Bind(BindRequest request, Done done);
 
   Json Describe() const;
   void Measure(Metrics& metrics) const;
@@ -31,7 +33,6 @@ class Binder {
  private:
   struct Attempt {
     BindRequest request;
-    Duration timeout;
     Done done;
   };
 
@@ -41,6 +42,8 @@ class Binder {
 
   kube::Client* client_;
   Logger logger_;
+  bool enabled_ = false;
+  Duration timeout_{};
   uint64_t bound_ = 0;
   uint64_t failed_ = 0;
   Lifetime lifetime_;

@@ -117,7 +117,7 @@ class Extender final : public Role {
     const auto reply = [exchange](const Result<void>& outcome) {
       exchange->Reply(ErrorReply(200, outcome.ok() ? "" : outcome.error().message));
     };
-    host_.loop.Post(lifetime_.Guard([=, this] { binder_.Bind(request, bind_timeout_, reply); }));
+    host_.loop.Post(lifetime_.Guard([=, this] { binder_.Bind(request, reply); }));
   }
 
   void Apply(const Options& options) {
@@ -125,7 +125,7 @@ class Extender final : public Role {
       const std::lock_guard lock(mutex_);
       limits_ = options.limits;
     }
-    bind_timeout_ = options.bind_timeout;
+    binder_.Configure(options.bind, options.bind_timeout);
     waker_.Configure(options.wake_pods);
     labeler_.Configure(options.node_labels);
     cluster_->Configure(options.cluster);
@@ -149,7 +149,6 @@ class Extender final : public Role {
   Logger logger_;
   std::shared_ptr<scheduling::LiveCluster> cluster_;
   Situation situation_;
-  Duration bind_timeout_{};
   std::mutex mutex_;
   RequestLimits limits_;  // Guarded by mutex_.
   Tally tally_;

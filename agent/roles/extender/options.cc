@@ -68,6 +68,7 @@ void CheckNeeds(const Reader& section, const Options& options, bool has_kubernet
     bool needs_nodes;
   } settings[] = {{"nodeCache", options.cluster.node_cache, false},
                   {"policyResources", options.cluster.policy_resources == Use::kRequired, false},
+                  {"bind", options.bind, false},
                   {"nodeLabels", options.node_labels.enabled, true},
                   {"wakePods", options.wake_pods.enabled, true}};
   for (const auto& setting : settings) {
@@ -85,7 +86,7 @@ void CheckNeeds(const Reader& section, const Options& options, bool has_kubernet
 
 Options ReadOptions(const Reader& section, const PlanContext& context) {
   section.Only({"listen", "tls", "unsafe", "limits", "nodeCache", "policyResources", "metrics",
-                "bindTimeout", "nodeLabels", "wakePods"});
+                "bind", "bindTimeout", "nodeLabels", "wakePods"});
   Options options{.server = http::ReadServerOptions(section, context.base, DefaultServerOptions(),
                                                     {"nodes", "depth"}),
                   .cluster = ReadClusterOptions(section, context),
@@ -95,6 +96,7 @@ Options ReadOptions(const Reader& section, const PlanContext& context) {
   options.limits.nodes = limits["nodes"].Size(options.limits.nodes);
   options.limits.depth = static_cast<size_t>(
       limits["depth"].Int(static_cast<int64_t>(options.limits.depth), 1, kDeepestLimit));
+  options.bind = section["bind"].Bool();
   options.bind_timeout = section["bindTimeout"].PositiveTime(options.bind_timeout);
   CheckNeeds(section, options, context.has_kubernetes);
   return options;

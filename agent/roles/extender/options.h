@@ -31,6 +31,7 @@ struct Options {
   http::ServerOptions server;
   RequestLimits limits;
   scheduling::ClusterOptions cluster;
+  bool bind = false;
   Duration bind_timeout = std::chrono::seconds(4);  // Of each API request that a bind makes.
   LabelOptions node_labels;
   WakeOptions wake_pods;

@@ -27,6 +27,7 @@
   {{- $_ = set $section.tls "clientCAFile" "/etc/hotconf-tls/ca.crt" }}
   {{- $_ = set $section "nodeCache" $values.nodeCache }}
   {{- $_ = set $section "policyResources" $values.policyResources }}
+  {{- $_ = set $section "bind" $values.bind }}
   {{- $_ = set $section "wakePods" (and $values.wakePods ($section.wakePods | default true)) }}
   {{- $labels := set ($section.nodeLabels | default dict) "lease" (print (include "hotconf.name" $) "-node-labels") }}
   {{- $_ = set $section "nodeLabels" (and $values.nodeLabels $labels) }}

@@ -231,6 +231,7 @@ def test_it_does_not_start_half_working(start, ca, tmp_path):
         ({"listen": "127.0.0.1:0", "tls": absent_ca}, "absent.crt"),
         ({"listen": taken, "unsafe": True}, taken),
         ({"listen": "127.0.0.1:0", "unsafe": True, "wakePods": True}, "needs an API server"),
+        ({"listen": "127.0.0.1:0", "unsafe": True, "bind": True}, "needs an API server"),
     ]:
         settings = {**agent_settings(), "extender": section, "admin": {"listen": "127.0.0.1:0"}}
         file = replace_file(tmp_path / "other.yaml", json.dumps(settings))
@@ -263,7 +264,9 @@ def test_bind_looks_at_the_pod_after_a_lost_reply(start_agent, ca, tmp_path, nod
 
     write_policies(tmp_path)
     with stand_in_api(respond, ca, tmp_path) as api:
-        settings = agent_settings(api, nodeCache=False, policyResources=False, bindTimeout="30s")
+        settings = agent_settings(
+            api, nodeCache=False, policyResources=False, bind=True, bindTimeout="30s"
+        )
         agent = start_agent(settings)
         reply = call(agent, "bind", PodName="p", PodNamespace="default", PodUID="u", Node="a")
     assert (reply["Error"] == "") == bound

@@ -129,6 +129,21 @@ def test_one_config_map_edit_changes_what_both_servers_do(plane, namespace, star
 
 
 @pytest.mark.usefixtures("nodes")
+def test_nothing_is_bound_unless_the_agent_file_allows_it(plane, namespace, start_agent, tmp_path):
+    write_policies(tmp_path)
+    agent = start_agent(agent_settings(plane.settings(namespace)))
+    pod = plane.pod(namespace, "p")
+    request = {"PodName": "p", "PodNamespace": namespace, "PodUID": pod["metadata"]["uid"]}
+    assert "extender.bind" in call(agent, "bind", **request, Node="spot")["Error"]
+    assert "nodeName" not in plane.get(pod)["spec"]
+
+    agent.settings["extender"]["bind"] = True
+    agent.configure(agent.settings)
+    agent.cli("reload")
+    assert call(agent, "bind", **request, Node="spot") == {"Error": ""}
+
+
+@pytest.mark.usefixtures("nodes")
 def test_the_scheduler_follows_scores_and_binds_through_us(plane, namespace, start_agent, tmp_path):
     def preferring(pool):
         selector = {"matchLabels": {"pool": pool}}
@@ -141,7 +156,8 @@ def test_the_scheduler_follows_scores_and_binds_through_us(plane, namespace, sta
     ]
     account = plane.service_account(namespace, "binder", rights, cluster_wide=True)
     write_policies(tmp_path, preferring("spot"))
-    agent = start_agent(agent_settings(plane.settings(namespace, account), bindTimeout="30s"))
+    kubernetes = plane.settings(namespace, account)
+    agent = start_agent(agent_settings(kubernetes, bind=True, bindTimeout="30s"))
     plane.start_scheduler(extenders=[extender_config(agent, bindVerb="bind")])
     set_policies(agent, preferring("general"))
     for name in ("first", "second", "third"):

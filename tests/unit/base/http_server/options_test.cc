@@ -54,6 +54,14 @@ TEST(ServerOptions, AreLaidOverTheDefaults) {
   EXPECT_EQ(options.limits.reply_timeout, std::chrono::minutes(5));
 }
 
+TEST(ServerOptions, PlainHttpIsOnLoopbackUnlessAnAddressIsGiven) {
+  Errors errors;
+  EXPECT_EQ(ReadSection("{unsafe: true}", Security::kTls, errors).listen.ToString(), "127.0.0.1:9");
+  EXPECT_EQ(ReadSection("{unsafe: true, listen: ':8'}", Security::kTls, errors).listen.ToString(),
+            ":8");
+  EXPECT_EQ(ToString(errors), "");
+}
+
 TEST(ServerOptions, NameWhatIsWrong) {
   const struct {
     std::string_view yaml;
