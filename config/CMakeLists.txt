@@ -1,2 +1,2 @@
-hotconf_layer(USES base/document LIBRARIES PkgConfig::re2 ZLIB::ZLIB)
+hotconf_layer(USES base/document base/formats LIBRARIES PkgConfig::re2 ZLIB::ZLIB)
 hotconf_embed(yunikorn.yaml)

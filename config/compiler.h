@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/core/result.h"
@@ -27,6 +28,9 @@ struct Compiler {
   Function compile;
   // On a few kilobytes of entries it is sure to take microseconds: no pattern, loop or template.
   bool quick = false;
+  // Whether a text for one of its keys would set up a guard. A slip in that entry's name is then an
+  // error. May be null.
+  bool (*is_guard)(std::string_view text) = nullptr;
 };
 
 }  // namespace hotconf

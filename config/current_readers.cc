@@ -1,7 +1,9 @@
 #include "config/current_readers.h"
 
+#include <algorithm>
 #include <memory>
 #include <optional>
+#include <utility>
 
 namespace hotconf {
 
@@ -40,9 +42,14 @@ EntryPtr CurrentReaders::Update(const EntryPtr& earlier) const {
 ValuePtr CurrentReaders::Update(const ValuePtr& earlier) const {
   if (!earlier || !earlier->entry) return earlier;
   const EntryPtr entry = Update(earlier->entry);
-  if (entry == earlier->entry) return earlier;
+  if (entry == earlier->entry && earlier->patched.empty()) return earlier;
   auto updated = std::make_shared<Value>(*earlier);
   updated->entry = entry;
+  for (EntryPtr& part : updated->patched) {
+    const EntryPtr before = std::exchange(part, Update(part));
+    std::ranges::replace(updated->overridden, before, part);
+  }
+  if (entry == earlier->entry && updated->patched == earlier->patched) return earlier;
   return updated;
 }
 

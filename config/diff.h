@@ -15,6 +15,8 @@ struct Change {
 
   // If one side is secret, the other may give it away.
   bool secret() const { return (before && before->secret) || (after && after->secret); }
+  // As from `90s` to `1m30s`, which only an output can tell apart.
+  bool only_respells() const { return SameCanonicalValue(before.get(), after.get()); }
 };
 
 // The keys whose values are not SameValue(). Both lists, and the result, are sorted by key.

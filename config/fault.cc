@@ -43,7 +43,8 @@ void ReportInEntry(const Value& value, const Errors& inside, Errors& errors) {
     Error& error = errors.emplace_back(
         FaultIn(value, found.key.empty() ? found.message : found.key + ": " + found.message));
     error.code = found.code;
-    if (found.line > 0) error.line = found.line + std::max(error.line - 1, 0);
+    if (found.line > 0 && value.patched.empty())
+      error.line = found.line + std::max(error.line - 1, 0);
     if (value.secret && found.code != ErrorCode::kLimit) error.message = kSecretFault;
   }
 }

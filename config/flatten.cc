@@ -19,18 +19,26 @@ int FirstLine(const Node& member) {
 
 class Flattener {
  public:
-  Flattener(const Limits& limits, Errors& errors) : limits_(limits), errors_(errors) {}
+  Flattener(const KeyFilter& keeps_whole, const Limits& limits, Errors& errors)
+      : keeps_whole_(keeps_whole), limits_(limits), errors_(errors) {}
 
-  // False once past a limit.
-  bool Walk(const Node& mapping, const std::string& prefix) {
+  // False once past a limit. `dots` are those within the names of `prefix`.
+  bool Walk(const Node& mapping, const std::string& prefix, const std::vector<size_t>& dots) {
     return std::ranges::all_of(mapping.children, [&](const Node& member) {
       const std::string key = prefix + member.name;
       if ((key_bytes_ += key.size()) > limits_.entry_bytes) {
         errors_.push_back(OverLimit("its keys take more bytes", "entryBytes", limits_.entry_bytes));
         return false;
       }
-      if (member.is_map()) return Walk(member, key + ".");
-      Add(key, member);
+      std::vector<size_t> own_dots = dots;
+      AddDots(member.name, prefix.size(), own_dots);
+      if (!member.is_map() || keeps_whole_(key)) {
+        Add(key, member, std::move(own_dots));
+      } else if (member.children.empty()) {
+        AddEmptyMapping(key, member, std::move(own_dots));
+      } else {
+        return Walk(member, key + ".", own_dots);
+      }
       return entries_.size() <= limits_.entries;
     });
   }
@@ -38,7 +46,7 @@ class Flattener {
   std::vector<RawEntry> Finish() && { return std::move(entries_); }
 
  private:
-  void Add(const std::string& key, const Node& leaf) {
+  void Add(const std::string& key, const Node& leaf, std::vector<size_t> dots) {
     if (const auto [first, added] = lines_.emplace(key, leaf.line); !added) {
       errors_.push_back({.message = fmt::format("is set twice, on lines {} and {}; keep one",
                                                 first->second, leaf.line),
@@ -47,10 +55,19 @@ class Flattener {
       return;
     }
     entries_.push_back({.key = key,
-                        .bytes = MakeBytes(leaf.is_list() ? ToJsonText(leaf) : leaf.text),
-                        .line = FirstLine(leaf)});
+                        .bytes = MakeBytes(FlatText(leaf)),
+                        .line = FirstLine(leaf),
+                        .form = FormOf(leaf, std::move(dots))});
   }
 
+  void AddEmptyMapping(const std::string& key, const Node& mapping, std::vector<size_t> dots) {
+    entries_.push_back({.key = key + ".",
+                        .bytes = MakeBytes("{}"),
+                        .line = mapping.line,
+                        .form = Form(Form::Kind::kEmptyMapping, std::move(dots))});
+  }
+
+  const KeyFilter& keeps_whole_;
   const Limits& limits_;
   Errors& errors_;
   std::vector<RawEntry> entries_;
@@ -123,19 +140,33 @@ void SortDocument(const Node& document, std::string_view implied_kind, SortedDoc
 
 }  // namespace
 
-std::vector<RawEntry> Flatten(const std::vector<const Node*>& mappings, const Limits& limits,
-                              Errors& errors) {
-  Flattener flattener(limits, errors);
+std::vector<RawEntry> Flatten(const std::vector<const Node*>& mappings,
+                              const KeyFilter& keeps_whole, const Limits& limits, Errors& errors) {
+  Flattener flattener(keeps_whole, limits, errors);
   for (const Node* mapping : mappings) {
     if (!mapping->is_map()) {
       errors.push_back({.message = "must be a YAML or JSON mapping (key: value); to pass a file "
                                    "on as it is, use a directory source",
                         .line = mapping->line});
-    } else if (!flattener.Walk(*mapping, "")) {
+    } else if (!flattener.Walk(*mapping, "", {})) {
       break;
     }
   }
   return std::move(flattener).Finish();
+}
+
+void RefuseProfiles(const std::vector<RawEntry>& entries, Errors& errors) {
+  const auto profile = std::ranges::find_if(entries, [](const RawEntry& entry) {
+    return entry.key == "spring.profiles" || entry.key.starts_with("spring.config.activate.on");
+  });
+  if (profile == entries.end()) return;
+  errors.clear();  // What two profiles both set is no fault of theirs.
+  errors.push_back({.message =
+                        "makes this document one for a Spring profile, and hotconf cannot tell "
+                        "which profiles are active; put each in a file of its own and list "
+                        "those that apply as sources, or pass the file on with a directory source",
+                    .key = profile->key,
+                    .line = profile->line});
 }
 
 SortedDocuments SortDocuments(const std::vector<Node>& documents, Errors& errors) {

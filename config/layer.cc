@@ -1,6 +1,7 @@
 #include "config/layer.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <tuple>
 
@@ -9,9 +10,20 @@
 #include "config/flatten.h"
 #include "config/gunzip.h"
 #include "config/key_template.h"
+#include "config/slips.h"
 
 namespace hotconf {
 namespace {
+
+// The form of `raw`, once a keyTemplate has made `key` of its own.
+Form Renamed(const RawEntry& raw, std::string_view key) {
+  if (raw.form.dots().empty()) return raw.form;
+  std::vector<size_t> dots;
+  if (const size_t start = key.rfind(raw.key); start != std::string_view::npos) {
+    for (const size_t dot : raw.form.dots()) dots.push_back(start + dot);
+  }
+  return Form(raw.form.kind(), std::move(dots), raw.form.spelled());
+}
 
 class LayerBuilder {
  public:
@@ -39,6 +51,7 @@ class LayerBuilder {
     } else {
       AddAll(object_.entries, object_);
     }
+    HideStraySecrets(schema_, layer_.entries);
     for (Errors* found : {&layer_.findings.errors, &layer_.findings.warnings}) {
       for (Error& error : *found) {
         // A fault names its object, so a file in a folder is its key.
@@ -69,9 +82,10 @@ class LayerBuilder {
     }
     layer_.blank = IsBlank(*text);
     if (layer_.blank) return;
-    const std::string name = ToLower(Unpacked(object_.id.name).value_or(object_.id.name));
-    const Result<std::vector<Node>> documents =
-        ParseDocuments(*text, limits_, name.ends_with(".json") ? Syntax::kJson : Syntax::kYaml);
+    const Result<Format> format =
+        options_.format ? *options_.format : FormatOfFile(object_.id.name);
+    if (!format.ok()) return errors.push_back(format.error());
+    const Result<std::vector<Node>> documents = ReadDocuments(*format, *text, limits_);
     if (!documents.ok()) return errors.push_back(documents.error());
     layer_.blank = documents->empty();
 
@@ -85,10 +99,28 @@ class LayerBuilder {
         return true;
       });
     }
-    AddAll(Flatten(sorted.others, limits_, errors), object_);
+    // Spring parts the documents of a properties file with a comment.
+    AddMappings(sorted.others,
+                documents->size() > 1 ||
+                    (*format == Format::kProperties && (text->find("#---") != std::string::npos ||
+                                                        text->find("!---") != std::string::npos)));
     for (const Manifest& manifest : sorted.manifests) {
       AddAll(manifest.object.entries, manifest.object);
     }
+  }
+
+  void AddMappings(const std::vector<const Node*>& mappings, bool of_several_documents) {
+    const auto is_document = [this](std::string_view key) {
+      if (!Wanted(key)) return false;
+      if (options_.key_template.empty()) return schema_.TakesMapping(key);
+      const Result<std::string> name = ExpandKeyTemplate(options_.key_template, object_, key);
+      return name.ok() && schema_.TakesMapping(*name);
+    };
+    Errors errors;
+    const std::vector<RawEntry> entries = Flatten(mappings, is_document, limits_, errors);
+    if (of_several_documents) RefuseProfiles(entries, errors);
+    std::ranges::move(errors, std::back_inserter(layer_.findings.errors));
+    AddAll(entries, object_);
   }
 
   // `holder` is the object itself, or a manifest within it.
@@ -119,7 +151,8 @@ class LayerBuilder {
     Entry entry{.key = std::string(stem.value_or(raw.key)),
                 .origin = layer_.origin,
                 .line = stem ? 0 : raw.line,
-                .control = options_.control};
+                .control = options_.control,
+                .form = raw.form};
     if (!Wanted(entry.key)) return {};
     if (raw.bytes->size() > limits_.entry_bytes) {
       return OverLimit("has more bytes", "entryBytes", limits_.entry_bytes);
@@ -128,10 +161,14 @@ class LayerBuilder {
       Result<std::string> name = ExpandKeyTemplate(options_.key_template, holder, entry.key);
       if (!name.ok()) return name.error();
       entry.key = *std::move(name);
+      entry.form = Renamed(raw, entry.key);
+      if (raw.form.is_empty_mapping() && !entry.key.ends_with(raw.key)) return {};
     }
     if (entry.key != raw.key) entry.stored_key = raw.key;
-    entry.secret = options_.sensitive || holder.id.kind.secret || schema_.IsSecret(entry.key);
-    if (!options_.open_to_all) entry.readers = CommonReaders(object_.readers, raw.readers);
+    if (!raw.form.is_empty_mapping()) {  // That is only a key, and no key is hidden.
+      entry.secret = options_.sensitive || holder.id.kind.secret || schema_.IsSecret(entry.key);
+      if (!options_.open_to_all) entry.readers = CommonReaders(object_.readers, raw.readers);
+    }
     (stem ? entry.packed : entry.bytes) = raw.bytes;
     if (Result<void> filled = FillContent(entry); !filled.ok()) return filled;
     entry.blank = IsBlank(*entry.bytes);
@@ -193,6 +230,7 @@ std::string ContentDigest(const std::vector<LayerPtr>& layers) {
   std::map<std::string_view, std::string_view> hashes;
   for (const LayerPtr& layer : layers) {
     for (const EntryPtr& entry : layer->entries) {
+      if (entry->form.is_empty_mapping()) continue;
       if (entry->secret) return "";
       hashes[entry->key] = entry->hash;
     }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/document/limits.h"
+#include "base/formats/format.h"
 #include "config/schema.h"
 #include "config/snapshot.h"
 #include "config/source_object.h"
@@ -21,7 +22,8 @@ struct LayerOptions {
   bool gunzip = true;
   bool sensitive = false;
   bool control = true;
-  bool open_to_all = false;  // `sensitive: false` is stated, so everyone may read its entries.
+  std::optional<Format> format;  // Of a document, if its name is not to decide.
+  bool open_to_all = false;      // `sensitive: false` is stated, so everyone may read its entries.
 
   bool operator==(const LayerOptions&) const = default;
 };
@@ -38,14 +40,15 @@ struct Layer {
 using LayerPtr = std::shared_ptr<const Layer>;
 
 // `previous`, which may be null, is an earlier layer of the same object: what has not changed since
-// is not unpacked or hashed again. The schema only says which entries are secret.
+// is not unpacked or hashed again. The schema only says which entries are secret, and which
+// mappings are documents.
 LayerPtr BuildLayer(const SourceObject& object, const LayerOptions& options, const Schema& schema,
                     const Limits& limits, const Layer* previous = nullptr);
 
 // Whether it has nothing but white space, after any byte order mark.
 bool IsBlank(std::string_view text);
 
-// Identifies what `layers` supply, wherever it is stored. Empty if any of it is secret.
+// Identifies the texts that `layers` supply, wherever they are stored. Empty if any is secret.
 std::string ContentDigest(const std::vector<LayerPtr>& layers);
 
 }  // namespace hotconf

@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <span>
 
 #include "base/core/hash.h"
 #include "base/core/text.h"
 #include "config/fault.h"
+#include "config/merge_patch.h"
 #include "config/own_keys.h"
+#include "config/slips.h"
 
 namespace hotconf {
 namespace {
@@ -28,6 +31,11 @@ std::string Skeleton(std::string_view name) {
   return skeleton;
 }
 
+const KeyRule& FreeText() {
+  static const KeyRule kFreeText;
+  return kFreeText;
+}
+
 class Merger {
  public:
   Merger(const RulesPtr& rules, const Snapshot* running, Findings& findings)
@@ -42,7 +50,9 @@ class Merger {
   void AddSupplied(Contenders contenders) {
     const Entry& winner = *contenders.front();
     WarnOfCollisions(contenders);
-    if (rules_.schema.Find(winner.key) == nullptr && !IsObeyed(winner.key)) CheckUnknown(winner);
+    if (!rules_.schema.keys.contains(winner.key) && !IsObeyed(winner.key)) {
+      unnamed_.push_back(&winner);
+    }
     draft_.values.push_back(MakeValue(winner.key, contenders));
     if (winner.control || !IsObeyed(winner.key)) return;
 
@@ -53,7 +63,19 @@ class Merger {
     }
   }
 
+  void AddEmptyMapping(const EntryPtr& entry) {
+    if (draft_.Find(entry->key) != nullptr) return;
+    std::vector<ValuePtr>& mappings = draft_.empty_mappings;
+    if (!mappings.empty() && mappings.back()->key == entry->key) return;
+    mappings.push_back(std::make_shared<const Value>(Value{.key = entry->key,
+                                                           .bytes = entry->bytes,
+                                                           .hash = entry->hash,
+                                                           .entry = entry,
+                                                           .form = entry->form}));
+  }
+
   Snapshot Finish() && {
+    for (const Entry* entry : unnamed_) CheckUnnamed(*entry);
     std::vector<ValuePtr> defaults;
     for (const auto& [key, rule] : rules_.schema.keys) {
       if (draft_.Find(key) != nullptr) continue;
@@ -77,11 +99,10 @@ class Merger {
   }
 
   const KeyRule& RuleFor(std::string_view key, const Entry* entry) const {
-    static const KeyRule kFreeText;
     const KeyRule* own = entry != nullptr && entry->control ? OwnKeyRule(key) : nullptr;
     if (own != nullptr && !rules_.schema.keys.contains(key)) return *own;
     const KeyRule* rule = rules_.schema.Find(key);
-    return rule != nullptr ? *rule : kFreeText;
+    return rule != nullptr ? *rule : FreeText();
   }
 
   // From the first contender, or from the schema's default if there is none.
@@ -100,17 +121,36 @@ class Merger {
                 .secret = rule.secret || (entry && entry->secret),
                 .entry = entry,
                 .overridden = {overridden.begin(), overridden.end()}};
+    const Form& given = entry ? entry->form : rule.fallback_form;
+    value.form = FormInForce(value, given, /*typed=*/&rule != &FreeText());
+    if (rule.merge && !overridden.empty() && !Merge(value)) {
+      return std::make_shared<const Value>(std::move(value));
+    }
     const bool checked_before = IsDocument(rule.type) && SameValue(before.get(), &value);
-    if (!checked_before) Type(rule, value);
+    if (!checked_before) Type(rule, given, value);
     return std::make_shared<const Value>(std::move(value));
   }
 
-  void Type(const KeyRule& rule, Value& value) {
-    Result<TypedText> typed = rule.Parse(value.bytes, rules_.limits);
+  // False if one of its entries is at fault.
+  bool Merge(Value& value) {
+    const bool obeyed = value.entry->control && IsObeyed(value.key);
+    for (const EntryPtr& entry : value.overridden) {
+      if (obeyed && !entry->control) continue;
+      value.patched.push_back(entry);
+      value.secret = value.secret || entry->secret;
+    }
+    const size_t known = findings_.errors.size();
+    if (!value.patched.empty()) MergePatches(value, rules_.limits, findings_.errors);
+    return findings_.errors.size() == known;
+  }
+
+  void Type(const KeyRule& rule, const Form& given, Value& value) {
+    Result<TypedText> typed = rule.Parse(value.bytes, rules_.limits, given);
     if (typed.ok()) {
       if (*typed->canonical != *value.bytes) value.hash = Sha256(*typed->canonical);
       value.bytes = std::move(typed->canonical);
       value.parsed = std::move(typed->parsed);
+      value.spelling = std::move(typed->spelling);
     } else if (IsDocument(rule.type)) {
       ReportInEntry(value, {typed.error()}, findings_.errors);
     } else {
@@ -124,25 +164,25 @@ class Merger {
     for (size_t i = 1; i < contenders.size(); ++i) {
       const Entry& winner = *contenders[i - 1];
       if (winner.origin->source != contenders[i]->origin->source) continue;
+      if (RuleFor(winner.key, &winner).merge) return;
       findings_.warnings.push_back(
           FaultIn(winner, fmt::format("{} replaces {}; rename one of them", EntryName(winner),
                                       EntryName(*contenders[i]))));
     }
   }
 
-  void CheckUnknown(const Entry& entry) {
-    const auto policy = rules_.schema.unknown_keys;
+  // Requires that the defaults are not yet in the draft.
+  void CheckUnnamed(const Entry& entry) {
+    using enum Schema::UnknownKeys;
+    const auto policy =
+        rules_.schema.Find(entry.key) != nullptr ? kAllow : rules_.schema.unknown_keys;
+    std::optional<SlipReport> slip = entry.control ? MisspeltRoleEntry(entry) : std::nullopt;
+    if (!slip) slip = ReportSlip(rules_.schema, entry, draft_);
     Errors& reports =
-        policy == Schema::UnknownKeys::kReject ? findings_.errors : findings_.warnings;
-    if (const auto meant = MiscasedKey(entry.key)) {
-      reports.push_back(
-          FaultIn(entry, fmt::format("unknown key; letter case matters, so write \"{}\"", *meant)));
-    } else if (const auto role_entry =
-                   entry.control ? MisspeltRoleEntry(entry.key) : std::nullopt) {
-      reports.push_back(FaultIn(
-          entry,
-          fmt::format("has no effect; the entry that hotconf reads is \"{}\"", *role_entry)));
-    } else if (policy != Schema::UnknownKeys::kAllow) {
+        policy == kReject || (slip && slip->certain) ? findings_.errors : findings_.warnings;
+    if (slip) {
+      reports.push_back(FaultIn(entry, std::move(slip->message)));
+    } else if (policy != kAllow) {
       constexpr size_t kMaxSuggestions = 100;  // Each takes a pass over the schema.
       const bool suggest = !known_keys_.empty() && reports.size() < kMaxSuggestions;
       reports.push_back(FaultIn(
@@ -152,17 +192,14 @@ class Merger {
     }
   }
 
-  std::optional<std::string_view> MiscasedKey(std::string_view key) const {
-    for (const std::string_view known : known_keys_) {
-      if (EqualsIgnoringCase(known, key)) return known;
-    }
-    return std::nullopt;
-  }
-
-  std::optional<std::string_view> MisspeltRoleEntry(std::string_view key) const {
+  std::optional<SlipReport> MisspeltRoleEntry(const Entry& entry) const {
     for (const Compiler& compiler : rules_.compilers) {
       for (const std::string& known : compiler.keys) {
-        if (Skeleton(known) == Skeleton(key)) return known;
+        if (Skeleton(known) != Skeleton(entry.key)) continue;
+        return SlipReport{
+            fmt::format("has no effect; the entry that hotconf reads is \"{}\"", known),
+            compiler.is_guard != nullptr && compiler.is_guard(*entry.bytes) &&
+                draft_.FindControl(known) == nullptr};
       }
     }
     return std::nullopt;
@@ -172,6 +209,7 @@ class Merger {
   const Snapshot* earlier_;
   Findings& findings_;
   std::vector<std::string_view> known_keys_;
+  std::vector<const Entry*> unnamed_;  // In force, and not among the schema's `keys`.
   Snapshot draft_;
 };
 
@@ -180,11 +218,17 @@ class Merger {
 Snapshot MergeLayers(const RulesPtr& rules, const std::vector<LayerPtr>& layers,
                      const Snapshot* running, Findings& findings) {
   std::vector<EntryPtr> entries;
+  std::vector<EntryPtr> empty_mappings;
   for (const LayerPtr& layer : layers) {
-    if (layer) entries.insert(entries.end(), layer->entries.begin(), layer->entries.end());
+    if (!layer) continue;
+    std::ranges::partition_copy(
+        layer->entries, std::back_inserter(empty_mappings), std::back_inserter(entries),
+        [](const EntryPtr& entry) { return entry->form.is_empty_mapping(); });
   }
-  std::ranges::reverse(entries);
-  std::ranges::stable_sort(entries, {}, &Entry::key);
+  for (std::vector<EntryPtr>* list : {&entries, &empty_mappings}) {
+    std::ranges::reverse(*list);
+    std::ranges::stable_sort(*list, {}, &Entry::key);
+  }
 
   Merger merger(rules, running, findings);
   for (auto first = entries.begin(); first != entries.end();) {
@@ -193,6 +237,7 @@ Snapshot MergeLayers(const RulesPtr& rules, const std::vector<LayerPtr>& layers,
     merger.AddSupplied({first, last});
     first = last;
   }
+  for (const EntryPtr& entry : empty_mappings) merger.AddEmptyMapping(entry);
   return std::move(merger).Finish();
 }
 

@@ -31,7 +31,7 @@ ValuePtr WantedValue(const Snapshot& snapshot, const std::string& key) {
 }  // namespace
 
 OutputView ViewOf(const Snapshot& draft, const std::string& output) {
-  OutputView view{.running = draft.values};
+  OutputView view{.running = AllValues(draft)};
   std::map<std::string, Hold> by_key;
   for (const Hold& hold : draft.holds) by_key.emplace(hold.key, hold);
   for (const OutputValue& own : draft.output_values) {
@@ -40,7 +40,7 @@ OutputView ViewOf(const Snapshot& draft, const std::string& output) {
     by_key.emplace(own.key, unheld).first->second.running = own.value;
   }
   if (by_key.empty()) return view;
-  view.wanted = draft.values;
+  view.wanted = view.running;
   for (const auto& [key, hold] : by_key) {
     const bool held = NeedsRestart(*draft.rules, {key, hold.running, hold.wanted});
     // A secret that was not saved cannot be written again, though the program still has it.

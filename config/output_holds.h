@@ -22,7 +22,7 @@ struct OutputHolds : Compiled {
 
 // A snapshot as one output would have it, if it used every key.
 struct OutputView {
-  std::vector<ValuePtr> running;
+  std::vector<ValuePtr> running;  // Both as AllValues() gives them.
   std::vector<ValuePtr> wanted;
   std::vector<Hold> holds;
   std::vector<std::string>

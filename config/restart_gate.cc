@@ -20,7 +20,9 @@ using RestartOnlyParts = std::map<std::pair<size_t, std::string>, Json>;
 
 RestartOnlyParts PartsOf(const Value* value, const KeyRule& rule, const Limits& limits) {
   if (value == nullptr) return {};
-  const Result<std::vector<Node>> documents = ParseDocuments(value->text(), limits);
+  const Result<std::vector<Node>> documents =
+      rule.type == ValueType::kToml ? ReadDocuments(Format::kToml, value->text(), limits)
+                                    : ParseDocuments(value->text(), limits, Syntax::kForeignYaml);
   RestartOnlyParts parts;
   for (size_t i = 0; documents.ok() && i < documents->size(); ++i) {
     const Json document = ToJson((*documents)[i], Typing::kNone);
@@ -45,6 +47,8 @@ bool IsControlled(const ValuePtr& value) {
 }
 
 const KeyRule* GateRule(const Schema& schema, const Change& change) {
+  const ValuePtr& either = change.after ? change.after : change.before;
+  if (either && either->form.is_empty_mapping()) return nullptr;
   const KeyRule* own = OwnKeyRule(change.key);
   const bool obeyed = IsControlled(change.before) || IsControlled(change.after);
   return own != nullptr && obeyed && !schema.keys.contains(change.key) ? own
@@ -73,7 +77,7 @@ bool NeedsRestart(const Rules& rules, const Change& change) {
 
 std::optional<std::string> RestartStamp(const Rules& rules, const Value& value) {
   const KeyRule* rule = rules.schema.Find(value.key);
-  if (rule == nullptr) return std::nullopt;
+  if (rule == nullptr || value.form.is_empty_mapping()) return std::nullopt;
   if (!rule->reloadable) {
     const auto* quantity = std::get_if<Quantity>(&value.parsed);
     return quantity != nullptr ? Sha256(DumpJson(quantity->ToDouble())) : value.hash;
@@ -86,7 +90,8 @@ std::optional<std::string> RestartStamp(const Rules& rules, const Value& value) 
 
 Hold HoldOf(const Change& change, const std::vector<Hold>& earlier, WallTime now) {
   const auto same = std::ranges::find(earlier, change.key, &Hold::key);
-  const bool goes_on = same != earlier.end() && SameValue(same->wanted.get(), change.after.get());
+  const bool goes_on =
+      same != earlier.end() && SameCanonicalValue(same->wanted.get(), change.after.get());
   return {change.key, change.before, change.after, goes_on ? same->since : now};
 }
 

@@ -8,6 +8,7 @@
 #include "base/core/text.h"
 #include "base/document/pointer.h"
 #include "base/document/reader.h"
+#include "config/slips.h"
 
 namespace hotconf {
 namespace {
@@ -21,15 +22,10 @@ bool IsOrdered(ValueType type) {
          type == ValueType::kDuration || type == ValueType::kQuantity;
 }
 
-// As a source would give it.
-Bytes SettingBytes(const Reader& setting) {
-  const Node& node = setting.node();
-  return MakeBytes(node.is_list() || node.is_map() ? ToJsonText(node) : node.text);
-}
-
 std::optional<TypedText> ReadTyped(const Reader& setting, const KeyRule& rule) {
   if (!setting.present()) return std::nullopt;
-  Result<TypedText> typed = rule.Parse(SettingBytes(setting), Limits{});
+  Result<TypedText> typed =
+      rule.Parse(MakeBytes(FlatText(setting.node())), Limits{}, FormOf(setting.node()));
   if (typed.ok()) return *std::move(typed);
   setting.Fail(typed.error().message);
   return std::nullopt;
@@ -50,8 +46,8 @@ void ReadBounds(const Reader& entry, KeyRule& rule) {
 }
 
 void ReadRestartOnly(const Reader& list, KeyRule& rule) {
-  if (list.present() && rule.type != ValueType::kYaml && rule.type != ValueType::kJson) {
-    list.Fail("is for the types yaml and json; for others, set reloadable: false");
+  if (list.present() && !FormatOfType(rule.type)) {
+    list.Fail("is for the types yaml, json and toml; for others, set reloadable: false");
   }
   for (const Reader& item : list.Items()) {
     const std::string& pointer = rule.restart_only.emplace_back(item.Text());
@@ -63,7 +59,7 @@ void ReadRestartOnly(const Reader& list, KeyRule& rule) {
 
 KeyRule ReadRule(const Reader& entry, size_t order) {
   entry.Only({"type", "default", "min", "max", "enum", "required", "secret", "reloadable",
-              "restartOnly", "description"});
+              "restartOnly", "merge", "description"});
   if (!entry.present()) entry.Fail("needs a type, as in {type: string}");
   const std::string type = entry.Required("type").OneOf(kTypeNames);
   KeyRule rule{.name = entry.name(),
@@ -71,19 +67,32 @@ KeyRule ReadRule(const Reader& entry, size_t order) {
                .type = TypeNamed(type).value_or(ValueType::kText),
                .required = entry["required"].Bool(),
                .secret = entry["secret"].Bool(),
-               .reloadable = entry["reloadable"].Bool(true)};
+               .reloadable = entry["reloadable"].Bool(true),
+               .merge = entry["merge"].Bool(),
+               .loose_name = LooseName(entry.name())};
+  if (rule.merge && !FormatOfType(rule.type)) {
+    entry["merge"].Fail("is for the types yaml, json and toml");
+  }
   ReadBounds(entry, rule);
   ReadRestartOnly(entry["restartOnly"], rule);
-  if (const auto fallback = ReadTyped(entry["default"], rule)) rule.fallback = fallback->canonical;
+  if (const Reader fallback = entry["default"]; ReadTyped(fallback, rule)) {
+    rule.fallback = MakeBytes(FlatText(fallback.node()));
+    rule.fallback_form = FormOf(fallback.node());
+  }
   if (rule.required && rule.fallback) entry.Fail("cannot both be required and have a default");
   return rule;
 }
 
 }  // namespace
 
-Result<TypedText> KeyRule::Parse(const Bytes& bytes, const Limits& limits) const {
-  Result<TypedText> typed = ParseAs(type, bytes, limits);
+Result<TypedText> KeyRule::Parse(const Bytes& bytes, const Limits& limits, const Form& form) const {
+  Result<TypedText> typed = ParseAs(type, bytes, limits, form);
   if (!typed.ok()) return typed;
+  // No space around one of the choices is meant.
+  if (type == ValueType::kString && !choices.empty() &&
+      std::ranges::count(choices, *typed->canonical) == 0) {
+    typed->canonical = MakeBytes(std::string(Trim(*typed->canonical)));
+  }
   if (min && typed->parsed < min->parsed) return Error{"below the minimum of " + *min->canonical};
   if (max && typed->parsed > max->parsed) return Error{"above the maximum of " + *max->canonical};
   if (!choices.empty() && std::ranges::find(choices, *typed->canonical) == choices.end()) {
@@ -103,11 +112,25 @@ const KeyRule* Schema::Find(std::string_view key) const {
 }
 
 bool Schema::IsSecret(std::string_view key) const {
+  if (const KeyRule* rule = Find(key); rule != nullptr && rule->secret) return true;
+  if (keys.contains(key)) return false;
+  const auto by_key = [key](const std::string& secret) { return EqualsIgnoringCase(secret, key); };
+  // Where it matches as it is, the schema has chosen to put another pattern first.
+  const auto by_pattern = [key](const KeyRule& rule) {
+    return rule.secret && MatchesGlob(ToLower(rule.name), ToLower(key)) &&
+           !MatchesGlob(rule.name, key);
+  };
+  return std::ranges::any_of(secret_keys, by_key) || std::ranges::any_of(patterns, by_pattern);
+}
+
+bool Schema::TakesMapping(std::string_view key) const {
   const KeyRule* rule = Find(key);
-  if (rule != nullptr) return rule->secret;
-  return std::ranges::any_of(keys, [key](const auto& named) {  // A slip must not expose it.
-    return named.second.secret && EqualsIgnoringCase(named.first, key);
-  });
+  if (rule == nullptr || (rule->type != ValueType::kYaml && rule->type != ValueType::kJson)) {
+    return false;
+  }
+  const std::string prefix = std::string(key) + ".";
+  const auto next = keys.lower_bound(prefix);
+  return next == keys.end() || !next->first.starts_with(prefix);
 }
 
 Schema ParseSchema(std::string_view text, Errors& errors) {
@@ -126,7 +149,8 @@ Schema ParseSchema(std::string_view text, Errors& errors) {
   if (unknown == "reject") schema.unknown_keys = Schema::UnknownKeys::kReject;
   size_t order = 0;
   for (const Reader& entry : root["keys"].Members()) {
-    schema.keys.emplace(entry.name(), ReadRule(entry, order++));
+    const KeyRule& rule = schema.keys.emplace(entry.name(), ReadRule(entry, order++)).first->second;
+    if (rule.secret) schema.secret_keys.push_back(rule.name);
   }
   for (const Reader& entry : root["patterns"].Members()) {
     const KeyRule& rule = schema.patterns.emplace_back(ReadRule(entry, order++));

@@ -17,7 +17,8 @@ struct KeyRule {
   std::string name;  // The key, or the pattern.
   size_t order = 0;  // Its place in the schema.
   ValueType type = ValueType::kText;
-  Bytes fallback;  // The default; null if there is none.
+  Bytes fallback;  // The default, as written; null if there is none.
+  Form fallback_form;
   std::optional<TypedText> min;
   std::optional<TypedText> max;
   std::vector<std::string> choices;       // In canonical form.
@@ -25,9 +26,11 @@ struct KeyRule {
   bool required = false;
   bool secret = false;
   bool reloadable = true;
+  bool merge = false;
+  std::string loose_name;  // See slips.h.
 
   // ParseAs(), and then the bounds and choices.
-  Result<TypedText> Parse(const Bytes& bytes, const Limits& limits) const;
+  Result<TypedText> Parse(const Bytes& bytes, const Limits& limits, const Form& form = {}) const;
 };
 
 // What the entries must be like. The empty schema takes every entry as free text.
@@ -37,11 +40,15 @@ struct Schema {
   UnknownKeys unknown_keys = UnknownKeys::kAllow;
   std::map<std::string, KeyRule, std::less<>> keys;
   std::vector<KeyRule> patterns;
-  std::string logger = "config";  // Where reloads are logged.
+  std::vector<std::string> secret_keys;  // Those of `keys` that are.
+  std::string logger = "config";         // Where reloads are logged.
 
   // The key's own rule, else the first pattern that matches, else null.
   const KeyRule* Find(std::string_view key) const;
+  // By its rule, or by that which it would have in another letter case.
   bool IsSecret(std::string_view key) const;
+  // Whether a file's mapping at `key` is that key's document, and so is not flattened.
+  bool TakesMapping(std::string_view key) const;
 };
 
 // The schema is of use only if this adds no error.

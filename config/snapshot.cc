@@ -1,6 +1,8 @@
 #include "config/snapshot.h"
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 namespace hotconf {
 namespace {
@@ -13,6 +15,17 @@ const ValuePtr* Locate(const std::vector<ValuePtr>& values, std::string_view key
 
 }  // namespace
 
+bool SameContent(const Entry& a, const Entry& b) {
+  return a.key == b.key && a.hash == b.hash &&
+         (!a.form.is_parsed() || !b.form.is_parsed() || a.form == b.form);
+}
+
+Readers Value::readers() const {
+  Readers common = entry ? entry->readers : Readers();
+  for (const EntryPtr& part : patched) common = CommonReaders(common, part->readers);
+  return common;
+}
+
 const Value* Snapshot::Find(std::string_view key) const {
   const ValuePtr* found = Locate(values, key);  // No copy: readers share no counter.
   return found != nullptr ? found->get() : nullptr;
@@ -24,11 +37,46 @@ const Value* Snapshot::FindControl(std::string_view key) const {
   return FindValue(control_values, key).get();
 }
 
+std::vector<ValuePtr> AllValues(const Snapshot& snapshot) {
+  std::vector<ValuePtr> all;
+  all.reserve(snapshot.values.size() + snapshot.empty_mappings.size());
+  std::ranges::merge(snapshot.values, snapshot.empty_mappings, std::back_inserter(all), {},
+                     &Value::key, &Value::key);
+  return all;
+}
+
+std::vector<EntryPtr> ContributingEntries(const Value& value) {
+  if (!value.entry) return {};
+  std::vector<EntryPtr> entries = {value.entry};
+  entries.insert(entries.end(), value.patched.begin(), value.patched.end());
+  return entries;
+}
+
 std::vector<EntryPtr> DecidingEntries(const Value& value) {
   if (!value.entry) return {};
-  const auto obeyed = std::ranges::find_if(value.overridden, &Entry::control);
-  if (value.entry->control || obeyed == value.overridden.end()) return {value.entry};
-  return {value.entry, *obeyed};
+  if (value.overridden.empty()) return {value.entry};
+  const Entry* placing = PlacingEntry(value);
+  const Form& own = value.entry->form;
+  if (value.key.find('.') == std::string::npos ||
+      (own.is_parsed() && own.dots() == value.form.dots())) {
+    placing = nullptr;
+  }
+  std::vector<EntryPtr> entries = {value.entry};
+  bool has_obeyed = value.entry->control;
+  for (const EntryPtr& entry : value.overridden) {
+    const bool obeyed = entry->control && !std::exchange(has_obeyed, true);
+    if (obeyed || entry.get() == placing || std::ranges::count(value.patched, entry) > 0) {
+      entries.push_back(entry);
+    }
+  }
+  return entries;
+}
+
+const Entry* PlacingEntry(const Value& value) {
+  for (auto entry = value.overridden.rbegin(); entry != value.overridden.rend(); ++entry) {
+    if ((*entry)->form.is_parsed()) return entry->get();
+  }
+  return value.entry && value.entry->form.is_parsed() ? value.entry.get() : nullptr;
 }
 
 ValuePtr FindValue(const std::vector<ValuePtr>& values, std::string_view key) {
@@ -38,7 +86,13 @@ ValuePtr FindValue(const std::vector<ValuePtr>& values, std::string_view key) {
 
 bool SameValue(const Value* a, const Value* b) {
   if (a == b || a == nullptr || b == nullptr) return a == b;
-  return a->hash == b->hash && a->type == b->type && a->secret == b->secret;
+  return SameCanonicalValue(a, b) &&
+         ((!a->spelling && !b->spelling) || *a->written() == *b->written());
+}
+
+bool SameCanonicalValue(const Value* a, const Value* b) {
+  if (a == b || a == nullptr || b == nullptr) return a == b;
+  return a->hash == b->hash && a->type == b->type && a->secret == b->secret && a->form == b->form;
 }
 
 }  // namespace hotconf

@@ -47,8 +47,12 @@ struct Entry {
   bool blank = false;  // It has nothing but white space. Known even of a secret that was not saved.
   Readers readers;
   bool readers_known = true;  // If not, the saved state did not say, and they are kOwnerOnly.
+  Form form;
 };
 using EntryPtr = std::shared_ptr<const Entry>;
+
+// Equal key and text, and equal form if both have been parsed.
+bool SameContent(const Entry& a, const Entry& b);
 
 enum class ValueType {
   kString,
@@ -62,6 +66,7 @@ enum class ValueType {
   kText,
   kYaml,
   kJson,
+  kToml,
 };
 
 // What is in force for one key.
@@ -78,9 +83,15 @@ struct Value {
   bool secret = false;
   EntryPtr entry;                    // What it was read from; null for a schema's default.
   std::vector<EntryPtr> overridden;  // Other entries for this key, highest priority first.
+  std::vector<EntryPtr> patched;     // Those of them that `entry` has been merged with.
+  Bytes spelling;                    // As its author wrote it, if that is not the canonical form.
+  Form form;                         // See FormInForce().
 
+  // For comparing, the digest and `get`.
   const std::string& text() const { return *bytes; }
-  Readers readers() const { return entry ? entry->readers : Readers(); }
+  // For outputs.
+  const Bytes& written() const { return spelling ? spelling : bytes; }
+  Readers readers() const;
   // It must stay out of the log, Events and whatever is served over TCP.
   bool confidential() const { return secret || !readers().everyone; }
   // What may appear on the admin socket.
@@ -128,6 +139,8 @@ struct Snapshot {
   // Depends only on what is in force, and covers secrets by name alone.
   std::string digest;
   std::vector<ValuePtr> values;  // Sorted by key.
+  // Likewise. Only the tree has them; see Form::Kind::kEmptyMapping.
+  std::vector<ValuePtr> empty_mappings;
   // For a key that hotconf obeys and whose value is from a source without `control`: the value
   // that the control sources give it, if any.
   std::vector<ValuePtr> control_values;
@@ -153,11 +166,22 @@ struct Snapshot {
 };
 using SnapshotPtr = std::shared_ptr<const Snapshot>;
 
-// The entry that gave `value`, if any, and then the one that FindControl() would use in its place.
+// The values and the empty mappings, sorted by key: all that the tree is made of.
+std::vector<ValuePtr> AllValues(const Snapshot& snapshot);
+
+// The entries whose text is in `value`, highest priority first.
+std::vector<EntryPtr> ContributingEntries(const Value& value);
+// All that it takes to make `value` again, in the same order: those, the entry that gave it its
+// place in the tree, and those that FindControl() would use.
 std::vector<EntryPtr> DecidingEntries(const Value& value);
+// The first that a document gave for its key, since to override a value is not to move it. Null if
+// there is none.
+const Entry* PlacingEntry(const Value& value);
 // In a list sorted by key. Null if absent.
 ValuePtr FindValue(const std::vector<ValuePtr>& values, std::string_view key);
-// Equal text, type and secrecy, or both null. Where it came from does not count.
+// Equal text, type, form, spelling and secrecy, or both null. Where it came from does not count.
 bool SameValue(const Value* a, const Value* b);
+// The same, but for the spelling.
+bool SameCanonicalValue(const Value* a, const Value* b);
 
 }  // namespace hotconf

@@ -13,6 +13,7 @@
 
 #include "base/core/result.h"
 #include "base/core/time.h"
+#include "config/form.h"
 
 namespace hotconf {
 
@@ -67,6 +68,7 @@ struct RawEntry {
   int line = 0;              // Where its text starts, if it was read from a larger file.
   Readers readers;           // Those of its object narrow them.
   bool truncatable = false;  // If it is empty, a writer that failed may have left it so.
+  Form form;
 };
 
 // One file, folder, ConfigMap, Secret, download or set of variables.
@@ -76,7 +78,7 @@ struct SourceObject {
   std::string version;  // The resourceVersion or ETag, if there is one.
   std::map<std::string, std::string> annotations;
 
-  // One or the other: named entries, or YAML or JSON text to flatten, which is first unpacked if
+  // One or the other: named entries, or a document to flatten, which is first unpacked if
   // `id.name` ends in ".gz".
   std::vector<RawEntry> entries;
   Bytes document;

@@ -78,7 +78,9 @@ std::vector<std::string> ConfigSnapshot::GetList(std::string_view key) const {
   const Value& value = ValueAt(*snapshot_, key);
   if (const auto* parsed = std::get_if<std::vector<std::string>>(&value.parsed)) return *parsed;
   // The parser's own error may quote the text.
-  const Result<Node> list = ParseDocument(value.text(), snapshot_->rules->limits);
+  const Limits& limits = snapshot_->rules->limits;
+  const Result<Node> list = value.form.is_json() ? NodeOf(value.text(), value.form, limits)
+                                                 : ParseDocument(value.text(), limits);
   if (!list.ok() || !list->is_list() || !std::ranges::all_of(list->children, &Node::is_scalar)) {
     RefuseValue(value, "is not a list of scalars, such as [a, b]");
   }

@@ -11,7 +11,9 @@ void Subscriber::Offer(const SnapshotPtr& snapshot) {
   const std::lock_guard lock(mutex_);
   if (cancelled_ || snapshot->generation <= (seen_ ? seen_->generation : 0)) return;
   const SnapshotPtr before = std::exchange(seen_, snapshot);
-  const auto wanted = [this](const Change& change) { return MatchesAnyGlob(keys_, change.key); };
+  const auto wanted = [this](const Change& change) {
+    return !change.only_respells() && MatchesAnyGlob(keys_, change.key);
+  };
   if (before && std::ranges::none_of(Changes(before->values, snapshot->values), wanted)) return;
   callback_(ConfigSnapshot(snapshot));
 }

@@ -38,6 +38,8 @@ class Reader {
   const std::string& path() const { return path_; }
   int line() const { return line_; }
 
+  // Reads `other` as if it stood in this place.
+  Reader With(const Node& other) const { return {&other, errors_, path_, line_}; }
   // A member, which may be absent. Reading one from what is not a mapping is an error.
   Reader operator[](std::string_view key) const;
   // The same, but an error if this is present and the member is not.

@@ -36,6 +36,10 @@ std::string ExplainTarget(const Arguments& arguments) {
 }
 
 ExitCode Get(const Arguments& arguments) {
+  if (arguments.Has("--tree")) {
+    if (arguments.Has("KEY")) return Fail(Error{"--tree takes no KEY"}, ExitCode::kUsage);
+    return FetchAndShow(arguments, "/v1/tree", PrintJson);
+  }
   if (!arguments.Has("KEY")) return FetchAndShow(arguments, "/v1/config", ShowConfig);
   return AdminClient::With(arguments, [&](AdminClient& client) {
     const Result<Json> report = client.Send("GET", ExplainTarget(arguments));
@@ -81,9 +85,12 @@ std::vector<Command> InspectCommands() {
        Status},
       {"get",
        "Show the values in force, or print one",
-       "Examples:\n  hotconf get\n  hotconf get server.port\n\n"
+       "Examples:\n  hotconf get\n  hotconf get server.port\n  hotconf get --tree\n\n"
        "Secrets are shown as <redacted>. Exits 1 if KEY has no value.",
-       {{"KEY", "", "Print only this key's value, whole"}, admin, OutputFlag()},
+       {{"KEY", "", "Print only this key's value, whole"},
+        {"--tree", "", "Print them as one nested, typed JSON document"},
+        admin,
+        OutputFlag()},
        Get},
       {"explain",
        "Show where a value comes from, what it overrides and what is waiting",

@@ -207,6 +207,12 @@ void ShowExplanation(const Json& explanation) {
                {"Type:", JsonText(explanation, {"type"}) +
                              (explanation.at("reloadable") ? "" : ", restart-only")}};
   if (!explanation["value"].is_null()) rows.push_back({"From:", Place(explanation["from"])});
+  for (const Json& patched : JsonAt(explanation, {"patches"})) {
+    rows.push_back({"Patches:", Brief(patched["value"]) + " from " + Place(patched)});
+  }
+  for (const Json& member : JsonAt(explanation, {"members"})) {
+    rows.push_back({"Member:", Brief(member["path"]) + " from " + Place(member["from"])});
+  }
   for (const Json& overridden : explanation["overrides"]) {
     rows.push_back({"Overrides:", Brief(overridden["value"]) + " from " + Place(overridden)});
   }

@@ -385,7 +385,7 @@ void Engine::Save() {
   if (!keeper_.enabled() || !started()) return;
   const SnapshotPtr snapshot = store_.Current();
   SavedState state{.generation = snapshot->generation,
-                   .values = snapshot->values,
+                   .values = AllValues(*snapshot),
                    .output_values = snapshot->output_values,
                    .boot_id = BootId(),
                    .last_good = sources_.LastGood(),

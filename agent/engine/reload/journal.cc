@@ -45,6 +45,7 @@ Journal::News Journal::Passed(Trigger trigger, const VerdictOutput& result,
                   .changes = result.changes,
                   .errors = FirstFew(isolated_)};
   if (!result.new_generation) {
+    attempt.changes.clear();
     if (!newly_held && !newly_isolated) {
       ++counts_.unchanged;
       return news;

@@ -100,7 +100,8 @@ Secrecy SecrecyOf(RulesPtr rules, const std::vector<SourceSpec>& sources,
 LayerPtr WithSecretsMarked(const LayerPtr& pinned, const Secrecy& is_secret) {
   auto marked = std::make_shared<Layer>(*pinned);
   for (EntryPtr& entry : marked->entries) {
-    if (entry->secret || !is_secret(entry->key, entry->origin.get())) continue;
+    if (entry->secret || entry->form.is_empty_mapping()) continue;
+    if (!is_secret(entry->key, entry->origin.get())) continue;
     auto secret = std::make_shared<Entry>(*entry);
     secret->secret = true;
     entry = std::move(secret);

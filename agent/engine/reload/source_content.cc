@@ -32,23 +32,36 @@ std::vector<LayerPtr> GuardedLayers(const SourceContent& content, Errors& emptie
   return layers;
 }
 
+// That of its own object, which may be one part of a merged document, and else the one that wins.
+EntryPtr FreshFor(const Entry& saved, const std::multimap<std::string_view, EntryPtr>& by_key) {
+  EntryPtr winner;
+  EntryPtr own;
+  for (auto [fresh, end] = by_key.equal_range(saved.key); fresh != end; ++fresh) {
+    winner = fresh->second;
+    const Origin& origin = *winner->origin;
+    if (origin.source == saved.origin->source && origin.object == saved.origin->object)
+      own = winner;
+  }
+  return own ? own : winner;
+}
+
 // Takes each secret that `saved` lacks from `fresh`. One that is no longer there has been removed,
 // unless `fresh` is broken: then there is no telling, and its faults become this layer's.
 LayerPtr WithFreshSecrets(const LayerPtr& saved, const std::vector<LayerPtr>& fresh) {
   if (!LacksSecrets({saved})) return saved;
-  std::map<std::string_view, EntryPtr> by_key;
+  std::multimap<std::string_view, EntryPtr> by_key;
   Errors faults;
   for (const LayerPtr& layer : fresh) {
     if (saved->origin && layer->origin->object != saved->origin->object) continue;
-    for (const EntryPtr& entry : layer->entries) by_key[entry->key] = entry;
+    for (const EntryPtr& entry : layer->entries) by_key.emplace(entry->key, entry);
     faults.insert(faults.end(), layer->findings.errors.begin(), layer->findings.errors.end());
   }
   auto filled = std::make_shared<Layer>(Layer{saved->origin});
   for (const EntryPtr& entry : saved->entries) {
     if (!IsUnsaved(*entry)) {
       filled->entries.push_back(entry);
-    } else if (const auto found = by_key.find(entry->key); found != by_key.end()) {
-      filled->entries.push_back(found->second);
+    } else if (EntryPtr found = FreshFor(*entry, by_key)) {
+      filled->entries.push_back(std::move(found));
     } else {
       filled->findings.errors = faults;
     }
@@ -92,6 +105,21 @@ std::vector<Candidate> CandidatesOf(SourceContent& content, Edition edition) {
   return candidates;
 }
 
+std::string DigestOfTexts(const std::vector<LayerPtr>& layers) {
+  if (std::string plain = ContentDigest(layers); !plain.empty()) return plain;
+  Digest digest;
+  for (const LayerPtr& layer : layers) {
+    for (const EntryPtr& entry : layer->entries) {
+      const std::string& uid = entry->origin->uid;
+      digest.Add(entry->key)
+          .Add(!entry->secret ? entry->hash
+               : uid.empty()  ? ""
+                              : HmacSha256(uid, entry->hash));
+    }
+  }
+  return digest.Finish();
+}
+
 }  // namespace
 
 bool SourceContent::deferred() const {
@@ -106,17 +134,18 @@ std::vector<LayerPtr> CurrentLayers(const SourceContent& content) {
 }
 
 std::string RolloutDigest(const std::vector<LayerPtr>& layers) {
-  if (std::string plain = ContentDigest(layers); !plain.empty()) return plain;
-  Digest digest;
+  std::string of_texts = DigestOfTexts(layers);
+  std::map<std::string_view, std::string> stamps;
   for (const LayerPtr& layer : layers) {
     for (const EntryPtr& entry : layer->entries) {
-      const std::string& uid = entry->origin->uid;
-      digest.Add(entry->key)
-          .Add(!entry->secret ? entry->hash
-               : uid.empty()  ? ""
-                              : HmacSha256(uid, entry->hash));
+      std::string stamp = entry->secret ? "" : FormStamp(*entry->bytes, entry->form);
+      if (!stamp.empty()) stamps[entry->key] = std::move(stamp);
     }
   }
+  if (stamps.empty()) return of_texts;
+  Digest digest;
+  digest.Add(of_texts);
+  for (const auto& [key, stamp] : stamps) digest.Add(key).Add(stamp);
   return digest.Finish();
 }
 
@@ -134,6 +163,7 @@ std::string RolloutDigestOfVersion1(const std::vector<LayerPtr>& layers) {
   Digest digest;
   for (const LayerPtr& layer : layers) {
     for (const EntryPtr& entry : layer->entries) {
+      if (entry->form.is_empty_mapping()) continue;
       digest.Add(entry->key).Add(entry->secret ? entry->origin->version : entry->hash);
     }
   }

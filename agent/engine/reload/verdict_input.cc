@@ -49,21 +49,54 @@ void JudgeInput(const VerdictInput& input, const Snapshot* running, VerdictOutpu
   }
 }
 
-// The saved values, with each unsaved secret that has not changed put back.
+// The saved values, with each that was not saved whole and has not changed put back.
 std::vector<ValuePtr> ValuesBeforeRestart(const VerdictInput& input, const Snapshot& now) {
   std::vector<ValuePtr> values = input.saved->values;
   for (ValuePtr& value : values) {
-    if (!IsUnsaved(*value)) continue;
+    if (!IsUnsaved(*value) && input.saved->has_forms) continue;
     const ValuePtr fresh = FindValue(now.values, value->key);
-    if (fresh && StandInHash(*fresh, input.hash_key) == value->hash) value = fresh;
+    if (!fresh) continue;
+    if (IsUnsaved(*value) ? StandInHash(*fresh, input.hash_key) == value->hash
+                          : fresh->hash == value->hash && fresh->type == value->type &&
+                                fresh->secret == value->secret) {
+      value = fresh;
+    }
   }
-  return values;
+  if (input.saved->has_forms) return values;
+  return AllValues({.values = std::move(values), .empty_mappings = now.empty_mappings});
+}
+
+std::vector<Change> ChangesOfTree(const Snapshot& before, const Snapshot& after) {
+  std::vector<Change> changes = Changes(before.values, after.values);
+  const std::vector<Change> more = Changes(before.empty_mappings, after.empty_mappings);
+  std::ranges::inplace_merge(changes, changes.insert(changes.end(), more.begin(), more.end()), {},
+                             &Change::key);
+  return changes;
+}
+
+bool AnyChangeOfMeaning(const std::vector<Change>& changes) {
+  return !std::ranges::all_of(changes, &Change::only_respells);
+}
+
+// Another spelling makes a generation only where it reaches a program, and so may need undoing.
+bool IsNewGeneration(const std::vector<Change>& changes, const Snapshot& before,
+                     const Snapshot& after) {
+  if (AnyChangeOfMeaning(changes) ||
+      AnyChangeOfMeaning(Changes(before.control_values, after.control_values))) {
+    return true;
+  }
+  const auto* earlier = before.Get<OutputHolds>();
+  const auto* outputs = after.Get<OutputHolds>();
+  return !changes.empty() && outputs != nullptr &&
+         (earlier == nullptr || earlier->digests != outputs->digests);
 }
 
 // What the other program is still running with, although hotconf has restarted. hotconf's own keys
 // took effect by that restart, and a secret that was not saved cannot be held.
 Snapshot StillRunning(const VerdictInput& input, const Snapshot& wanted) {
   Snapshot running{.values = input.saved->values, .output_values = input.saved->output_values};
+  std::erase_if(running.values,
+                [](const ValuePtr& value) { return value->form.is_empty_mapping(); });
   const auto fresh_if_same = [&](const ValuePtr& value) {
     const ValuePtr fresh =
         value && IsUnsaved(*value) ? FindValue(wanted.values, value->key) : nullptr;
@@ -124,8 +157,8 @@ std::vector<std::string> SecretsReadAfresh(const VerdictInput& input, const Snap
 
 bool IsQuickToType(const KeyRule& rule) {
   using enum ValueType;
-  constexpr std::array kQuick = {kString,   kBool,     kInt32, kInt64, kFloat,
-                                 kDuration, kQuantity, kText,  kYaml,  kJson};
+  constexpr std::array kQuick = {kString,   kBool, kInt32, kInt64, kFloat, kDuration,
+                                 kQuantity, kText, kYaml,  kJson,  kToml};
   return std::ranges::count(kQuick, rule.type) > 0;
 }
 
@@ -221,15 +254,15 @@ VerdictOutput ReachVerdict(VerdictInput input) {
   Snapshot& next = *result.verdict.snapshot;
   TidyOutputValues(next);
   if (input.saved) {
-    result.changes = Changes(ValuesBeforeRestart(input, next), next.values);
-    result.new_generation = !result.changes.empty();
+    result.changes = Changes(ValuesBeforeRestart(input, next), AllValues(next));
+    result.new_generation = next.Get<OutputHolds>() != nullptr ? !result.changes.empty()
+                                                               : AnyChangeOfMeaning(result.changes);
     result.read_afresh = SecretsReadAfresh(input, next);
   } else if (first) {
     result.new_generation = true;
   } else {
-    result.changes = Changes(input.running->values, next.values);
-    result.new_generation = !result.changes.empty() ||
-                            !Changes(input.running->control_values, next.control_values).empty();
+    result.changes = ChangesOfTree(*input.running, next);
+    result.new_generation = IsNewGeneration(result.changes, *input.running, next);
   }
   // No number may stand for two contents, though what it first stood for has been lost.
   const uint64_t last = input.saved ? input.saved->generation : input.running->generation;

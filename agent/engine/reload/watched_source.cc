@@ -28,7 +28,7 @@ bool HoldsBack(const Hold& hold, const ObjectId& object) {
 bool SameEntries(const Layer& a, const Layer& b) {
   return a.findings.errors == b.findings.errors &&
          std::ranges::equal(a.entries, b.entries, [](const EntryPtr& x, const EntryPtr& y) {
-           return x->key == y->key && x->hash == y->hash;
+           return SameContent(*x, *y);
          });
 }
 

@@ -57,6 +57,30 @@ Readers DecodeReaders(const Json& json) {
   return json == "everyone" ? Readers() : kOwnerOnly;
 }
 
+Form::Kind FormKindIn(const Json& json) {
+  const auto* name = std::ranges::find(Form::kKindNames, json.value("kind", "bytes"));
+  if (name == Form::kKindNames.end()) throw DamagedState("it has an invalid kind of value");
+  return static_cast<Form::Kind>(name - Form::kKindNames.begin());
+}
+
+Form DecodeForm(const Json& json) {
+  auto dots = json.value("dots", std::vector<size_t>());
+  if (!std::ranges::is_sorted(dots)) throw DamagedState("it has an invalid path");
+  std::vector<Form::Spelled> spelled;
+  for (const Json& scalar : JsonAt(json, {"spelled"})) {
+    spelled.push_back({scalar.at("index"), FormKindIn(scalar), scalar.at("text")});
+  }
+  return Form(FormKindIn(json), std::move(dots), std::move(spelled));
+}
+
+// For state that has no forms. A value's entry still shows how it was spelt.
+void RecoverForm(Value& value) {
+  value.form = FormInForce(value, {}, value.type != ValueType::kText);
+  if (IsDocument(value.type) || !value.entry || IsUnsaved(*value.entry)) return;
+  const Result<TypedText> typed = ParseAs(value.type, value.entry->bytes);
+  if (typed.ok() && *typed->canonical == value.text()) value.spelling = typed->spelling;
+}
+
 // For state that does not say who could read what: the readers of other kinds vary.
 bool IsAlwaysOpen(const Origin& origin) {
   return origin.object.kind == kConfigMapKind || origin.object.kind == kSecretKind;
@@ -83,7 +107,10 @@ class StateDecoder {
                  origin.at("version")}));
     }
     SavedState state{.generation = json.at("generation")};
-    for (const Json& value : json.at("values")) state.values.push_back(DecodeValue(value));
+    for (const Json& value : json.at("values")) {
+      state.values.push_back(DecodeValue(value));
+      state.has_forms = value.contains("kind");
+    }
     ExpectSorted(state.values, &Value::key);
     for (const auto& held : json.at("heldSince").items()) {
       state.held_since[held.key()] = TimeOf(held.value());
@@ -152,7 +179,8 @@ class StateDecoder {
                   .origin = OriginAt(json.at("origin")),
                   .line = json.value("line", 0),
                   .secret = json.value("secret", false),
-                  .control = json.value("control", true)};
+                  .control = json.value("control", true),
+                  .form = DecodeForm(json)};
       if (!entry.bytes && !entry.secret) throw DamagedState("an entry has no content");
       if (entry.bytes) entry.hash = Sha256(*entry.bytes);
       entry.blank = entry.bytes ? IsBlank(*entry.bytes) : !json.value("filled", false);
@@ -181,7 +209,13 @@ class StateDecoder {
                 .type = Expect(TypeNamed(json.at("type").get<std::string>()), "type"),
                 .bytes = Content(json),
                 .secret = json.value("secret", false),
-                .overridden = DecodeEntries(json)};
+                .overridden = DecodeEntries(json),
+                .form = DecodeForm(json)};
+    for (size_t i = 1; i < value.overridden.size(); ++i) {
+      if (json.at("entries").at(i).contains("patched"))
+        value.patched.push_back(value.overridden[i]);
+    }
+    if (json.contains("spelling")) value.spelling = MakeBytes(json.at("spelling"));
     if (!value.overridden.empty()) {
       value.entry = value.overridden.front();
       value.overridden.erase(value.overridden.begin());
@@ -195,6 +229,7 @@ class StateDecoder {
       if (!typed.ok()) throw DamagedState("a value is not of its type");
       value.parsed = std::move(typed->parsed);
     }
+    if (!value.form.is_parsed()) RecoverForm(value);
     return std::make_shared<const Value>(std::move(value));
   }
 

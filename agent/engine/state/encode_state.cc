@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "agent/engine/state/saved_state.h"
 #include "base/core/hash.h"
 #include "base/core/json.h"
@@ -25,6 +27,21 @@ Json EncodeAddresses(const SourceAddresses& addresses) {
     json[source] = {{"place", EncodeName(address.place)}, {"hash", address.hash}};
   }
   return json;
+}
+
+std::string_view KindName(Form::Kind kind) {
+  return Form::kKindNames.at(static_cast<size_t>(kind));
+}
+
+void PutForm(const Form& form, bool with_content, Json& json) {
+  if (!form.is_parsed()) return;
+  json["kind"] = KindName(form.kind());
+  if (!form.dots().empty()) json["dots"] = form.dots();
+  if (!with_content) return;
+  for (const Form::Spelled& scalar : form.spelled()) {
+    json["spelled"].push_back(
+        {{"index", scalar.index}, {"kind", KindName(scalar.kind)}, {"text", scalar.text}});
+  }
 }
 
 class StateEncoder {
@@ -105,12 +122,15 @@ class StateEncoder {
 
   Json EncodeEntry(const Entry& entry, bool secret) {
     Json json = {{"key", EncodeName(entry.key)}, {"origin", OriginIndex(*entry.origin)}};
-    secret = secret || entry.secret || schema_.IsSecret(entry.key);
+    secret =
+        !entry.form.is_empty_mapping() && (secret || entry.secret || schema_.IsSecret(entry.key));
     if (secret) json["secret"] = true;
     if (!entry.control) json["control"] = false;
     if (entry.line > 0) json["line"] = entry.line;
     if (entry.readers_known) json["readers"] = EncodeReaders(entry.readers);
-    if (!IsUnsaved(entry) && (!secret || persist_secrets_)) {
+    const bool stored = !IsUnsaved(entry) && (!secret || persist_secrets_);
+    PutForm(entry.form, stored, json);
+    if (stored) {
       PutContent(entry.bytes, entry.hash, json);
     } else if (!entry.blank) {
       json["filled"] = true;
@@ -128,17 +148,22 @@ class StateEncoder {
 
   Json EncodeValue(const ValuePtr& value) {
     if (!value) return nullptr;
-    const bool secret = value->secret || schema_.IsSecret(value->key);
+    const bool secret =
+        !value->form.is_empty_mapping() && (value->secret || schema_.IsSecret(value->key));
     Json json = {{"key", EncodeName(value->key)}, {"type", TypeName(value->type)}};
     if (secret) json["secret"] = true;
-    if (IsUnsaved(*value) || (secret && !persist_secrets_)) {
-      json["standIn"] = StandInHash(*value, hash_key_);
-    } else {
+    const bool stored = !IsUnsaved(*value) && (!secret || persist_secrets_);
+    PutForm(value->form, stored, json);
+    if (stored) {
       PutContent(value->bytes, value->hash, json);
+      if (value->spelling) json["spelling"] = *value->spelling;
+    } else {
+      json["standIn"] = StandInHash(*value, hash_key_);
     }
     json["entries"] = Json::array();
     for (const EntryPtr& entry : DecidingEntries(*value)) {
-      json["entries"].push_back(EncodeEntry(*entry, secret));
+      Json& saved = json["entries"].emplace_back(EncodeEntry(*entry, secret));
+      if (std::ranges::count(value->patched, entry) > 0) saved["patched"] = true;
     }
     return json;
   }

@@ -70,8 +70,12 @@ std::string_view OutcomeName(Attempt::Outcome outcome) {
 }
 
 bool Exposes(const ValuePtr& value, const Secrecy& is_secret) {
-  return value && !value->secret &&
-         is_secret(value->key, value->entry ? value->entry->origin.get() : nullptr);
+  if (!value || value->secret || value->form.is_empty_mapping()) return false;
+  const auto secret_part = [&](const EntryPtr& part) {
+    return is_secret(value->key, part->origin.get());
+  };
+  return is_secret(value->key, value->entry ? value->entry->origin.get() : nullptr) ||
+         std::ranges::any_of(value->patched, secret_part);
 }
 
 History::History(const std::deque<AttemptPtr>& attempts) {
@@ -103,7 +107,7 @@ uint64_t History::GenerationBefore(uint64_t generation) const {
 
 Result<std::vector<ValuePtr>> History::ValuesAt(uint64_t generation,
                                                 const Snapshot& current) const {
-  std::vector<ValuePtr> values = current.values;
+  std::vector<ValuePtr> values = AllValues(current);
   uint64_t reached = current.generation;
   for (auto attempt = attempts_.rbegin(); attempt != attempts_.rend(); ++attempt) {
     if (reached == generation) break;

@@ -73,7 +73,7 @@ class History {
   const std::deque<AttemptPtr>& attempts() const { return attempts_; }
   // The one that `generation` replaced.
   uint64_t GenerationBefore(uint64_t generation) const;
-  // Fails, saying which generations there are, if `generation` is not one of them.
+  // As AllValues(). Fails, saying which generations there are, if `generation` is not one of them.
   Result<std::vector<ValuePtr>> ValuesAt(uint64_t generation, const Snapshot& current) const;
 
  private:

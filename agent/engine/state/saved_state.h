@@ -40,7 +40,8 @@ using SourceAddresses = std::map<std::string, SourceAddress>;
 
 struct SavedState {
   uint64_t generation = 0;
-  std::vector<ValuePtr> values;  // In force.
+  std::vector<ValuePtr> values;  // In force, as AllValues() gives them.
+  bool has_forms = true;         // If not, it did not say what kinds and paths their files gave.
   std::map<std::string, WallTime> held_since;
   std::vector<OutputValue> output_values;
   std::string boot_id;  // Of the machine, when it was saved. Empty if unknown.

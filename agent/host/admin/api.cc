@@ -24,6 +24,16 @@ http::Response ResponseFor(const Result<Json>& report) {
   return ErrorResponse(error.code == ErrorCode::kNotFound ? 404 : 400, error.message);
 }
 
+constexpr std::string_view kNothingInForce = "no configuration is in force yet";
+
+http::Response TreeResponse(const Snapshot& snapshot, Audience audience) {
+  if (snapshot.generation == 0) return ErrorResponse(503, kNothingInForce);
+  Errors errors;
+  const std::string report = TreeReport(snapshot, audience, errors);
+  return errors.empty() ? http::JsonResponse(200, report + "\n")
+                        : ErrorResponse(409, ToString(errors));
+}
+
 // From ?generation=N, or from the body {"generation": N}.
 Result<uint64_t> RollbackTarget(const http::Request& request) {
   const Result<std::optional<uint64_t>> in_query = NumberParameter(request, "generation");
@@ -64,6 +74,7 @@ std::vector<Route> Api::Routes(Audience audience) {
   return {
       {"GET", "/", [](Exchange e) { e->Reply(StatusPage()); }},
       {"GET", "/v1/config", [this](Exchange e) { GetConfig(e); }},
+      {"GET", "/v1/tree", [this](Exchange e) { GetTree(e); }},
       {"GET", "/v1/status", [this](Exchange e) { GetStatus(e); }},
       {"GET", "/v1/history", [this](Exchange e) { GetHistory(e); }},
       {"GET", "/v1/explain", [this](Exchange e) { GetExplanation(e); }},
@@ -81,7 +92,7 @@ void Api::GetConfig(const http::ExchangePtr& exchange) {
       [this, exchange] {
         const SnapshotPtr current = snapshot();
         if (current->generation == 0) {
-          return exchange->Reply(ErrorResponse(503, "no configuration is in force yet"));
+          return exchange->Reply(ErrorResponse(503, kNothingInForce));
         }
         const bool with_origins = exchange->request().Query("from") == "true";
         Render(exchange,
@@ -91,6 +102,18 @@ void Api::GetConfig(const http::ExchangePtr& exchange) {
                    report["notDelivered"] = std::move(list);
                  return report;
                });
+      });
+}
+
+void Api::GetTree(const http::ExchangePtr& exchange) {
+  AnswerAfter(
+      exchange, [this] { return snapshot()->generation; },
+      [this, exchange] {
+        renderer_.Submit(
+            [current = snapshot(), audience = audience_] {
+              return TreeResponse(*current, audience);
+            },
+            [exchange](http::Response response) { exchange->Reply(std::move(response)); });
       });
 }
 

@@ -36,6 +36,7 @@ class Api {
   };
 
   void GetConfig(const http::ExchangePtr& exchange);
+  void GetTree(const http::ExchangePtr& exchange);
   void GetStatus(const http::ExchangePtr& exchange);
   void GetHistory(const http::ExchangePtr& exchange);
   void GetExplanation(const http::ExchangePtr& exchange);

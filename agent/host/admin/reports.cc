@@ -7,7 +7,9 @@
 #include "base/core/json.h"
 #include "base/core/text.h"
 #include "config/fault.h"
+#include "config/merge_patch.h"
 #include "config/output_holds.h"
+#include "config/tree.h"
 #include "config/value_type.h"
 
 namespace hotconf::admin {
@@ -111,6 +113,22 @@ Json ChangeJson(const Change& change, bool hidden, uint64_t from, uint64_t to) {
   return json;
 }
 
+// To an explanation: what `value` overrides, or has been merged from.
+void AddOtherEntries(const Value& value, const Limits& limits, bool hidden, Audience audience,
+                     Json& json) {
+  for (const EntryPtr& entry : value.overridden) {
+    const bool patched = std::ranges::count(value.patched, entry) > 0;
+    Json& other = json[patched ? "patches" : "overrides"].emplace_back(PlaceJson(entry));
+    const bool closed = audience == Audience::kAnyone && !entry->readers.everyone;
+    other["value"] = hidden || entry->secret || closed ? kRedacted : *entry->bytes;
+  }
+  if (value.patched.empty() || hidden) return;
+  Json& members = json["members"] = Json::array();
+  for (const GivenMember& member : MembersOf(value, limits)) {
+    members.push_back({{"path", member.pointer}, {"from", OriginJson(*member.entry->origin)}});
+  }
+}
+
 Json RolloutJson(const rollout::RolloutStatus& rollout) {
   return {{"state", NameOf(rollout.state)},
           {"digest", rollout.digest},
@@ -173,6 +191,17 @@ Json ConfigReport(const Snapshot& snapshot, bool with_origins, Audience audience
   return report;
 }
 
+std::string TreeReport(const Snapshot& snapshot, Audience audience, Errors& errors) {
+  const auto hides = [audience](const Value& value) {
+    return audience == Audience::kAnyone ? value.confidential() : value.secret;
+  };
+  const Tree tree = Tree::Of(AllValues(snapshot), snapshot.rules->limits, errors, hides);
+  errors = ShownTo(audience, FirstFew(errors));
+  if (!errors.empty()) return "";
+  return fmt::format(R"({{"generation":{},"digest":"{}","tree":{}}})", snapshot.generation,
+                     snapshot.digest, ToJsonText(tree.root(), Typing::kStated));
+}
+
 Json HistoryReport(const History& history, Audience audience) {
   Json attempts = Json::array();
   for (const AttemptPtr& attempt : history.attempts())
@@ -207,12 +236,11 @@ Result<Json> ExplainReport(const Snapshot& snapshot, std::string_view key,
                {"overrides", Json::array()},
                {"default", nullptr},
                {"pendingRestart", nullptr}};
-  if (rule != nullptr && rule->fallback) json["default"] = secret ? kRedacted : *rule->fallback;
-  for (const EntryPtr& entry : value ? value->overridden : std::vector<EntryPtr>()) {
-    Json& overridden = json["overrides"].emplace_back(PlaceJson(entry));
-    const bool closed = audience == Audience::kAnyone && !entry->readers.everyone;
-    overridden["value"] = secret || entry->secret || closed ? kRedacted : *entry->bytes;
+  if (rule != nullptr && rule->fallback) {
+    json["default"] = secret ? std::string(kRedacted)
+                             : *rule->Parse(rule->fallback, {}, rule->fallback_form)->canonical;
   }
+  if (value) AddOtherEntries(*value, snapshot.rules->limits, secret, audience, json);
   if (held) {
     json["pendingRestart"] = PendingJson(*hold, snapshot, outputs, audience);
     json["pendingRestart"]["from"] = hold->wanted ? PlaceJson(hold->wanted->entry) : Json();

@@ -19,6 +19,8 @@ enum class Audience {
 Json ValuesJson(const Snapshot& snapshot, Audience audience = Audience::kOwner);
 Json HoldsJson(const std::vector<Hold>& holds, Audience audience = Audience::kOwner);
 Json ConfigReport(const Snapshot& snapshot, bool with_origins, Audience audience);
+// As text, which keeps the digits of numbers. Empty if it adds an error.
+std::string TreeReport(const Snapshot& snapshot, Audience audience, Errors& errors);
 Json HistoryReport(const History& history, Audience audience);
 Result<Json> ExplainReport(const Snapshot& snapshot, std::string_view key,
                            const std::vector<OutputStatus>& outputs, Audience audience);

@@ -56,18 +56,27 @@ Tolerations ReadTolerations(const Reader& list) {
   return tolerations;
 }
 
-// Kubernetes ignores these in silence, though a misspelt `whitelist` allows everything.
-Errors UnknownFields(const Node& document) {
-  Errors unknown;
-  const Reader root(document, unknown, std::string(kPathRoot));
-  root.Only({"apiVersion", "kind", "metadata", "default", "whitelist"});
+// Kubernetes ignores these in silence. Here one is an error where it may stand for a field whose
+// absence allows more: without `whitelist` every toleration passes, and an item of it without
+// `key`, `effect` or `tolerationSeconds` covers any.
+void FindUnknownFields(const Node& document, Errors& errors, Errors& ignored) {
+  const auto only = [&](const Reader& mapping, bool guards,
+                        std::initializer_list<std::string_view> fields) {
+    Reader(mapping.node(), guards ? errors : ignored, mapping.path()).Only(fields);
+  };
+  const Reader root(document, errors, std::string(kPathRoot));
+  only(root, root["whitelist"].Items().empty(),
+       {"apiVersion", "kind", "metadata", "default", "whitelist"});
+  if (root["metadata"].node().Find("whitelist") != nullptr) {
+    root["metadata"]["whitelist"].Fail("has no effect here; indent it as `kind` is");
+  }
   for (const std::string_view list : {"default", "whitelist"}) {
     for (const Reader& item : root[list].Items()) {
-      item.Only({"key", "operator", "value", "effect", "tolerationSeconds"});
+      const bool guards = list == "whitelist" || item.node().Find("whitelist") != nullptr;
+      only(item, guards, {"key", "operator", "value", "effect", "tolerationSeconds"});
     }
   }
-  for (Error& field : unknown) field.message = "ignored: " + field.message;
-  return unknown;
+  for (Error& field : ignored) field.message = "ignored: " + field.message;
 }
 
 void WarnOfUncoveredDefaults(const Reader& list, const ClusterLists& lists) {
@@ -124,8 +133,8 @@ ClusterLists ParseClusterLists(std::string_view text, const Limits& limits, Find
   lists.defaults = ReadTolerations(root["default"]);
   lists.whitelist = ReadTolerations(root["whitelist"]);
 
+  if (errors.empty()) FindUnknownFields(*document, errors, findings.warnings);
   if (errors.empty()) {
-    findings.warnings = UnknownFields(*document);
     const Reader advised(*document, findings.warnings, std::string(kPathRoot));
     WarnOfUncoveredDefaults(advised["default"], lists);
     WarnOfUncoveredAdditions(advised["whitelist"], lists.whitelist);
@@ -148,7 +157,14 @@ Compiler ClusterListsCompiler() {
     ReportInEntry(*entry, inside.warnings, findings.warnings);
     return lists;
   };
-  return {.name = "admission", .keys = {std::string(kEntry)}, .compile = compile};
+  const auto has_whitelist = [](std::string_view text) {
+    const Result<Node> document = ParseDocument(text);
+    return document.ok() && document->Find("whitelist") != nullptr;
+  };
+  return {.name = "admission",
+          .keys = {std::string(kEntry)},
+          .compile = compile,
+          .is_guard = has_whitelist};
 }
 
 }  // namespace hotconf::admission

@@ -77,6 +77,11 @@ def test_a_misspelt_role_entry_is_warned_of(check):
     assert [w["key"] for w in report["warnings"]] == ["extender.yml", "toleration.yaml"]
 
 
+def test_a_misspelt_entry_that_would_lose_a_whitelist_is_refused(check):
+    code, report = check({"d/toleration.yaml": "whitelist: [{key: a}]"}, "d")
+    assert (code, [e["key"] for e in report["errors"]]) == (1, ["toleration.yaml"])
+
+
 @pytest.mark.parametrize("text", ['{"a":1 "b":2}', '{"a":1,"b"}', '{"l":[1 2]}'])
 def test_a_json_file_must_be_json(check, text):
     code, report = check({"a.json": text}, "a.json")

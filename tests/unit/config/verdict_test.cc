@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/document/document.h"
 #include "config/fault.h"
 #include "config/own_keys.h"
 #include "layers.h"
@@ -43,6 +44,9 @@ TEST(Verdict, TypedValuesAreTrimmedAndCanonical) {
     std::string rule, text, result;
   } cases[] = {
       {"type: string", " a b\r\n", "a b"},
+      {"type: string", ", ", ", "},
+      {"type: string", " a\nb\n", " a\nb\n"},
+      {"type: string, enum: [a]", "a ", "a"},
       {"type: text", " a\n", " a\n"},
       {"type: bool", "T\n", "true"},
       {"type: int32",
@@ -222,6 +226,45 @@ TEST(Verdict, ACompilerCanRefuseAndRunsAgainOnlyForItsKeys) {
   EXPECT_EQ(ToString(DecideOn(rules, {{"p", "bad"}}, &first).errors), "configMap ns/a:3: p: x: no");
 }
 
+TEST(Verdict, ASlipInTheNameOfAGuardsEntryIsAnError) {
+  const auto compile = [](const Snapshot&, const Limits&, Findings&) { return nullptr; };
+  const RulesPtr rules =
+      RulesOf("patterns: {'*': {type: text}}",
+              {{.keys = {"lists.yaml"}, .compile = compile, .is_guard = [](std::string_view) {
+                  return true;
+                }}});
+  EXPECT_THAT(TextOf(DecideOn(rules, {{"list.yml", ""}}), "k"), HasSubstr("has no effect"));
+  EXPECT_TRUE(DecideOn(rules, {{"list.yml", ""}, {"lists.yaml", ""}}).ok());
+}
+
+TEST(Verdict, MergesDocumentsAsAMergePatch) {
+  const RulesPtr rules = RulesOf("keys: {k: {type: json, merge: true}}");
+  const struct {
+    std::string base, patch, merged;
+  } cases[] = {
+      {R"({"p":1,"q":{"r":2,"s":3}})", R"({"q":{"r":null},"t":4})", R"({"p":1,"q":{"s":3},"t":4})"},
+      {R"({"p":[1,2]})", R"({"p":[null]})", R"({"p":[null]})"},
+      {R"({"p":null})", R"({"q":{"r":{"s":null}}})", R"({"p":null,"q":{"r":{}}})"},
+      {"[1]", R"({"p":1,"q":null})", R"({"p":1})"},
+      {R"({"p":1})", "2", "2"},
+  };
+  for (const auto& test : cases) {
+    const Verdict verdict = Decide(rules, {{LayerOf(ConfigMap("a", {{"k", test.base}}))},
+                                           {LayerOf(ConfigMap("b", {{"k", test.patch}}))}});
+    EXPECT_EQ(ToJsonText(*ParseDocument(TextOf(verdict, "k"))), test.merged);
+  }
+}
+
+TEST(Verdict, NoSourceWithoutControlIsMergedIntoWhatIsObeyed) {
+  const auto compile = [](const Snapshot&, const Limits&, Findings&) { return nullptr; };
+  const RulesPtr rules =
+      RulesOf("keys: {k: {type: yaml, merge: true}}", {{"policy", {"k"}, compile}});
+  const LayerPtr ours = LayerOf(ConfigMap("ours", {{"k", "a: 1"}}));
+  const LayerPtr tenant = LayerOf(ConfigMap("tenant", {{"k", "b: 1"}}), {.control = false});
+  EXPECT_EQ(Decide(rules, {{tenant}, {ours}}).snapshot->FindControl("k")->text(), "a: 1");
+  EXPECT_EQ(Decide(rules, {{ours}, {tenant}}).snapshot->FindControl("k")->text(), "a: 1");
+}
+
 TEST(Verdict, TheDigestCoversValuesButNeitherOriginsNorSecrets) {
   const RulesPtr rules = RulesOf("keys: {t: {type: duration}, s: {type: string, secret: true}}");
   const auto digest = [&rules](const std::string& object, const Texts& data) {
@@ -243,6 +286,7 @@ TEST(Schema, RefusesRulesThatCannotHold) {
       {"keys: {k: {type: yaml, restartOnly: [a.b]}}", "JSON Pointer"},
       {"keys: {k: {type: string, required: true, default: a}}", "cannot both"},
       {"patterns: {'*': {type: string, default: a}}", "a pattern cannot"},
+      {"keys: {k: {type: text, merge: true}}", "is for the types yaml, json and toml"},
       {"version: 2", "not one of: 1"},
   };
   for (const auto& [text, cause] : cases) {

@@ -1,9 +1,6 @@
 #include "agent/roles/outputs/render/formats.h"
 
-#include <fmt/core.h>
-
-#include <cctype>
-#include <map>
+#include <algorithm>
 #include <vector>
 
 #include "agent/roles/outputs/render/quoting.h"
@@ -11,6 +8,8 @@
 #include "base/core/text.h"
 #include "base/document/yaml.h"
 #include "config/fault.h"
+#include "config/tree.h"
+#include "config/value_type.h"
 
 namespace hotconf::render {
 namespace {
@@ -19,13 +18,13 @@ Json TypedValue(const Value& value) {
   if (const auto* flag = std::get_if<bool>(&value.parsed)) return *flag;
   if (const auto* whole = std::get_if<int64_t>(&value.parsed)) return *whole;
   if (const auto* real = std::get_if<double>(&value.parsed)) return *real;
-  return value.text();
+  return *value.written();
 }
 
 Json Mapping(std::span<const ValuePtr> values, Errors& errors) {
   Json mapping = Json::object();
   for (const ValuePtr& value : values) {
-    if (IsUtf8(value->key) && IsUtf8(value->text())) {
+    if (IsUtf8(value->key) && IsUtf8(*value->written())) {
       mapping[value->key] = TypedValue(*value);
     } else {
       errors.push_back(FaultIn(*value, kNotUtf8));
@@ -42,41 +41,61 @@ std::string JsonFile(const Json& mapping) {
   return pairs.empty() ? "{}\n" : "{\n  " + Join(pairs, ",\n  ") + "\n}\n";
 }
 
-std::string VariableName(const std::string& key, const Format& format) {
-  std::string name;
-  for (const unsigned char c : key) {
-    name += std::isalnum(c) == 0 ? '_' : static_cast<char>(format.uppercase ? std::toupper(c) : c);
+// The value at or within which a writer has found a fault.
+const Value* ValueAtFault(std::span<const ValuePtr> values, std::string_view path) {
+  const auto find = [values](std::string_view key) -> const Value* {
+    const auto found = std::ranges::lower_bound(
+        values, key, {}, [](const ValuePtr& value) -> std::string_view { return value->key; });
+    return found != values.end() && (*found)->key == key ? found->get() : nullptr;
+  };
+  for (std::string_view key = path;; key = key.substr(0, key.rfind('.'))) {
+    const Value* value = find(key);
+    if (value != nullptr && (key == path || FormatOfType(value->type))) return value;
+    if (key.find('.') == std::string_view::npos) break;
   }
-  return format.prefix + name;
+  // It is in the name of a mapping.
+  const std::string prefix = std::string(path) + ".";
+  const auto below = std::ranges::lower_bound(values, prefix, {}, &Value::key);
+  return below != values.end() && (*below)->key.starts_with(prefix) ? below->get() : nullptr;
 }
 
-std::string EnvFile(std::span<const ValuePtr> values, const Format& format, Errors& errors) {
-  std::string file;
-  std::map<std::string, std::string_view> keys;  // By variable.
-  for (const ValuePtr& value : values) {
-    const std::string name = VariableName(value->key, format);
-    const Result<std::string> word = Quoted(value->text(), Quoting::kEnv);
-    if (const auto [other, fresh] = keys.emplace(name, value->key); !fresh) {
-      errors.push_back(FaultIn(*value, fmt::format("would be the variable {}, and so would {}",
-                                                   name, Quote(other->second))));
-    } else if (name.empty() || std::isdigit(name.front()) != 0) {
-      errors.push_back(FaultIn(*value, "cannot name a variable unless the file has a `prefix`"));
-    } else if (!word.ok()) {
-      errors.push_back(FaultIn(*value, word.error().message));
-    } else {
-      file += fmt::format("{}={}\n", name, *word);
+std::string Written(const Node& root, std::span<const ValuePtr> values, const FileFormat& file,
+                    Errors& errors) {
+  Errors found;
+  std::string text = WriteDocument(file.format, root, found, file.names);
+  for (Error& error : found) {
+    const Value* value = ValueAtFault(values, error.key);
+    if (value == nullptr) {
+      errors.push_back(std::move(error));
+    } else if (error.key.size() <= value->key.size()) {
+      errors.push_back(FaultIn(*value, std::move(error.message)));
+    } else {  // The names within a document are as secret as it is.
+      ReportInEntry(*value,
+                    {{.message = error.message, .key = error.key.substr(value->key.size() + 1)}},
+                    errors);
     }
   }
-  return file;
+  return text;
+}
+
+Node FlatTexts(std::span<const ValuePtr> values) {
+  Node root{.kind = Node::Kind::kMap};
+  root.children.reserve(values.size());
+  for (const ValuePtr& value : values) {
+    root.children.push_back(
+        {.kind = Node::Kind::kScalar, .name = value->key, .text = *value->written()});
+  }
+  return root;
 }
 
 }  // namespace
 
-std::string RenderAll(std::span<const ValuePtr> values, const Format& format, Errors& errors) {
-  if (format.kind == Format::Kind::kEnv) return EnvFile(values, format, errors);
+std::string RenderAll(std::span<const ValuePtr> values, const FileFormat& file,
+                      const Limits& limits, Errors& errors) {
+  if (file.nested) return Written(Tree::Of(values, limits, errors).root(), values, file, errors);
+  if (file.format == Format::kEnv) return Written(FlatTexts(values), values, file, errors);
   const Json mapping = Mapping(values, errors);
-  return format.kind == Format::Kind::kYaml ? WriteYaml(mapping, YamlQuotes::kAlways)
-                                            : JsonFile(mapping);
+  return file.format == Format::kYaml ? WriteYaml(mapping, YamlQuotes::kAlways) : JsonFile(mapping);
 }
 
 }  // namespace hotconf::render

@@ -5,22 +5,20 @@
 #include <string>
 
 #include "base/core/result.h"
+#include "base/formats/format.h"
 #include "config/snapshot.h"
 
 namespace hotconf::render {
 
-struct Format {
-  enum class Kind { kJson, kYaml, kEnv };
-
-  Kind kind = Kind::kJson;
-  // For kEnv, where `server.port` becomes PREFIXSERVER_PORT.
-  std::string prefix;
-  bool uppercase = true;
+struct FileFormat {
+  Format format = Format::kJson;
+  bool nested = false;  // It holds the tree. Only JSON, YAML and env can be flat.
+  EnvNames names;
 };
 
-// One flat mapping of `values`, which are sorted by key. What the schema types as a number or
-// boolean is written as one, and all else as a string. Adds an error for each value that the format
-// cannot hold.
-std::string RenderAll(std::span<const ValuePtr> values, const Format& format, Errors& errors);
+// `values` are sorted by key. In a flat file, what the schema types as a number or boolean is
+// written as one, and all else as a string. Adds a fault for each value that the file cannot hold.
+std::string RenderAll(std::span<const ValuePtr> values, const FileFormat& file,
+                      const Limits& limits, Errors& errors);
 
 }  // namespace hotconf::render

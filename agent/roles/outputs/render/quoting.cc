@@ -22,9 +22,9 @@ Result<std::string> Quoted(std::string_view text, Quoting quoting) {
     return quoting == Quoting::kJson ? DumpJson(text) : YamlString(text);
   }
   if (text.find('\0') != std::string_view::npos) {
-    return Error{"has a zero byte, which no variable or shell word can hold"};
+    return Error{"has a zero byte, which no shell word can hold"};
   }
-  return quoting == Quoting::kShell ? ShellWord(text) : ShellQuoted(text);
+  return ShellWord(text);
 }
 
 }  // namespace hotconf::render

@@ -12,7 +12,6 @@ enum class Quoting {
   kJson,
   kYaml,
   kShell,  // One word for a POSIX shell.
-  kEnv,    // In double quotes, as both a shell and systemd's EnvironmentFile= read them.
 };
 
 inline constexpr const char* kNotUtf8 =

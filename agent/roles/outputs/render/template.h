@@ -12,7 +12,8 @@
 
 namespace hotconf::render {
 
-// A Mustache template whose names are keys. Unlike plain Mustache it escapes no HTML, takes
+// A Mustache template over the tree, in which any key is a name too. Unlike plain Mustache it
+// escapes no HTML, takes
 // `{{key | json}}`, `| yaml` and `| shell`, and fails on a missing name unless a section asks with
 // `{{#key?}}`. A value is never read as a template. Immutable; any thread.
 class Template {
@@ -30,13 +31,14 @@ class Template {
 
   struct Filled {
     std::string text;
-    std::set<std::string> keys;  // Those that it depends on, whether or not they have a value.
+    std::set<std::string> keys;       // Those that it depends on, whether or not they have a value.
+    std::set<std::string> witnesses;  // It depends only on their being there, to make a mapping.
   };
 
   // Errors have a line.
   static Result<Template> Parse(std::string_view text, const Limits& limits = {});
 
-  // `values` must be sorted by key. An error has the template's line, and quotes no value.
+  // `values` are from AllValues(). An error has the template's line, and quotes no value.
   Result<Filled> Fill(const std::vector<ValuePtr>& values, const Limits& limits = {}) const;
 
  private:

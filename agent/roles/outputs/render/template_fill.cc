@@ -1,8 +1,12 @@
+#include <algorithm>
 #include <map>
 
 #include "agent/roles/outputs/render/template.h"
 #include "base/core/text.h"
 #include "base/document/document.h"
+#include "base/document/typing.h"
+#include "config/tree.h"
+#include "config/value_type.h"
 
 namespace hotconf::render {
 namespace {
@@ -17,15 +21,23 @@ const Node* Descend(const Node& from, std::string_view path) {
   return node;
 }
 
-bool IsYamlOrJson(const Value& value) {
-  return value.type == ValueType::kYaml || value.type == ValueType::kJson;
-}
-
 bool IsTrue(const Node& node) {
   if (!node.is_scalar()) return !node.children.empty();
-  const std::string_view text = Trim(node.text);
-  return !text.empty() && !EqualsIgnoringCase(text, "false");
+  if (node.type == Node::Type::kBoolean) return ValueOf(node) == ScalarValue(true);
+  const std::string_view text = Trim(WithoutBom(node.text));
+  return !text.empty() && !EqualsIgnoringCase(text, "false") && (node.quoted || !IsNoOrOff(text));
 }
+
+// What a name stands for. The tree is looked into key by key, and not built, so that a template
+// depends only on the keys that it names, and works where others have no place in the tree.
+struct Found {
+  const Node* node = nullptr;  // Something within a value,
+  ValuePtr value;              // or a value,
+  std::string prefix;          // or the mapping of the keys that start so.
+  bool has_members = false;    // Of that mapping.
+
+  bool exists() const { return node != nullptr || value || !prefix.empty(); }
+};
 
 class Filler {
  public:
@@ -63,14 +75,15 @@ class Filler {
   }
 
   Result<void> WriteVariable(const Template::Piece& piece) {
-    Result<std::string> text = std::string();
-    if (const Node* node = FindInSections(piece.text)) {
+    const Result<Found> found = Find(piece);
+    if (!found.ok()) return found.error();
+    if (!found->exists()) return Missing(piece);
+    Result<std::string> text = Error{"is a mapping; name one of its members"};
+    if (const Node* node = found->node) {
       if (node->is_null()) return Mistake(piece, "is null");
-      text = Quoted(node->is_scalar() ? node->text : ToJsonText(*node), piece.quoting);
-    } else if (const ValuePtr value = Use(piece.text)) {
-      text = Quoted(value->text(), piece.quoting);
-    } else {
-      return Missing(piece);
+      text = Quoted(FlatText(*node), piece.quoting);
+    } else if (found->value) {
+      text = Quoted(*found->value->written(), piece.quoting);
     }
     if (!text.ok()) return Mistake(piece, text.error().message);
     Append(*text, /*content=*/true);
@@ -78,52 +91,99 @@ class Filler {
   }
 
   Result<void> WriteSection(const Template::Piece& piece) {
-    const Result<const Node*> found = Subject(piece);
+    Result<Found> found = Find(piece);
     if (!found.ok()) return found.error();
-    const Node* node = *found;
-    const bool truth = node != nullptr && IsTrue(*node);
+    if (!found->exists() && !piece.optional) return Missing(piece);
+    const Node* node = found->node;
+    if (found->value && found->prefix.empty()) {
+      const Result<const Node*> read = NodeFor(*found->value, piece);
+      if (!read.ok()) return read.error();
+      node = *read;
+    }
+    const bool truth = node != nullptr ? IsTrue(*node) : found->has_members;
     line_has_markup_ = true;
-    if (piece.kind == Kind::kInvertedSection) return truth ? Result<void>() : Pass(piece, nullptr);
+    if (piece.kind == Kind::kInvertedSection) return truth ? Result<void>() : Pass(piece, {});
     if (!truth) return {};
-    if (!node->is_list()) return Pass(piece, node);
+    if (node == nullptr) return Pass(piece, {.prefix = found->prefix, .has_members = true});
+    if (node->is_map()) return Pass(piece, {node});
+    if (!node->is_list()) return Pass(piece, *found);
     for (const Node& item : node->children) {
-      if (Result<void> written = Pass(piece, &item); !written.ok()) return written;
+      if (Result<void> written = Pass(piece, {&item}); !written.ok()) return written;
     }
     return {};
   }
 
-  Result<void> Pass(const Template::Piece& section, const Node* subject) {
-    if (subject != nullptr) sections_.push_back(subject);
+  Result<void> Pass(const Template::Piece& section, Found subject) {
+    const bool enters = subject.exists();
+    if (enters) sections_.push_back(std::move(subject));
     Result<void> written = Write(section.children);
-    if (subject != nullptr) sections_.pop_back();
+    if (enters) sections_.pop_back();
     line_has_markup_ = true;  // The closing tag.
     return written;
   }
 
-  // What a section is about. Null if that is absent, and may be.
-  Result<const Node*> Subject(const Template::Piece& piece) {
-    if (const Node* node = FindInSections(piece.text)) return node;
-    const ValuePtr value = Use(piece.text);
-    if (!value) return piece.optional ? Result<const Node*>(nullptr) : Missing(piece);
-    if (const auto known = trees_.find(value->key); known != trees_.end()) return &known->second;
-    Result<Node> tree = Node{.kind = Node::Kind::kScalar, .text = value->text()};
-    if (IsYamlOrJson(*value) || Trim(value->text()).starts_with('[')) {
-      tree = ParseDocument(value->text(), limits_);
-    }
-    if (!tree.ok()) return Mistake(piece, "is not one well-formed list or document within limits");
-    return &trees_.emplace(value->key, *std::move(tree)).first->second;
-  }
-
-  const Node* FindInSections(std::string_view name) const {
+  // In the innermost section that has it, and else at the top.
+  Result<Found> Find(const Template::Piece& piece) {
+    const std::string& name = piece.text;
+    if (name == "." && !sections_.empty()) return sections_.back();
     for (auto section = sections_.rbegin(); section != sections_.rend(); ++section) {
-      if (const Node* node = name == "." ? *section : Descend(**section, name)) return node;
+      if (section->node != nullptr) {
+        if (const Node* node = Descend(*section->node, name)) return Found{node};
+      } else if (!section->prefix.empty()) {
+        Result<Found> found = FindKey(section->prefix + name, piece);
+        if (!found.ok() || found->exists()) return found;
+      }
     }
-    return nullptr;
+    return FindKey(name, piece);
   }
 
-  ValuePtr Use(std::string_view key) {
-    filled_.keys.emplace(key);
-    return FindValue(values_, key);
+  Result<Found> FindKey(const std::string& key, const Template::Piece& piece) {
+    filled_.keys.insert(key);
+    Found found{.value = FindValue(values_, key)};
+    if (found.value && found.value->form.kind() != Form::Kind::kNull) return found;
+    FindBelow(key + ".", found);
+    if (found.exists()) return found;
+    for (size_t dot = key.find('.'); dot != std::string::npos; dot = key.find('.', dot + 1)) {
+      const ValuePtr document = FindValue(values_, std::string_view(key).substr(0, dot));
+      if (!document || !FormatOfType(document->type)) continue;
+      filled_.keys.insert(document->key);
+      const Result<const Node*> root = NodeFor(*document, piece);
+      if (!root.ok()) return root.error();
+      if (const Node* node = Descend(**root, key.substr(dot + 1))) return Found{node};
+    }
+    return found;
+  }
+
+  void FindBelow(const std::string& prefix, Found& found) {
+    auto below = std::ranges::lower_bound(values_, prefix, {}, &Value::key);
+    for (; below != values_.end() && (*below)->key.starts_with(prefix); ++below) {
+      const Value& value = **below;
+      // The document `app.yaml` does not make a mapping `app`.
+      if (FormatOfType(value.type) && !value.form.IsStep(prefix.size() - 1)) continue;
+      filled_.witnesses.insert(value.key);
+      found.prefix = prefix;
+      found.has_members = value.key != prefix || !value.form.is_empty_mapping();
+      if (found.has_members) return;
+    }
+  }
+
+  Result<const Node*> NodeFor(const Value& value, const Template::Piece& piece) {
+    if (const auto known = nodes_.find(value.key); known != nodes_.end()) return &known->second;
+    Result<Node> node = NodeOf(value, limits_);
+    if (!node.ok()) {
+      return Mistake(piece,
+                     "is not a document that hotconf can read: it has a YAML tag, or is "
+                     "past a limit");
+    }
+    if (value.type == ValueType::kText && node->is_scalar() &&
+        Trim(WithoutBom(node->text)).starts_with('[')) {
+      Result<std::vector<Node>> list = ParseDocuments(node->text, limits_, Syntax::kJson);
+      if (list.ok()) *node = std::move(list->front());
+      if (!list.ok() && list.error().code == ErrorCode::kLimit) {
+        return Mistake(piece, list.error().message);
+      }
+    }
+    return &nodes_.emplace(value.key, *std::move(node)).first->second;
   }
 
   static Error Mistake(const Template::Piece& piece, std::string message) {
@@ -156,8 +216,8 @@ class Filler {
 
   const std::vector<ValuePtr>& values_;
   const Limits& limits_;
-  std::map<std::string, Node> trees_;  // The values that sections have been about, by key.
-  std::vector<const Node*> sections_;  // Innermost last.
+  std::map<std::string, Node> nodes_;  // The values that have been looked into, by key.
+  std::vector<Found> sections_;        // Innermost last.
   size_t passes_ = 0;
   Template::Filled filled_;
   size_t line_start_ = 0;

@@ -20,11 +20,11 @@ void AddSecrets(const Catalog::Item& item, std::vector<Bytes>& secrets) {
   if (!item.snapshot) return;
   std::ranges::copy(item.content->expanded, std::back_inserter(secrets));
   for (const ValuePtr& value : item.snapshot->values) {
-    if (IsPrivate(value)) secrets.push_back(value->bytes);
+    if (IsPrivate(value)) secrets.push_back(value->written());
   }
   for (const auto& [key, value] : item.content->used) {
     if (IsPrivate(value) && value.get() != item.snapshot->Find(key))
-      secrets.push_back(value->bytes);
+      secrets.push_back(value->written());
   }
 }
 

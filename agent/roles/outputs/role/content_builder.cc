@@ -62,6 +62,10 @@ Content ContentOf(const PlannedFiles& plan, const std::vector<ValuePtr>& watched
   return content;
 }
 
+std::string WrittenHash(const Value& value) {
+  return value.spelling ? Sha256(*value.spelling) : value.hash;
+}
+
 class ContentBuilder {
  public:
   ContentBuilder(const Settings& settings, const std::vector<ValuePtr>& values,
@@ -105,7 +109,14 @@ class ContentBuilder {
  private:
   Content WithoutFiles() const {
     Digest digest;
-    for (const ValuePtr& value : picked_) digest.Add(value->key).Add(value->hash);
+    for (const ValuePtr& value : picked_) {
+      digest.Add(value->key).Add(WrittenHash(*value));
+      // Its program reads the source itself, and so can tell "1" from 1.
+      const Entry* entry = value->entry.get();
+      const std::string stamp =
+          entry != nullptr && entry->bytes ? FormStamp(*entry->bytes, entry->form) : "";
+      if (!stamp.empty()) digest.Add(stamp);
+    }
     Content content{.digest = digest.Finish()};
     content.fingerprint = content.digest;
     for (const ValuePtr& value : values_) {
@@ -133,7 +144,7 @@ class ContentBuilder {
   }
 
   void Copy(const ValuePtr& value) {
-    Planned planned{{value->key, value->bytes}, value->hash, value.get()};
+    Planned planned{{value->key, value->written()}, WrittenHash(*value), value.get()};
     if (const Result<void> name = folder::CheckName(value->key); !name.ok()) {
       return Refuse(value->key, planned, name.error().message);
     }
@@ -164,9 +175,10 @@ class ContentBuilder {
   Planned Render(const RenderedFile& file, const std::string& mark) {
     Audience audience;
     std::string text;
-    if (const auto* format = std::get_if<render::Format>(&file.recipe)) {
-      text = render::RenderAll(picked_, *format, findings_.errors);
-      for (const ValuePtr& value : picked_) Use(value->key, value, audience);
+    if (const auto* format = std::get_if<render::FileFormat>(&file.recipe)) {
+      const std::vector<ValuePtr> values = format->nested ? Seen() : picked_;
+      text = render::RenderAll(values, *format, limits_, findings_.errors);
+      for (const ValuePtr& value : values) Use(value->key, value, audience);
     } else {
       text = Fill(file, mark, audience);
     }
@@ -176,10 +188,16 @@ class ContentBuilder {
     return planned;
   }
 
-  std::string Fill(const RenderedFile& file, const std::string& mark, Audience& audience) {
+  // What the output's tree is made of.
+  std::vector<ValuePtr> Seen() const {
     std::vector<ValuePtr> seen;
     std::ranges::copy_if(values_, std::back_inserter(seen),
                          [&](const ValuePtr& value) { return settings_.selection.Sees(*value); });
+    return seen;
+  }
+
+  std::string Fill(const RenderedFile& file, const std::string& mark, Audience& audience) {
+    std::vector<ValuePtr> seen = Seen();
     seen.insert(std::ranges::lower_bound(seen, kMarkKey, {}, &Value::key),
                 std::make_shared<const Value>(
                     Value{.key = std::string(kMarkKey), .bytes = MakeBytes(mark)}));
@@ -194,6 +212,9 @@ class ContentBuilder {
       } else {
         Use(key, FindValue(seen, key), audience);
       }
+    }
+    for (const std::string& key : filled->witnesses) {
+      if (key != kMarkKey) used_.emplace(key, FindValue(seen, key));
     }
     return std::move(filled->text);
   }

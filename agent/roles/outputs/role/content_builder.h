@@ -6,7 +6,7 @@
 
 namespace hotconf::outputs {
 
-// One output's files for `values`, which are sorted by key. Leaves out the stamps. Pure.
+// One output's files for `values`, as AllValues() gives them. Leaves out the stamps. Pure.
 Content BuildContent(const Settings& settings, const std::vector<ValuePtr>& values,
                      const Limits& limits, Findings& findings);
 

@@ -98,7 +98,7 @@ bool Output::Lacks(const std::string& key) const {
   const Catalog::Item* found = live ? catalog_.Find(*live) : nullptr;
   const folder::File* copy =
       found != nullptr ? folder::FindFile(found->content->files, key) : nullptr;
-  if (wanted && copy != nullptr && *copy->bytes == wanted->text()) return false;
+  if (wanted && copy != nullptr && *copy->bytes == *wanted->written()) return false;
   return wanted &&
          (offer->out_of_reach || !SameValue(wanted.get(), value_in(delivery_.record.live).get()));
 }

@@ -103,20 +103,27 @@ Selection ReadSelection(const Reader& from, const PlanContext& context) {
   return {from["keys"].Texts(), from["sources"].Texts()};
 }
 
-render::Format ReadFormat(const Reader& from) {
-  using Kind = render::Format::Kind;
-  const std::string kind = from["format"].OneOf({"json", "yaml", "env"});
-  if (kind != "env") {
-    from.Only({"file", "mode", "format"});
-    return {.kind = kind == "json" ? Kind::kJson : Kind::kYaml};
+render::FileFormat ReadFormat(const Reader& from) {
+  render::FileFormat file{FormatNamed(from["format"].OneOf(kFormatNames)).value_or(Format::kJson)};
+  if (file.format == Format::kJson || file.format == Format::kYaml) {
+    from.Only({"file", "mode", "format", "nested"});
+    file.nested = from["nested"].Bool();
+    return file;
+  }
+  if (file.format != Format::kEnv) {
+    from.Only({"file", "mode", "format", "nested"});
+    file.nested = from["nested"].Bool(true);
+    if (!file.nested) from["nested"].Fail("can be false only for json and yaml");
+    return file;
   }
   from.Only({"file", "mode", "format", "prefix", "uppercase"});
-  render::Format format{Kind::kEnv, from["prefix"].Text(), from["uppercase"].Bool(true)};
+  file.names = {from["prefix"].Text(), from["uppercase"].Bool(true)};
+  const std::string& prefix = file.names.prefix;
   const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  if (!std::ranges::all_of(format.prefix, allowed) || std::isdigit(format.prefix[0]) != 0) {
+  if (!std::ranges::all_of(prefix, allowed) || std::isdigit(prefix[0]) != 0) {
     from["prefix"].Fail("must be letters, digits and _, and not start with a digit");
   }
-  return format;
+  return file;
 }
 
 Result<void> ReadTemplate(RenderedFile& file, const Limits& limits) {
@@ -138,7 +145,7 @@ RenderedFile ReadRendered(const Reader& from, const PlanContext& context) {
   }
   if (from["mode"].present()) file.mode = ReadMode(from["mode"], 0);
   if (from["format"].present() == from["template"].present()) {
-    from.Only({"file", "mode", "format", "prefix", "uppercase", "template"});
+    from.Only({"file", "mode", "format", "nested", "prefix", "uppercase", "template"});
     from.Fail("needs exactly one of: format, template");
   } else if (from["format"].present()) {
     file.recipe = ReadFormat(from);
@@ -309,7 +316,8 @@ bool Selection::Sees(const Value& value) const {
 }
 
 bool Selection::Picks(const Value& value) const {
-  return Sees(value) && (value.entry || (!keys.empty() && sources.empty()));
+  return Sees(value) && !value.form.is_empty_mapping() &&
+         (value.entry || (!keys.empty() && sources.empty()));
 }
 
 std::vector<SettingsPtr> ReadSettings(const Reader& section, const PlanContext& context) {

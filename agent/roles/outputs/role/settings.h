@@ -35,7 +35,7 @@ struct Selection {
 
 struct RenderedFile {
   std::string name;
-  std::variant<render::Format, render::Template> recipe;
+  std::variant<render::FileFormat, render::Template> recipe;
   std::filesystem::path template_path;
   std::string template_hash;
   std::optional<mode_t> mode;

@@ -17,19 +17,24 @@ const Value* UsedIn(const Content& content, const std::string& key) {
 void AddSources(const ContentPtr& content, Names& names) {
   if (!content) return;
   for (const auto& [key, value] : content->used) {
-    if (value && value->entry) names.insert(value->entry->origin->source);
+    if (!value) continue;
+    for (const EntryPtr& entry : ContributingEntries(*value)) names.insert(entry->origin->source);
   }
 }
 
-// Adds the source of `value`, unless it gave the same on the other side and was overridden there.
+// Adds each source of `value`, unless it gave the same on the other side and was overridden or
+// merged there.
 void AddIfChanged(const Value* value, const Value* other, Names& names) {
-  if (value == nullptr || !value->entry) return;
-  const Entry& entry = *value->entry;
-  const auto same = [&entry](const EntryPtr& hidden) {
-    return hidden->origin->source == entry.origin->source && hidden->hash == entry.hash;
-  };
-  if (other == nullptr || std::ranges::none_of(other->overridden, same)) {
-    names.insert(entry.origin->source);
+  if (value == nullptr) return;
+  for (const EntryPtr& entry : ContributingEntries(*value)) {
+    const auto same = [&entry](const EntryPtr& there) {
+      return there->origin->source == entry->origin->source && SameContent(*there, *entry);
+    };
+    const bool merged = other != nullptr && other->entry && same(other->entry) &&
+                        (!value->patched.empty() || !other->patched.empty());
+    if (other == nullptr || (!merged && std::ranges::none_of(other->overridden, same))) {
+      names.insert(entry->origin->source);
+    }
   }
 }
 
@@ -55,7 +60,7 @@ std::optional<Names> ChangedByFile(const Content& now, const Content& found) {
     if (earlier != nullptr && *earlier->bytes == *file.bytes) continue;
     const Value* copied = UsedIn(now, file.name);
     if (copied == nullptr || !copied->entry) return std::nullopt;
-    names.insert(copied->entry->origin->source);
+    for (const EntryPtr& entry : ContributingEntries(*copied)) names.insert(entry->origin->source);
   }
   return names;
 }

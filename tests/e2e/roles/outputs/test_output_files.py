@@ -274,7 +274,7 @@ def test_awkward_values_come_back_through_every_format(tmp_path):
         "no",
         "010",
         "# a: [b, *c] <&>",
-        "é \U0001f600 \x85 \u2028 \ufeff \x7f \x1b \uffff",
+        "é \U0001f600 \x85 \u2028 \ufeff \x7f \x1b \ufffd",
     ]
     values = {f"K{index}": text for index, text in enumerate(awkward)}
     forms = ("json", "yaml", "shell")

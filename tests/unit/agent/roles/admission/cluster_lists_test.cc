@@ -97,12 +97,21 @@ TEST(ClusterLists, WarnOfAWhitelistThatRefusesWhatIsAddedToOrdinaryPods) {
   }
 }
 
-TEST(ClusterLists, IgnoreAnUnknownFieldButSaySo) {
+TEST(ClusterLists, RefuseASlipThatWouldAllowMore) {
+  for (const char* slip :
+       {"whiteList: [{key: a}]", "allowlist: [{key: a}]", "metadata: {whitelist: [{key: a}]}",
+        "default: [{key: a, whitelist: [{key: a}]}]", "whitelist: [{kye: a, operator: Exists}]"}) {
+    Findings findings;
+    ParseClusterLists(kTypeLines + slip, {}, findings);
+    EXPECT_THAT(findings.errors, testing::SizeIs(1)) << slip;
+  }
+}
+
+TEST(ClusterLists, IgnoreAnotherUnknownFieldButSaySo) {
   Findings findings;
-  EXPECT_TRUE(
-      ParseClusterLists(kTypeLines + "whiteList: [{key: a}]", {}, findings).whitelist.empty());
+  ParseClusterLists(kTypeLines + "whitelist: [{operator: Exists}]\nDefault: []", {}, findings);
   EXPECT_EQ(ToString(findings.errors), "");
-  EXPECT_THAT(ToString(findings.warnings), testing::HasSubstr("write \"whitelist\""));
+  EXPECT_THAT(ToString(findings.warnings), testing::HasSubstr("write \"default\""));
 }
 
 }  // namespace

@@ -51,6 +51,7 @@ TEST(Template, Fills) {
       {"a list as it is", "{{#hosts}}{{tags}}{{/hosts}}", "[1,2][]"},
       {"a document", "{{#app.yaml}}{{db.port}} {{a.b}}{{/app.yaml}}", "5432 <1 & 2>"},
       {"false and empty", "{{#off}}1{{/off}}{{#empty}}2{{/empty}}{{^off}}3{{/off}}", "3"},
+      {"no list unless it is JSON", "{{#broken}}{{.}}{{/broken}}", "[canary"},
       {"optional", "{{#no?}}{{no}}{{/no?}}{{^no?}}fallback{{/no?}}", "fallback"},
       {"lines of markup", "a\n {{! why }}\n{{#hosts}}\n {{name}}\n{{/hosts}}\n", "a\n x\n y\n"},
       {"an empty value keeps its line", "{{#a.b}}{{empty}}{{/a.b}}\n", "\n"},
@@ -74,7 +75,7 @@ TEST(Template, RefusesWithTheLine) {
       {"{{^typo}}x{{/typo}}", "line 1: typo: has no value"},
       {"{{#hosts}}\n{{nmae}}{{/hosts}}", "line 2: nmae: has no value"},
       {"{{#app.yaml}}{{db.user}}{{/app.yaml}}", "db.user: is null"},
-      {"{{#broken}}{{/broken}}", "broken: is not one well-formed list"},
+      {"{{#a}}{{.}}{{/a}}", "is a mapping"},
       {"\n{{a.b | xml}}", "line 2: \"xml\" is not one of"},
       {"\n{{#a.b}}", "line 2: Unclosed section"},
       {"\n\n{{", "line 3: Unclosed tag"},
@@ -111,9 +112,9 @@ TEST(RenderAll, RandomTextComesBack) {
     for (size_t n = random() % 8; n > 0; --n) text += parts[random() % parts.size()];
     texts["k" + text] = text;
   }
-  for (const Format::Kind kind : {Format::Kind::kJson, Format::Kind::kYaml}) {
+  for (const Format kind : {Format::kJson, Format::kYaml}) {
     Errors errors;
-    const Result<Node> read = ParseDocument(RenderAll(Values(texts), {kind}, errors));
+    const Result<Node> read = ParseDocument(RenderAll(Values(texts), {kind}, {}, errors));
     ASSERT_TRUE(read.ok()) << read.error().ToString();
     std::map<std::string, std::string> back;
     for (const Node& member : read->children) back[member.name] = member.text;
@@ -129,34 +130,35 @@ TEST(RenderAll, WritesTypedValuesBare) {
   const std::vector<ValuePtr> values = {typed("a", true), typed("b", int64_t{8}), typed("c", 1e21),
                                         typed("d", {})};
   Errors errors;
-  EXPECT_EQ(RenderAll(values, {Format::Kind::kYaml}, errors),
+  EXPECT_EQ(RenderAll(values, {Format::kYaml}, {}, errors),
             "\"a\": true\n\"b\": 8\n\"c\": 1.0e+21\n\"d\": \"010\"\n");
 }
 
 TEST(RenderAll, NamesVariables) {
   Errors errors;
   const auto values = Values({{"server.max-body", "$x"}});
-  EXPECT_EQ(RenderAll(values, {Format::Kind::kEnv, "APP_"}, errors),
+  EXPECT_EQ(RenderAll(values, {Format::kEnv, false, {"APP_"}}, {}, errors),
             "APP_SERVER_MAX_BODY=\"\\$x\"\n");
-  EXPECT_EQ(RenderAll(values, {Format::Kind::kEnv, "", false}, errors),
+  EXPECT_EQ(RenderAll(values, {Format::kEnv, false, {"", false}}, {}, errors),
             "server_max_body=\"\\$x\"\n");
 }
 
 TEST(RenderAll, RefusesWhatAFormatCannotHold) {
   const struct {
-    Format::Kind kind;
+    Format kind;
     std::map<std::string, std::string> texts;
     std::string error;
   } cases[] = {
-      {Format::Kind::kJson, {{"a", "\xff"}}, "a: is not UTF-8"},
-      {Format::Kind::kYaml, {{"a", "\xff"}}, "a: is not UTF-8"},
-      {Format::Kind::kEnv, {{"a", "x\0y"s}}, "a: has a zero byte"},
-      {Format::Kind::kEnv, {{"a.b", ""}, {"a_b", ""}}, "variable A_B, and so would \"a.b\""},
-      {Format::Kind::kEnv, {{"1st", ""}}, "`prefix`"},
+      {Format::kJson, {{"a", "\xff"}}, "a: is not UTF-8"},
+      {Format::kYaml, {{"a", "\xff"}}, "a: is not UTF-8"},
+      {Format::kEnv, {{"a", "\xff"}}, "a: is not UTF-8"},
+      {Format::kEnv, {{"a", "x\0y"s}}, "a: has a zero byte"},
+      {Format::kEnv, {{"a.b", ""}, {"a_b", ""}}, "variable A_B, and so would \"a.b\""},
+      {Format::kEnv, {{"1st", ""}}, "`prefix`"},
   };
   for (const auto& test : cases) {
     Errors errors;
-    RenderAll(Values(test.texts), {test.kind}, errors);
+    RenderAll(Values(test.texts), {test.kind}, {}, errors);
     EXPECT_THAT(ToString(errors), HasSubstr(test.error));
   }
 }
