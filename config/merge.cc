@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <span>
 
 #include "base/core/hash.h"
@@ -45,6 +46,11 @@ class Merger {
     draft_.rules = rules;
     if (running != nullptr) draft_.values.reserve(running->values.size());
     for (const auto& [key, rule] : rules_.schema.keys) known_keys_.push_back(key);
+    for (const Compiler& compiler : rules_.compilers) {
+      for (const std::string& key : compiler.keys) {
+        role_entries_.try_emplace(Skeleton(key), key, &compiler);
+      }
+    }
   }
 
   void AddSupplied(Contenders contenders) {
@@ -193,22 +199,21 @@ class Merger {
   }
 
   std::optional<SlipReport> MisspeltRoleEntry(const Entry& entry) const {
-    for (const Compiler& compiler : rules_.compilers) {
-      for (const std::string& known : compiler.keys) {
-        if (Skeleton(known) != Skeleton(entry.key)) continue;
-        return SlipReport{
-            fmt::format("has no effect; the entry that hotconf reads is \"{}\"", known),
-            compiler.is_guard != nullptr && compiler.is_guard(*entry.bytes) &&
-                draft_.FindControl(known) == nullptr};
-      }
-    }
-    return std::nullopt;
+    if (role_entries_.empty()) return std::nullopt;
+    const auto found = role_entries_.find(Skeleton(entry.key));
+    if (found == role_entries_.end()) return std::nullopt;
+    const auto& [known, compiler] = found->second;
+    return SlipReport{fmt::format("has no effect; the entry that hotconf reads is \"{}\"", known),
+                      compiler->is_guard != nullptr && draft_.FindControl(known) == nullptr &&
+                          compiler->is_guard(*entry.bytes)};
   }
 
   const Rules& rules_;
   const Snapshot* earlier_;
   Findings& findings_;
   std::vector<std::string_view> known_keys_;
+  std::map<std::string, std::pair<std::string_view, const Compiler*>>
+      role_entries_;                   // By Skeleton().
   std::vector<const Entry*> unnamed_;  // In force, and not among the schema's `keys`.
   Snapshot draft_;
 };

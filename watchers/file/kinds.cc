@@ -43,7 +43,8 @@ namespace file_watcher {
 
 std::vector<SourceKind> Kinds() {
   return {{kFileKind,
-           {"raw", "watchOnly", "rescanInterval", "pollInterval", "confirmDelay", "writeTimeout"},
+           {"format", "raw", "watchOnly", "rescanInterval", "pollInterval", "confirmDelay",
+            "writeTimeout"},
            ReadLocal<kFileKind>},
           {kDirectoryKind,
            {"recursive", "watchOnly", "skip", "rescanInterval", "pollInterval", "confirmDelay",

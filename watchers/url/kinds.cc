@@ -27,8 +27,9 @@ LocationPtr ReadUrl(const Reader& source, const std::filesystem::path& base) {
 }  // namespace
 
 std::vector<SourceKind> Kinds() {
-  return {
-      {kUrlKind, {"interval", "timeout", "caFile", "tokenFile", "rotatingParameters"}, ReadUrl}};
+  return {{kUrlKind,
+           {"format", "interval", "timeout", "caFile", "tokenFile", "rotatingParameters"},
+           ReadUrl}};
 }
 
 }  // namespace hotconf::url_watcher

@@ -123,7 +123,7 @@ class UrlSource final : public Source {
     if (answer->status != 200) return Fail(UrlRefusal(answer->status), answer->RetryAfter());
     if (IsHtml(*answer)) {
       return Fail(
-          {"the server answered with an HTML page, not YAML or JSON; check the URL, and "
+          {"the server answered with an HTML page, not a configuration; check the URL, and "
            "whether it or a proxy asks for a sign-in",
            ErrorCode::kUnavailable});
     }

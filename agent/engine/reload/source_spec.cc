@@ -9,6 +9,7 @@
 #include "agent/engine/kinds/kinds.h"
 #include "base/core/hash.h"
 #include "base/core/text.h"
+#include "base/core/variables.h"
 #include "config/key_template.h"
 
 namespace hotconf {
@@ -21,6 +22,33 @@ std::string KindsInWords() {
   const std::string last = names.back();
   names.pop_back();
   return Join(names, ", ") + " and " + last;
+}
+
+// `place` is a copy of what `from` reads.
+void ExpandMembers(const Reader& from, std::initializer_list<std::string_view> keys, Node& place) {
+  for (Node& member : place.children) {
+    if (!member.is_scalar() || std::ranges::count(keys, member.name) == 0) continue;
+    Expanded expanded = ExpandVariables(member.text);
+    if (!expanded.unset.empty()) {
+      from[member.name].Fail(fmt::format("uses $({}), which is not set", expanded.unset.front()));
+    } else if (expanded.text.empty() && !member.text.empty()) {
+      // It would be taken as left out, and so mean another place.
+      from[member.name].Fail(fmt::format("is {}, which is empty", member.text));
+    } else {
+      member.text = std::move(expanded.text);
+    }
+  }
+}
+
+// With each $(NAME) filled in.
+Node WithVariables(const Reader& source) {
+  Node copy = source.node();
+  ExpandMembers(source, {"name"}, copy);
+  for (Node& place : copy.children) {
+    if (FindSourceKind(place.name) == nullptr) continue;
+    ExpandMembers(source[place.name], {"name", "namespace", "selector", "prefix"}, place);
+  }
+  return copy;
 }
 
 SourceSpec ReadSource(const Reader& source, const std::filesystem::path& base) {
@@ -53,6 +81,7 @@ SourceSpec ReadSource(const Reader& source, const std::filesystem::path& base) {
                 .sensitive = source["sensitive"].Bool(),
                 .control = source["control"].Bool(!shared)};
   spec.layer.open_to_all = source["sensitive"].present() && !spec.layer.sensitive;
+  spec.layer.format = FormatNamed(source["format"].OneOf(kFormatNames));
   spec.allow_empty = source["allowEmpty"].Bool();
   spec.optional = source["optional"].Bool();
   spec.isolate =
@@ -92,6 +121,7 @@ std::string SourceSpec::Identity() const {
   digest.Add(name()).Add(kind.name).Add(Describe()).Add(layer.key_template);
   digest.Add(fmt::format("{:d}{:d}{:d}", layer.gunzip, layer.sensitive, layer.control));
   for (const std::string& glob : layer.keys) digest.Add(glob);
+  if (layer.format) digest.Add("").Add(FormatName(*layer.format));
   return digest.Finish();
 }
 
@@ -111,7 +141,8 @@ std::vector<SourceSpec> ReadSources(const Reader& list, const std::filesystem::p
   std::vector<SourceSpec> specs;
   std::set<std::string> names;
   for (const Reader& source : list.Items()) {
-    const std::string& name = specs.emplace_back(ReadSource(source, base)).name();
+    const Node expanded = WithVariables(source);
+    const std::string& name = specs.emplace_back(ReadSource(source.With(expanded), base)).name();
     if (!name.empty() && !names.insert(name).second) {
       source["name"].Fail("is already the name of another source");
     }

@@ -93,6 +93,14 @@ Json AttemptJson(const Attempt& attempt, Audience audience) {
   return json;
 }
 
+// So that it can be told from `other`, which has the same canonical form.
+std::string AsWritten(const Value& value, const Value& other) {
+  const Form::Kind kind = value.form.kind();
+  const bool quoted = value.type == other.type && kind != other.form.kind() &&
+                      (kind == Form::Kind::kText || kind == Form::Kind::kString);
+  return quoted ? DumpJson(*value.written()) : *value.written();
+}
+
 // A value of one line is shown before and after, and a longer one as a unified diff.
 Json ChangeJson(const Change& change, bool hidden, uint64_t from, uint64_t to) {
   Json json = {{"key", change.key}, {"change", KindOfChange(change)}};
@@ -101,6 +109,9 @@ Json ChangeJson(const Change& change, bool hidden, uint64_t from, uint64_t to) {
   const auto is_long = [](std::string_view text) { return text.find('\n') != std::string::npos; };
   if (!hidden && (!IsUtf8(before) || !IsUtf8(after))) {
     json["diff"] = fmt::format("Binary entry {} differs\n", Printable(change.key));
+  } else if (!hidden && change.before && change.after && before == after && !is_long(before)) {
+    json["before"] = AsWritten(*change.before, *change.after);
+    json["after"] = AsWritten(*change.after, *change.before);
   } else if (!hidden && (is_long(before) || is_long(after))) {
     const auto name = [&change](uint64_t generation) {
       return fmt::format("{} (generation {})", Printable(change.key), generation);

@@ -188,3 +188,31 @@ def test_a_toml_document_is_checked_and_parsed(start_agent, tmp_path):
     replace_file(tmp_path / "in/app.toml", "[s]\nport = 2")
     agent.cli("reload", code=3)
     assert agent.get("/v1/tree")["tree"] == {"app.toml": {"s": {"port": 1}}}
+
+
+def test_a_stated_format_wins_over_the_name(tmp_path):
+    replace_file(tmp_path / "app.xml", "a = #1")
+    assert checked(tmp_path, {}, sources=[{"file": "app.xml", "format": "properties"}])["values"] == {"a": "#1"}
+    assert not checked(tmp_path, {}, sources=[{"directory": ".", "format": "ini"}])["ok"]
+
+
+def test_a_source_takes_its_place_from_variables(tmp_path):
+    sources = [
+        {"configMap": {"name": "app-$(ZONE)", "namespace": "$(TEAM)"}},
+        {"configMap": {"selector": "zone=$(ZONE)", "namespace": "*"}},
+        {"env": {"prefix": "$(ZONE)_"}},
+    ]
+    objects = [
+        {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "t", **more}, "data": {name: "1"}}
+        for name, more in [("app-a", {}), ("app-b", {}), ("picked", {"labels": {"zone": "a"}})]
+    ]
+    replace_file(tmp_path / "objects.yaml", yaml.safe_dump_all(objects))
+    replace_file(tmp_path / "hotconf.yaml", json.dumps({"kubernetes": {}, "sources": sources}))
+
+    def check(**env):
+        arguments = ["check", "-c", "hotconf.yaml", "--objects", "objects.yaml", "-o", "json"]
+        return json.loads(hotconf(*arguments, cwd=tmp_path, env=env, code=None).stdout)
+
+    assert check(ZONE="a", TEAM="t", a_x="1")["values"] == {"app-a": "1", "picked": "1", "x": "1"}
+    assert "namespace: uses $(TEAM), which is not set" in messages(check(ZONE="a")["errors"])
+    assert "namespace: is $(TEAM), which is empty" in messages(check(ZONE="a", TEAM="")["errors"])

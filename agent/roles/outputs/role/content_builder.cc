@@ -41,6 +41,10 @@ struct Planned {
 };
 using PlannedFiles = std::map<std::string, Planned, std::less<>>;
 
+std::string WrittenHash(const Value& value) {
+  return value.spelling ? Sha256(*value.spelling) : value.hash;
+}
+
 // A change of `watched` counts as one of the files, so that the program is told of it.
 Content ContentOf(const PlannedFiles& plan, const std::vector<ValuePtr>& watched = {}) {
   Content content;
@@ -54,16 +58,13 @@ Content ContentOf(const PlannedFiles& plan, const std::vector<ValuePtr>& watched
     fingerprint.Add(name).Add(planned.hash);
   }
   for (const ValuePtr& value : watched) {
-    digest.Add(value->key).Add(value->hash);
-    fingerprint.Add(value->key).Add(value->hash);
+    const std::string hash = WrittenHash(*value);
+    digest.Add(value->key).Add(hash);
+    fingerprint.Add(value->key).Add(hash);
   }
   content.digest = digest.Finish();
   content.fingerprint = fingerprint.Finish();
   return content;
-}
-
-std::string WrittenHash(const Value& value) {
-  return value.spelling ? Sha256(*value.spelling) : value.hash;
 }
 
 class ContentBuilder {

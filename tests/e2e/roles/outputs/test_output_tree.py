@@ -153,6 +153,7 @@ def test_an_edit_of_only_spelling_or_kind_is_delivered_and_can_be_rolled_back(st
     replace_file(tmp_path / "a.yaml", "t: 1m30s\nn: 1")
     wait_tree({"t": "1m30s", "n": 1})
     assert (agent.generation(), agent.config()["digest"]) == (4, digest)
+    assert agent.cli("diff", 1, 3).stdout == 'n: "1" -> 1\nt: 90s -> 1m30s\n'
 
     agent.restart()
     assert agent.generation() == 4
