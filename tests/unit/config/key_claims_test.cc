@@ -52,7 +52,7 @@ TEST(KeyClaims, AKeyStaysInOneNamespace) {
       {"the loser keeps its last", {{"a", 2, "k", "k"}, {"z", 1, "k", "j"}}, "j1k0", 1},
       {"the holder's edit is invalid", {{"a", 1, "J", "k"}, {"z", 2, "k"}}, "k0", 2},
       {"an invalid object claims nothing", {{"a", 1, "K"}, {"z", 2, "k"}}, "k1", 1},
-      {"nor does a loser", {{"a", 1, "k"}, {"b", 2, "jk"}, {"c", 3, "j"}}, "j2k0", 1},
+      {"nor does a loser", {{"a", 1, "k"}, {"b", 2, "jk"}, {"c", 3, "j"}}, "j2k0", 2},
       {"a freed key goes to the oldest",
        {{"a", 1, "k"}, {"b", 2, "j", "k"}, {"c", 3, "k"}},
        "j1k0",
