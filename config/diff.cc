@@ -12,21 +12,6 @@ namespace {
 
 using Lines = std::span<const std::string_view>;
 
-struct DiffLine {
-  char sign;  // ' ', '-' or '+'.
-  std::string_view text;
-};
-
-// Each keeps its newline, so that a last line without one differs from the same line with one.
-std::vector<std::string_view> SplitLines(std::string_view text) {
-  std::vector<std::string_view> lines;
-  while (!text.empty()) {
-    lines.push_back(text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1));
-    text.remove_prefix(lines.back().size());
-  }
-  return lines;
-}
-
 // Myers' algorithm. rounds[d][k + d] is how far into `a` one gets with d edits, on the diagonal
 // k = x - y.
 class ShortestEdit {
@@ -141,11 +126,27 @@ void Undo(const std::vector<Change>& changes, std::vector<ValuePtr>& values) {
   values = std::move(undone);
 }
 
+std::vector<std::string_view> SplitLines(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    lines.push_back(text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1));
+    text.remove_prefix(lines.back().size());
+  }
+  return lines;
+}
+
+std::vector<DiffLine> LineEdits(std::string_view before, std::string_view after) {
+  return EditScript(SplitLines(before), SplitLines(after));
+}
+
 std::string UnifiedDiff(std::string_view before, std::string_view after,
                         std::string_view before_name, std::string_view after_name) {
-  if (before == after) return "";
+  return before == after ? "" : UnifiedDiff(LineEdits(before, after), before_name, after_name);
+}
+
+std::string UnifiedDiff(const std::vector<DiffLine>& script, std::string_view before_name,
+                        std::string_view after_name) {
   constexpr size_t kContext = 3;
-  const std::vector<DiffLine> script = EditScript(SplitLines(before), SplitLines(after));
   std::string out = fmt::format("--- {}\n+++ {}\n", before_name, after_name);
   size_t begin = 0;
   size_t end = 0;  // Of the hunk being gathered; 0 before the first.
@@ -157,7 +158,7 @@ std::string UnifiedDiff(std::string_view before, std::string_view after,
     }
     end = std::min(i + 1 + kContext, script.size());
   }
-  AppendHunk(script, begin, end, out);
+  if (end != 0) AppendHunk(script, begin, end, out);
   return out;
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "agent/role/command.h"
+#include "agent/role/file_preview.h"
 #include "agent/role/output_status.h"
 #include "agent/role/services.h"
 #include "base/core/json_fwd.h"
@@ -134,6 +135,11 @@ class RolePlan {
   virtual Duration proving_time() const { return {}; }
   // `check --exec`: runs the role's local checks on `snapshot`, blocking. Changes nothing.
   virtual Errors Rehearse(const SnapshotPtr& /*snapshot*/) const { return {}; }
+  // `render`: the folders that it would fill from `snapshot`.
+  virtual std::vector<std::unique_ptr<FilePreview>> Previews(
+      const SnapshotPtr& /*snapshot*/) const {
+    return {};
+  }
 
   // Runs before the first snapshot, when the store has generation 0. An error is fatal at start-up.
   virtual Result<std::unique_ptr<Role>> Start(const Host& host) const = 0;

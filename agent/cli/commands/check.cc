@@ -128,27 +128,6 @@ CheckResult JudgeRunning(AgentFile file, const RulesPtr& rules, const Arguments&
   return running;
 }
 
-Result<std::optional<Labels>> ReadNodeLabels(const Arguments& arguments) {
-  if (!arguments.Has("--node-labels")) return std::nullopt;
-  Labels labels;
-  const std::string text = arguments.Text("--node-labels");
-  for (const std::string_view pair : Split(text, ',')) {
-    if (Trim(pair).empty()) continue;
-    const std::vector<std::string_view> sides = Split(pair, '=');
-    if (sides.size() != 2) return Error{"--node-labels takes KEY=VALUE,KEY=VALUE"};
-    labels[std::string(Trim(sides[0]))] = Trim(sides[1]);
-  }
-  return labels;
-}
-
-// Without labels every source applies, so that none goes unchecked.
-void KeepSourcesFor(const std::optional<Labels>& node, std::vector<SourceSpec>& sources) {
-  if (!node) return;
-  std::erase_if(sources, [&node](const SourceSpec& source) {
-    return source.when && !source.when->Matches(*node);
-  });
-}
-
 CheckResult Examine(const Arguments& arguments, const std::optional<Labels>& node,
                     const std::vector<Feature>& features) {
   CheckResult result;
@@ -209,12 +188,8 @@ Command CheckCommand(const std::vector<Feature>& features) {
                  .value_name = "PATH",
                  .help = "The configuration taken as running, to find what needs a restart",
                  .repeated = true},
-                {.names = "--objects",
-                 .value_name = "FILE",
-                 .help = "Manifests that supply the configMap and secret sources; - is stdin",
-                 .repeated = true},
-                {"--node-labels", "K=V,...",
-                 "The labels of a Node: only the sources whose `when` matches them apply"},
+                ObjectsFlag(),
+                NodeLabelsFlag(),
                 {"--exec", "", "Also run each output's check command"},
                 OutputFlag()});
   return {"check", "Say whether a configuration is valid, without running it", kCheckDetails,

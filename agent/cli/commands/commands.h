@@ -10,6 +10,7 @@ namespace hotconf {
 // `features` must outlive the command.
 Command RunCommand(const std::vector<Feature>& features);
 Command CheckCommand(const std::vector<Feature>& features);
+Command RenderCommand(const std::vector<Feature>& features);
 
 // status, get, explain, history and diff.
 std::vector<Command> InspectCommands();

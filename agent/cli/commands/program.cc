@@ -37,7 +37,8 @@ constexpr const char* kProgramDetails = R"(To begin:
 Exit codes: 0 fine, 1 invalid or failed, 2 wrong usage, 3 valid but a restart is needed.)";
 
 std::vector<Command> AllCommands(const std::vector<Feature>& features) {
-  std::vector<Command> commands = {RunCommand(features), CheckCommand(features)};
+  std::vector<Command> commands = {RunCommand(features), CheckCommand(features),
+                                   RenderCommand(features)};
   const auto add = [&commands](const std::vector<Command>& more) {
     commands.insert(commands.end(), more.begin(), more.end());
   };

@@ -1,5 +1,7 @@
 #include "agent/cli/commands/setup_flags.h"
 
+#include "base/core/text.h"
+
 namespace hotconf {
 
 std::vector<Flag> SetupFlags() {
@@ -23,6 +25,38 @@ AgentFile LoadSetup(const Arguments& arguments, const std::vector<Feature>& feat
                        : AgentFileWith(SourcesAt(arguments.All("PATH")));
   if (arguments.Has("--schema")) file.schema = LoadSchema(arguments.Text("--schema"), "", errors);
   return file;
+}
+
+Flag ObjectsFlag() {
+  return {.names = "--objects",
+          .value_name = "FILE",
+          .help = "Manifests that supply the configMap and secret sources; - is stdin",
+          .repeated = true};
+}
+
+Flag NodeLabelsFlag() {
+  return {"--node-labels", "K=V,...",
+          "The labels of a Node: only the sources whose `when` matches them apply"};
+}
+
+Result<std::optional<Labels>> ReadNodeLabels(const Arguments& arguments) {
+  if (!arguments.Has("--node-labels")) return std::nullopt;
+  Labels labels;
+  const std::string text = arguments.Text("--node-labels");
+  for (const std::string_view pair : Split(text, ',')) {
+    if (Trim(pair).empty()) continue;
+    const std::vector<std::string_view> sides = Split(pair, '=');
+    if (sides.size() != 2) return Error{"--node-labels takes KEY=VALUE,KEY=VALUE"};
+    labels[std::string(Trim(sides[0]))] = Trim(sides[1]);
+  }
+  return labels;
+}
+
+void KeepSourcesFor(const std::optional<Labels>& node, std::vector<SourceSpec>& sources) {
+  if (!node) return;
+  std::erase_if(sources, [&node](const SourceSpec& source) {
+    return source.when && !source.when->Matches(*node);
+  });
 }
 
 }  // namespace hotconf

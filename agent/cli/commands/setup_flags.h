@@ -1,6 +1,7 @@
-// How `run` and `check` are told what to read: an agent file, or paths.
+// How `run`, `check` and `render` are told what to read: an agent file, or paths.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "agent/host/runtime/agent_file.h"
@@ -14,5 +15,12 @@ Result<void> CheckSetupFlags(const Arguments& arguments);
 // Blocks. The result is of use only if this adds no error.
 AgentFile LoadSetup(const Arguments& arguments, const std::vector<Feature>& features,
                     Errors& errors);
+
+Flag ObjectsFlag();
+Flag NodeLabelsFlag();
+// None if that flag was not given. The error is wrong usage.
+Result<std::optional<Labels>> ReadNodeLabels(const Arguments& arguments);
+// Without labels every source applies, so that none goes unchecked.
+void KeepSourcesFor(const std::optional<Labels>& node, std::vector<SourceSpec>& sources);
 
 }  // namespace hotconf

@@ -29,7 +29,9 @@ bool IsAnotherUsers(const Directory& root, const std::string& manifest) {
          faccessat(root.fd(), manifest.c_str(), R_OK, AT_EACCESS) != 0;
 }
 
-Slot SlotFor(const std::map<Slot, Manifest>& slots, const Writer& writer) {
+}  // namespace
+
+Slot Slot::For(const std::map<Slot, Manifest>& slots, const Writer& writer) {
   for (const bool exactly : {true, false}) {
     for (const auto& [slot, manifest] : slots) {
       if (manifest.writer && (exactly ? *manifest.writer == writer : manifest.writer->Is(writer))) {
@@ -42,15 +44,13 @@ Slot SlotFor(const std::map<Slot, Manifest>& slots, const Writer& writer) {
   return Slot(number);
 }
 
-}  // namespace
-
 Result<Slot> Slot::Claim(const Directory& root, const Writer& writer) {
   // Two that start together may both want the first free slot.
   constexpr int kTries = 8;
   for (int tries = 0; tries < kTries; ++tries) {
     const Result<std::map<Slot, Manifest>> slots = ReadAll(root);
     if (!slots.ok()) return slots.error();
-    const Slot slot = SlotFor(*slots, writer);
+    const Slot slot = For(*slots, writer);
     if (!slot.Lock(root)) {
       std::this_thread::sleep_for(Jitter(std::chrono::milliseconds(20), 1));
       continue;

@@ -18,6 +18,8 @@ class Slot {
   static Result<Slot> Claim(const Directory& root, const Writer& writer);
   // The manifests of all that have one.
   static Result<std::map<Slot, Manifest>> ReadAll(const Directory& root);
+  // The one of those that belongs to `writer`, or else the first that is free.
+  static Slot For(const std::map<Slot, Manifest>& slots, const Writer& writer);
 
   // An empty one if there is none.
   Result<Manifest> ReadManifest(const Directory& root) const;

@@ -1,2 +1,3 @@
 hotconf_feature(outputs USES agent/roles/action agent/roles/outputs/delivery
-                agent/roles/outputs/folder agent/roles/outputs/render)
+                agent/roles/outputs/folder agent/roles/outputs/go_template
+                agent/roles/outputs/render)

@@ -18,7 +18,7 @@ bool IsPrivate(const ValuePtr& value) {
 
 void AddSecrets(const Catalog::Item& item, std::vector<Bytes>& secrets) {
   if (!item.snapshot) return;
-  std::ranges::copy(item.content->expanded, std::back_inserter(secrets));
+  std::ranges::copy(item.content->derived, std::back_inserter(secrets));
   for (const ValuePtr& value : item.snapshot->values) {
     if (IsPrivate(value)) secrets.push_back(value->written());
   }

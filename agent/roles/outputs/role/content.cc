@@ -65,9 +65,8 @@ ContentPtr WithKeyedMark(const ContentPtr& content, std::string_view key) {
 
 Compiler MakeCompiler(std::vector<SettingsPtr> outputs) {
   const bool has_template = std::ranges::any_of(outputs, [](const SettingsPtr& output) {
-    return std::ranges::any_of(output->rendered, [](const RenderedFile& file) {
-      return std::holds_alternative<render::Template>(file.recipe);
-    });
+    return std::ranges::any_of(
+        output->rendered, [](const RenderedFile& file) { return !file.template_path.empty(); });
   });
   auto compile = [all = std::move(outputs)](const Snapshot& draft, const Limits& limits,
                                             Findings& findings) {

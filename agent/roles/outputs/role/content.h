@@ -24,9 +24,14 @@ struct Content {
   std::string fingerprint;               // Of their names and bytes.
   std::string mark;                      // Empty if no template writes it.
   std::map<std::string, ValuePtr> used;  // The keys that went into it. Null for one that is absent.
-  std::vector<Bytes> expanded;           // What `expandEnv` has filled in.
-  size_t unset = 0;                      // The references that it has left as they were.
-  delivery::Stamps stamps;               // Only for an output with `restart`.
+  // Secret text that is no value's own: what `expandEnv` has filled in, or a template has made.
+  std::vector<Bytes> derived;
+  size_t unset = 0;  // The references that `expandEnv` has left as they were.
+  // By name: each secret file of a Go template, without that text.
+  std::map<std::string, Bytes> redacted;
+  // Each RenderedFile::name whose {key} stands for the names within a secret.
+  std::vector<std::string> secret_names;
+  delivery::Stamps stamps;  // Only for an output with `restart`.
 
   static Content Of(const folder::Files& files);
 };

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "agent/roles/outputs/role/expand.h"
+#include "agent/roles/outputs/role/go_files.h"
 #include "base/core/hash.h"
 #include "base/core/text.h"
 #include "config/fault.h"
@@ -37,7 +38,11 @@ class Audience {
 struct Planned {
   folder::File file;
   std::string hash;
-  const Value* value = nullptr;  // Null for a rendered file.
+  const Value* value = nullptr;  // What it is a copy of, or is named by.
+  Bytes redacted;                // See Content.
+  bool secret_name = false;
+
+  std::string QuotedName() const { return secret_name ? "another file's name" : Quote(file.name); }
 };
 using PlannedFiles = std::map<std::string, Planned, std::less<>>;
 
@@ -56,6 +61,7 @@ Content ContentOf(const PlannedFiles& plan, const std::vector<ValuePtr>& watched
     // Files that were found have an owner too, and a group that means nothing in particular.
     if (file.group && !file.owner) digest.Add(std::to_string(*file.group));
     fingerprint.Add(name).Add(planned.hash);
+    if (planned.redacted) content.redacted.emplace(name, planned.redacted);
   }
   for (const ValuePtr& value : watched) {
     const std::string hash = WrittenHash(*value);
@@ -83,7 +89,9 @@ class ContentBuilder {
   Content Build() && {
     WarnOfOverridden();
     if (!settings_.folder) return WithoutFiles();
-    for (const RenderedFile& file : settings_.rendered) Add(Render(file, "0"));
+    for (const RenderedFile& file : settings_.rendered) {
+      for (Planned& planned : Render(file, "0")) Add(std::move(planned));
+    }
     for (const ValuePtr& value : picked_) {
       if (settings_.rendered.empty() || MatchesAnyGlob(settings_.copy, value->key)) Copy(value);
     }
@@ -91,19 +99,19 @@ class ContentBuilder {
     Content content = ContentOf(plan_, watched_);
     if (!marked_.empty() && findings_.errors.empty()) {
       const std::string mark = Sha256(content.digest).substr(0, 16);
-      for (const RenderedFile* file : std::exchange(marked_, {}))
-        plan_[file->name] = Render(*file, mark);
+      for (const RenderedFile* file : std::exchange(marked_, {})) Remake(*file, mark);
       content = ContentOf(plan_, watched_);
       content.mark = mark;
     } else if (settings_.uses_mark() && findings_.errors.empty()) {
       findings_.errors.push_back(
-          Error{"`verify` asks for {mark}, but no template writes {{hotconf.mark}}"}.In(
+          Error{"`verify` asks for {mark}, but no template writes {{hotconf.mark}} or {{mark}}"}.In(
               "output " + settings_.name));
     }
     for (const ValuePtr& value : watched_) used_.emplace(value->key, value);
     content.used = std::move(used_);
     content.unset = unset_;
-    content.expanded = std::move(expanded_);
+    content.secret_names = std::move(secret_names_);
+    content.derived = std::move(derived_);
     return content;
   }
 
@@ -163,7 +171,7 @@ class ContentBuilder {
         unset_ += expansion.unset;
       }
       if (!expansion.filled_in.empty()) audience.Close();
-      std::ranges::move(expansion.filled_in, std::back_inserter(expanded_));
+      std::ranges::move(expansion.filled_in, std::back_inserter(derived_));
       planned.hash = Sha256(expansion.text);
       planned.file.bytes = MakeBytes(std::move(expansion.text));
     }
@@ -173,7 +181,12 @@ class ContentBuilder {
     Add(std::move(planned));
   }
 
-  Planned Render(const RenderedFile& file, const std::string& mark) {
+  void Remake(const RenderedFile& file, const std::string& mark) {
+    for (const Planned& planned : Render(file, mark)) plan_[planned.file.name] = planned;
+  }
+
+  std::vector<Planned> Render(const RenderedFile& file, const std::string& mark) {
+    if (std::holds_alternative<go_template::Template>(file.recipe)) return RenderGo(file, mark);
     Audience audience;
     std::string text;
     if (const auto* format = std::get_if<render::FileFormat>(&file.recipe)) {
@@ -183,9 +196,39 @@ class ContentBuilder {
     } else {
       text = Fill(file, mark, audience);
     }
+    return {Rendered(file.name, std::move(text), file.mode, audience)};
+  }
+
+  std::vector<Planned> RenderGo(const RenderedFile& file, const std::string& mark) {
+    if (!go_files_) go_files_.emplace(Seen(), limits_, findings_.errors);
+    std::vector<GoFile> made = go_files_->Render(file, mark, findings_.errors);
+    if (std::ranges::any_of(made, &GoFile::marked)) marked_.push_back(&file);
+    if (const Node* subject = go_files_->Subject(file)) {
+      const ValuePtr& value = go_files_->ValueFor(*subject);
+      if (made.empty()) used_.emplace(value->key, value);
+      if (go_files_->HasSecretNames(*subject)) secret_names_.push_back(file.name);
+    }
+    std::vector<Planned> all;
+    for (GoFile& one : made) {
+      Audience audience;
+      for (const ValuePtr& value : one.used) Use(value->key, value, audience);
+      Planned& planned =
+          all.emplace_back(Rendered(one.name, std::move(one.text), file.mode, audience));
+      planned.value = one.named_by.get();
+      planned.secret_name = one.named_by && one.named_by->confidential();
+      if (!planned.file.secret) continue;
+      planned.redacted =
+          one.withheld.empty() ? planned.file.bytes : MakeBytes(std::move(one.redacted));
+      derived_.push_back(MakeBytes(std::move(one.withheld)));
+    }
+    return all;
+  }
+
+  Planned Rendered(const std::string& name, std::string text, std::optional<mode_t> mode,
+                   const Audience& audience) {
     Planned planned{.hash = Sha256(text)};
-    planned.file = {file.name, MakeBytes(std::move(text))};
-    SetPermissions(planned.file, file.mode, audience.readers());
+    planned.file = {name, MakeBytes(std::move(text))};
+    SetPermissions(planned.file, mode, audience.readers());
     return planned;
   }
 
@@ -249,8 +292,10 @@ class ContentBuilder {
     for (const std::string_view above : folder::FoldersOf(name)) {
       const auto file = plan_.find(above);
       if (file == plan_.end()) continue;
-      if (planned.value != nullptr) return Refuse(name, planned, Quote(above) + " is a file too");
-      return Refuse(file->first, file->second, "it is a folder of " + Quote(name) + " too");
+      if (planned.value != nullptr)
+        return Refuse(name, planned, file->second.QuotedName() + " is a file too");
+      return Refuse(file->first, file->second,
+                    "it is a folder of " + planned.QuotedName() + " too");
     }
     for (const std::string& file : settings_.source_files) {
       if (folder::TopOf(file) != folder::TopOf(name)) continue;
@@ -278,8 +323,10 @@ class ContentBuilder {
   PlannedFiles plan_;
   std::vector<const RenderedFile*> marked_;
   std::map<std::string, ValuePtr> used_;
-  std::vector<Bytes> expanded_;
   size_t unset_ = 0;
+  std::vector<Bytes> derived_;
+  std::vector<std::string> secret_names_;
+  std::optional<GoFiles> go_files_;  // Made for the first Go template.
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "agent/roles/outputs/folder/folder.h"
 #include "agent/roles/outputs/role/catalog.h"
 #include "agent/roles/outputs/role/content.h"
+#include "agent/roles/outputs/role/folder_preview.h"
 #include "agent/roles/outputs/role/outputs_role.h"
 #include "base/core/hash.h"
 
@@ -70,6 +71,14 @@ Errors Plan::Rehearse(const SnapshotPtr& snapshot) const {
     if (!result.ok()) errors.push_back(result.error().In("output " + settings->name));
   }
   return errors;
+}
+
+std::vector<std::unique_ptr<FilePreview>> Plan::Previews(const SnapshotPtr& snapshot) const {
+  std::vector<std::unique_ptr<FilePreview>> previews;
+  for (const SettingsPtr& settings : outputs_) {
+    if (settings->folder) previews.push_back(std::make_unique<FolderPreview>(settings, snapshot));
+  }
+  return previews;
 }
 
 Result<std::unique_ptr<Role>> Plan::Start(const Host& host) const {

@@ -20,6 +20,7 @@ class Plan final : public RolePlan {
   std::map<std::filesystem::path, std::string> files() const override;
   // Runs each check on a private copy of the output's files.
   Errors Rehearse(const SnapshotPtr& snapshot) const override;
+  std::vector<std::unique_ptr<FilePreview>> Previews(const SnapshotPtr& snapshot) const override;
   Result<std::unique_ptr<Role>> Start(const Host& host) const override;
 
  private:

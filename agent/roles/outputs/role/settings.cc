@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "base/core/hash.h"
@@ -126,15 +127,35 @@ render::FileFormat ReadFormat(const Reader& from) {
   return file;
 }
 
-Result<void> ReadTemplate(RenderedFile& file, const Limits& limits) {
-  const Result<std::string> text = ReadFile(file.template_path, limits.entry_bytes);
-  if (!text.ok()) return text.error();
-  if (IsBlank(*text)) return Error{"is empty; if that is meant, write a comment in it, as {{! }}"};
-  Result<render::Template> parsed = render::Template::Parse(*text, limits);
+template <typename Template>
+Result<void> TakeRecipe(Result<Template> parsed, RenderedFile& file) {
   if (!parsed.ok()) return parsed.error();
   file.recipe = *std::move(parsed);
-  file.template_hash = Sha256(*text);
   return {};
+}
+
+Result<void> ReadTemplate(RenderedFile& file, bool go, const Limits& limits) {
+  const Result<std::string> text = ReadFile(file.template_path, limits.entry_bytes);
+  if (!text.ok()) return text.error();
+  if (IsBlank(*text)) {
+    return Error{fmt::format("is empty; if that is meant, write a comment in it, as {}",
+                             go ? "{{/**/}}" : "{{! }}")};
+  }
+  file.template_hash = Sha256(*text);
+  if (!go) return TakeRecipe(render::Template::Parse(*text, limits), file);
+  return TakeRecipe(
+      go_template::Template::Parse(file.template_path.filename().native(), *text, limits), file);
+}
+
+void ReadEach(const Reader& from, RenderedFile& file) {
+  file.each = from["each"].Text();
+  const bool has_key = file.name.find(kKeyPlaceholder) != std::string::npos;
+  if (from["each"].present() && file.each.empty()) {
+    from["each"].Fail("must name a mapping");
+  } else if (has_key != from["each"].present()) {
+    from["file"].Fail(has_key ? "has {key}, which needs `each`"
+                              : "needs {key}, so that each member has a file of its own");
+  }
 }
 
 RenderedFile ReadRendered(const Reader& from, const PlanContext& context) {
@@ -144,17 +165,28 @@ RenderedFile ReadRendered(const Reader& from, const PlanContext& context) {
     from["file"].Fail("cannot name a file in the folder: " + name.error().message);
   }
   if (from["mode"].present()) file.mode = ReadMode(from["mode"], 0);
-  if (from["format"].present() == from["template"].present()) {
-    from.Only({"file", "mode", "format", "nested", "prefix", "uppercase", "template"});
-    from.Fail("needs exactly one of: format, template");
-  } else if (from["format"].present()) {
+  const auto present = [&from](const char* key) { return from[key].present(); };
+  if (std::ranges::count_if(std::array{"format", "template", "goTemplate"}, present) != 1) {
+    from.Only({"file", "mode", "format", "nested", "prefix", "uppercase", "template", "goTemplate",
+               "each"});
+    from.Fail("needs exactly one of: format, template, goTemplate");
+    return file;
+  }
+  if (present("format")) {
     file.recipe = ReadFormat(from);
+    return file;
+  }
+  const bool go = present("goTemplate");
+  if (go) {
+    from.Only({"file", "mode", "goTemplate", "each"});
+    ReadEach(from, file);
   } else {
     from.Only({"file", "mode", "template"});
-    file.template_path = from["template"].Path(context.base);
-    if (const Result<void> read = ReadTemplate(file, context.limits); !read.ok()) {
-      from["template"].Fail(read.error().In(file.template_path.native()).ToString());
-    }
+  }
+  const Reader path = from[go ? "goTemplate" : "template"];
+  file.template_path = path.Path(context.base);
+  if (const Result<void> read = ReadTemplate(file, go, context.limits); !read.ok()) {
+    path.Fail(read.error().In(file.template_path.native()).ToString());
   }
   return file;
 }

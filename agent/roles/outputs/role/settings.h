@@ -14,6 +14,7 @@
 #include "agent/roles/action/read.h"
 #include "agent/roles/outputs/delivery/settings.h"
 #include "agent/roles/outputs/folder/options.h"
+#include "agent/roles/outputs/go_template/template.h"
 #include "agent/roles/outputs/render/formats.h"
 #include "agent/roles/outputs/render/template.h"
 #include "base/document/reader.h"
@@ -33,9 +34,12 @@ struct Selection {
   bool Picks(const Value& value) const;
 };
 
+inline constexpr std::string_view kKeyPlaceholder = "{key}";
+
 struct RenderedFile {
-  std::string name;
-  std::variant<render::FileFormat, render::Template> recipe;
+  std::string name;  // With `each`, it has kKeyPlaceholder.
+  std::string each;  // The mapping that has a file for each member, if any.
+  std::variant<render::FileFormat, render::Template, go_template::Template> recipe;
   std::filesystem::path template_path;
   std::string template_hash;
   std::optional<mode_t> mode;

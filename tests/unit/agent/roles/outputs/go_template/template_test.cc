@@ -206,7 +206,7 @@ TEST(GoTemplate, StopsAtEachLimitAndNamesIt) {
       {"{{$s := `a`}}{{range 99}}{{$s = print $s $s}}{{end}}", "limits.entryBytes"},
       {"{{indent 9223372036854775807 `a`}}", "limits.entryBytes"},
       {"{{printf `%999999d` 1}}", "limits.entryBytes"},
-      {"{{" + Repeated("(", 5000), "limits.depth"},
+      {"{{" + Repeated("(", 5000) + "}}", "limits.depth"},
       {Repeated("{{if 1}}", 5000), "limits.depth"},
       {Repeated("{{1}}", 90'000), "more words than the limit"},
   };
