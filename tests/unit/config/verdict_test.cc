@@ -104,7 +104,9 @@ TEST(Verdict, UnknownKeysFollowTheSchemaButOwnKeysAreAlwaysKnown) {
       "configMap ns/a: prot: unknown key; the nearest one in the schema is \"port\"";
   EXPECT_EQ(ToString(DecideOn(with("reject"), data).errors), finding);
   EXPECT_EQ(ToString(DecideOn(with("warn"), data).warnings), finding);
-  EXPECT_EQ(ToString(DecideOn(with("allow"), data).warnings), "");
+  EXPECT_EQ(ToString(DecideOn(with("allow"), data).warnings), finding);
+  EXPECT_EQ(ToString(DecideOn(with("allow"), {{"prot", "1"}, {"port", "1"}}).warnings), "");
+  EXPECT_EQ(ToString(DecideOn(with("allow"), {{"other", "1"}}).warnings), "");
   EXPECT_THAT(ToString(DecideOn(with("allow"), {{"Port", "1"}}).warnings),
               HasSubstr("letter case"));
 }
