@@ -121,7 +121,6 @@ def test_a_late_prometheus_is_reloaded_and_its_refusals_show(start, tmp_path, me
     with prometheus(tmp_path, file, server, program):
         wait_sample(address, SUCCESSFUL, 1)
         before = series(address)
-        assert before["reloader_last_reload_success_timestamp_seconds"] > 0
         for cluster in ("second", "third"):  # Quicker than Prometheus's clock of reloads ticks.
             generation = agent.generation()
             replace_file(file, labelled(cluster))
@@ -139,6 +138,8 @@ def test_a_late_prometheus_is_reloaded_and_its_refusals_show(start, tmp_path, me
         wait_sample(address, SUCCESSFUL, 1)
         wait_loaded(server, "cluster: mended")
         assert agent.status()["outputs"][0]["evidence"] == ["answered"]
+    last = "reloader_last_reload_success_timestamp_seconds"
+    assert series(address)[last] > before[last] > 0
 
 
 @pytest.fixture
