@@ -99,11 +99,15 @@ Manifest ReadManifest(const Reader& document, bool secret) {
                  secret ? "stringData" : "binaryData"});
   document["kind"].OneOf({"ConfigMap", "Secret"});
   const Reader metadata = document["metadata"];
+  metadata.Only({"name", "generateName", "namespace", "labels", "annotations", "ownerReferences",
+                 "finalizers", "uid", "resourceVersion", "generation", "creationTimestamp",
+                 "deletionTimestamp", "deletionGracePeriodSeconds", "managedFields", "selfLink"});
   Manifest manifest{.object = {.id = {.kind = secret ? kSecretKind : kConfigMapKind,
                                       .ns = metadata["namespace"].Text(),
                                       .name = metadata["name"].Text()},
                                .annotations = metadata["annotations"].TextMap()},
-                    .labels = metadata["labels"].TextMap()};
+                    .labels = metadata["labels"].TextMap(),
+                    .node = &document.node()};
   SourceObject& object = manifest.object;
   object.created = ParseTime(metadata["creationTimestamp"].Text());
   ReadManifestEntries(document["data"], /*base64=*/secret, /*binary=*/secret, object);

@@ -27,6 +27,7 @@ void RefuseProfiles(const std::vector<RawEntry>& entries, Errors& errors);
 struct Manifest {
   SourceObject object;
   std::map<std::string, std::string> labels;
+  const Node* node = nullptr;  // Within the documents that were sorted.
 };
 
 struct SortedDocuments {

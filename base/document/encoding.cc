@@ -50,8 +50,15 @@ Result<std::string_view> DecodeText(std::string_view bytes, const Limits& limits
     bytes = storage;
   }
   bytes = WithoutBom(bytes);
-  if (IsText(bytes)) return bytes;
-  return Error{.message = "is not UTF-8 text; save it as UTF-8", .line = FirstBinaryLine(bytes)};
+  if (!IsText(bytes)) {
+    return Error{.message = "is not UTF-8 text; save it as UTF-8", .line = FirstBinaryLine(bytes)};
+  }
+  // Unseen, it would become a part of a key.
+  const size_t stray = bytes.starts_with("\ufeff") ? 0 : bytes.find("\n\ufeff");
+  if (stray == std::string_view::npos) return bytes;
+  return Error{
+      .message = "has a byte order mark past its start, as when files are joined; remove it",
+      .line = LineOf(bytes, stray + 1)};
 }
 
 std::string_view WithLineFeeds(std::string_view text, std::string& storage) {

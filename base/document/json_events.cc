@@ -25,6 +25,12 @@ class LineCountingBuffer final : public std::streambuf {
     return line_;
   }
 
+  // What is not read yet, without space before it.
+  std::string_view Rest() const {
+    const std::string_view rest(gptr(), egptr() - gptr());
+    return rest.substr(std::min(rest.find_first_not_of(" \t\n"), rest.size()));
+  }
+
  private:
   const char* counted_;
   int line_ = 1;
@@ -93,7 +99,17 @@ bool BuildFromJson(std::string_view text, DocumentBuilder& builder) {
   LineCountingBuffer buffer(text);
   std::istream input(&buffer);
   JsonEvents events(buffer, builder);
-  return Json::sax_parse(input, &events) || builder.failed();
+  // Objects may follow one another, as `jq` prints them and kubectl reads them.
+  const bool stream = builder.syntax() == Syntax::kYaml || builder.syntax() == Syntax::kMixedYaml;
+  if (!stream || !buffer.Rest().starts_with('{')) {
+    return Json::sax_parse(input, &events) || builder.failed();
+  }
+  while (buffer.Rest().starts_with('{')) {
+    if (!Json::sax_parse(input, &events, Json::input_format_t::json, /*strict=*/false)) {
+      return builder.failed();
+    }
+  }
+  return buffer.Rest().empty();
 }
 
 }  // namespace hotconf

@@ -4,12 +4,13 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
-#include <array>
+#include <new>
 #include <sstream>
 
 #include "base/core/text.h"
 #include "base/document/document_builder.h"
-#include "base/document/typing.h"
+#include "base/document/yaml_scalar.h"
+#include "base/document/yaml_tokens.h"
 
 namespace hotconf {
 namespace {
@@ -17,34 +18,13 @@ namespace {
 // yaml-cpp has no other way to end a parse early.
 struct StopParsing : std::exception {};
 
-// yaml-cpp takes 280 bytes for each open bracket before it reports the first. This counts those
-// in quotes too, so it refuses only what is far past the limit.
-bool OpensFarTooManyBrackets(std::string_view text, size_t max_depth) {
-  constexpr size_t kMargin = 50'000;
-  size_t open = 0;
-  for (const char c : text) {
-    if ((c == '[' || c == '{') && ++open > max_depth + kMargin) return true;
-    if ((c == ']' || c == '}') && open > 0) --open;
-  }
-  return false;
-}
-
 // What is wrong with the line's indentation, or "".
 std::string IndentationFault(std::string_view line) {
   const size_t text = line.find_first_not_of(" \t\r");
   if (text == std::string_view::npos) return "";
-  if (line.find('\t') < text) return "is indented with a tab; YAML allows only spaces there";
+  if (line.find('\t') < text) return kYamlTab;
   if (!line.substr(text).starts_with("\u00a0")) return "";
   return "is indented with a non-breaking space, as pasted from a web page; use plain spaces";
-}
-
-// On a file's last line, yaml-cpp takes `b` or `b:2` for a key without a value.
-bool IntroducesValue(std::string_view key_line) {
-  key_line = Trim(key_line);
-  return key_line.ends_with(':') ||
-         std::ranges::any_of(std::array{": ", ":\t", "? "}, [&](auto mark) {
-           return key_line.find(mark) != std::string_view::npos;
-         });
 }
 
 // `{a:b}` is the key "a:b" without a value. Keys are shown, and the value may be a secret.
@@ -59,57 +39,67 @@ class YamlEvents final : public YAML::EventHandler {
   YamlEvents(std::string_view text, DocumentBuilder& builder) : text_(text), builder_(builder) {}
 
   void OnDocumentStart(const YAML::Mark& mark) override {
-    // After a stray comma the parser yields empty documents for ever, without moving.
-    if (std::exchange(document_start_, mark.pos) == mark.pos) {
-      Refuse("not valid YAML: a stray comma or bracket", mark.line + 1);
-    }
+    // yaml-cpp begins a document wherever the last one cannot go on, and at a comma for ever.
+    const std::string_view start = From(mark.pos);
+    if (!std::exchange(started_, true) || start.starts_with("---")) return;
+    CheckIndentation(LineAt(mark), mark.line + 1);
+    Refuse(start.starts_with(',') ? "not valid YAML: a stray comma"
+                                  : "not valid YAML: this does not continue the document; check "
+                                    "its indentation and the first line's, or put --- before it",
+           mark.line + 1);
   }
   void OnDocumentEnd() override {}
 
+  void OnAnchor(const YAML::Mark& mark, const std::string& name) override {
+    constexpr std::string_view kAllowed =
+        "0123456789-_ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+    if (name.find_first_not_of(kAllowed) == std::string::npos) return;
+    Refuse(
+        "not valid YAML: an anchor's name may have only letters, digits, - and _; if the & is "
+        "part of the value, put the value in quotes",
+        mark.line + 1);
+  }
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    if (bare_key_line_ != 0) {
-      Refuse("a key has no colon and space after it, or the file was cut short", bare_key_line_);
+    // yaml-cpp may take `b` or `b:2` for a key without a value, whose null then has the key's mark.
+    if (key_ && (key_->mark.pos == mark.pos || key_->swallowed_value)) {
+      Refuse(kYamlKeyWithoutColon, key_->mark.line + 1);
+    }
+    if (open_.back().kind == Node::Kind::kList && From(mark.pos).starts_with(',')) {
+      Refuse("not valid YAML: a comma has no item before it", mark.line + 1);
     }
     builder_.Leaf({.line = mark.line + 1}, anchor);
     Next();
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const bool is_key = builder_.expects_key();
     builder_.Alias(anchor, mark.line + 1);
     Next();
+    if (is_key) key_ = {.mark = mark};
   }
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
-    const int line = mark.line + 1;
     const bool is_key = builder_.expects_key();
+    const bool in_flow = open_.back().in_flow;
     // Outside brackets, where a line's length is no concern and its indentation has meaning.
-    const std::string_view key_line = is_key && !in_flow_.back() ? LineAt(mark) : "";
-    CheckIndentation(key_line, line);
-    if (!IsUtf8(value)) Refuse("an escape gives text that is not UTF-8; write it as \\uXXXX", line);
-    const bool quoted = tag == "!" || tag == "tag:yaml.org,2002:str";
-    builder_.Leaf({.kind = Node::Kind::kScalar,
-                   .type = quoted ? Node::Type::kString : CoreType(value),
-                   .quoted = quoted,
-                   .line = line,
-                   .text = value},
-                  anchor);
+    if (is_key && !in_flow) CheckIndentation(LineAt(mark), mark.line + 1);
+    Node scalar = YamlScalarNode(From(mark.pos), tag, value);
+    scalar.line = mark.line + 1;
+    builder_.Leaf(std::move(scalar), anchor);
     Next();
-    if ((!key_line.empty() && !IntroducesValue(key_line)) ||
-        (is_key && in_flow_.back() && SwallowedItsValue(value, From(mark.pos)))) {
-      bare_key_line_ = line;
-    }
+    if (is_key) key_ = {mark, in_flow && SwallowedItsValue(value, From(mark.pos))};
   }
-  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value style) override {
     if (style != YAML::EmitterStyle::Flow) CheckIndentation(LineAt(mark), mark.line + 1);
-    Open(Node::Kind::kList, mark, anchor, style);
+    Open(Node::Kind::kList, mark, tag, anchor, style);
   }
-  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+  void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value style) override {
-    Open(Node::Kind::kMap, mark, anchor, style);
+    Open(Node::Kind::kMap, mark, tag, anchor, style);
   }
   void OnSequenceEnd() override { OnMapEnd(); }
   void OnMapEnd() override {
-    in_flow_.pop_back();
+    open_.pop_back();
     builder_.Close();
     Next();
   }
@@ -120,20 +110,30 @@ class YamlEvents final : public YAML::EventHandler {
   }
 
  private:
+  struct Collection {
+    Node::Kind kind = Node::Kind::kNull;
+    bool in_flow = false;
+  };
+  struct Key {
+    YAML::Mark mark;
+    bool swallowed_value = false;
+  };
+
   std::string_view From(int position) const {
     return text_.substr(std::min<size_t>(std::max(position, 0), text_.size()));
   }
-  void Open(Node::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor,
+  void Open(Node::Kind kind, const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
             YAML::EmitterStyle::value style) {
-    in_flow_.push_back(in_flow_.back() || style == YAML::EmitterStyle::Flow);
-    builder_.Open({.kind = kind, .line = mark.line + 1}, anchor);
+    open_.push_back({kind, open_.back().in_flow || style == YAML::EmitterStyle::Flow});
+    builder_.Open({.kind = kind, .tagged = !IsPlainCollectionTag(kind, tag), .line = mark.line + 1},
+                  anchor);
     Next();
   }
   void CheckIndentation(std::string_view text, int line) {
     if (std::string fault = IndentationFault(text); !fault.empty()) Refuse(std::move(fault), line);
   }
   void Next() {
-    bare_key_line_ = 0;
+    key_.reset();
     if (builder_.failed()) throw StopParsing();
   }
   void Refuse(std::string message, int line) {
@@ -143,18 +143,16 @@ class YamlEvents final : public YAML::EventHandler {
 
   std::string_view text_;
   DocumentBuilder& builder_;
-  std::vector<bool> in_flow_ = {false};
-  int document_start_ = -1;
-  int bare_key_line_ = 0;  // The last event was a key, on this line, that has no colon.
+  std::vector<Collection> open_ = {{}};
+  bool started_ = false;
+  std::optional<Key> key_;  // If that was the last event.
 };
 
 }  // namespace
 
 void BuildFromYaml(std::string_view text, DocumentBuilder& builder) {
-  if (OpensFarTooManyBrackets(text, builder.limits().depth)) {
-    builder.Fail(OverLimit("nests deeper", "depth", builder.limits().depth), 0);
-    return;
-  }
+  const Result<void> tokens = CheckYamlTokens(text, builder.limits(), builder.syntax());
+  if (!tokens.ok()) return builder.Fail(tokens.error(), tokens.error().line);
   // yaml-cpp ends an unclosed quote silently at the end of the input, but not at a document
   // marker. The final newline makes a last `|` block the same whether or not the file has one.
   std::istringstream input(std::string(text) + (text.ends_with('\n') ? "" : "\n") + "...\n");
@@ -165,6 +163,9 @@ void BuildFromYaml(std::string_view text, DocumentBuilder& builder) {
     }
   } catch (const StopParsing&) {
     return;  // The builder has the reason.
+  } catch (const std::bad_alloc&) {
+    builder.Fail({"takes more memory to read than there is; lower limits.nodes", ErrorCode::kLimit},
+                 0);
   } catch (const YAML::Exception& error) {
     const int last_line = static_cast<int>(std::ranges::count(Trim(text), '\n')) + 1;
     const int line = std::min(error.mark.line + 1, last_line);

@@ -107,10 +107,6 @@ std::string TomlCause(std::string description) {
 
 Result<Node> ReadToml(std::string_view text, const Limits& limits) {
   if (const Result<void> size = CheckTomlSize(text, limits); !size.ok()) return size.error();
-  // toml++ would skip it, and then count columns from the next character.
-  if (text.starts_with("\ufeff")) {
-    return Error{.message = "not valid TOML: it has a second byte order mark", .line = 1};
-  }
   toml::table table;
   try {
     table = toml::parse(text);

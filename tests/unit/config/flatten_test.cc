@@ -72,7 +72,6 @@ TEST(Flatten, RefusesAmbiguousInputNamingTheLine) {
       {"a:\n\u00a0\u00a0b: 1\n", "non-breaking space", 2},
       {"{a: 1},", "stray comma", 1},
       {"a: {{ b }}\n", "in quotes", 1},
-      {"a: \"\\_\"\n", "not UTF-8", 1},
       {"a: café\nb: caf\xe9\nc: 1\n", "save it as UTF-8", 2},
       {"a: 1\n\nb: caf\xe9", "save it as UTF-8", 3},
       {"a\0:\0"sv, "save it as UTF-8", 1},

@@ -59,7 +59,8 @@ std::vector<Manifest> ManifestReader::ReadAll(std::span<const std::string> paths
   std::vector<Manifest> manifests;
   for (const std::string& path : paths) {
     const Result<std::string> text = ReadInput(path, limits_);
-    Result<std::vector<Node>> documents = text.ok() ? ParseDocuments(*text, limits_) : text.error();
+    Result<std::vector<Node>> documents =
+        text.ok() ? ParseDocuments(*text, limits_, Syntax::kMixedYaml) : text.error();
     if (!documents.ok()) {
       Report({documents.error()}, path);
       continue;
@@ -105,7 +106,11 @@ void ManifestReader::Collect(Manifest manifest, std::span<const WantedKind> want
   const auto match = std::ranges::find_if(wanted, [&](const WantedKind& one) {
     return EqualsIgnoringCase(one.kind, manifest.kind) && IsInGroup(object, one.group);
   });
-  if (match == wanted.end()) return;
+  // With two kinds, it is two objects that lack the --- between them.
+  if (match == wanted.end() && std::ranges::count(object.children, "kind", &Node::name) < 2) return;
+  if (const Result<void> plain = CheckUnambiguous(object); !plain.ok()) {
+    return Report({plain.error()}, manifest.source);
+  }
   if (match->kind != manifest.kind) {
     Fail(manifest, fmt::format("letter case matters in `kind`, so write {}", match->kind));
   }
