@@ -10,6 +10,13 @@
 namespace hotconf {
 namespace {
 
+// `text` must not be JSON.
+Error JsonFault(std::string_view text, const Limits& limits) {
+  Error error = ParseJson(text, static_cast<int>(limits.depth)).error();
+  if (Json::accept(text, /*ignore_comments=*/true)) error.message += ": JSON has no comments";
+  return error;
+}
+
 void AppendJson(const Node& node, Typing typing, std::string& out) {
   if (node.is_null()) {
     out += "null";
@@ -40,12 +47,12 @@ Result<std::vector<Node>> ParseDocuments(std::string_view text, const Limits& li
   std::string storage;
   const Result<std::string_view> decoded = DecodeText(text, limits, storage);
   if (!decoded.ok()) return decoded.error();
-  text = WithLineFeeds(*decoded, storage);
+  text = syntax == Syntax::kJson ? *decoded : WithLineFeeds(*decoded, storage);
   // Also for YAML: yaml-cpp refuses JSON's surrogate pairs, and holds all its tokens at once.
   if (DocumentBuilder builder(limits, syntax); BuildFromJson(text, builder)) {
     return std::move(builder).Finish();
   }
-  if (syntax == Syntax::kJson) return ParseJson(text, static_cast<int>(limits.depth)).error();
+  if (syntax == Syntax::kJson) return JsonFault(text, limits);
   DocumentBuilder builder(limits, syntax);
   BuildFromYaml(text, builder);
   return std::move(builder).Finish();

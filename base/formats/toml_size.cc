@@ -32,7 +32,7 @@ class TomlGauge {
         break;
       case '.':
         depth_ += in_key_ ? 1 : 0;
-        dots_ += in_key_ ? 1 : 0;
+        tables_ += in_key_ ? 1 : 0;
         break;
       case '=':
         in_key_ = false;
@@ -59,8 +59,8 @@ class TomlGauge {
   std::optional<Error> Excess(const Limits& limits) const {
     if (depth_ > limits.depth) return OverLimit("nests deeper", "depth", limits.depth);
     if (values_ > limits.nodes) return OverLimit("has more values", "nodes", limits.nodes);
-    if (dots_ <= limits.entries) return std::nullopt;
-    return OverLimit("has more dots in its keys", "entries", limits.entries);
+    if (tables_ <= limits.entries) return std::nullopt;
+    return OverLimit("has more [[headers]] and dots in keys", "entries", limits.entries);
   }
 
  private:
@@ -71,6 +71,7 @@ class TomlGauge {
 
   void Open(char mark) {
     const bool header = in_key_ && mark == '[';
+    if (header && !open_.empty()) ++tables_;
     open_.push_back({.table = mark == '{', .depth = ++depth_});
     in_key_ = header || mark == '{';
     ++values_;
@@ -88,7 +89,7 @@ class TomlGauge {
   bool in_key_ = true;
   size_t depth_ = 0;  // Below the last header.
   size_t values_ = 0;
-  size_t dots_ = 0;
+  size_t tables_ = 0;  // That toml++ may look for one by one.
 };
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace hotconf {
 
 // Refuses TOML that is past a limit, from its punctuation alone. toml++ builds its whole tree
 // before it can be asked, recurses once for each part of a dotted key, and looks for the tables
-// that such keys make in linear time.
+// that such keys and [[headers]] make in linear time.
 Result<void> CheckTomlSize(std::string_view text, const Limits& limits);
 
 }  // namespace hotconf

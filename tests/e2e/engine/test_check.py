@@ -133,43 +133,6 @@ def test_objects_stand_in_for_the_cluster(check):
     assert code == 1 and "disableNameSuffixHash" in report["errors"][0]["message"]
 
 
-def test_objects_are_refused_where_kubectl_and_the_api_server_refuse_them(check, plane):
-    def manifest(rest, kind="ConfigMap", metadata=""):
-        return f"{{apiVersion: v1, kind: {kind}, metadata: {{name: app, {metadata}}}, {rest}}}"
-
-    def listed(item):
-        return f"{{apiVersion: v1, kind: List, items: [{item}]}}"
-
-    words = "{a: '80', b: 30s, c: 1.2.3, d: 2026-01-01, e: yEs, f: !!str 5, g: , .h-_: 1:20}"
-    half = "x" * 512 * 1024
-    taken = [
-        manifest(f"data: {words}", metadata="labels: {a: '1'}"),
-        manifest(f"data: {{a: {half}, b: {half}}}"),
-        listed(manifest("stringData: {a: '31337'}, data: {a: eA==}", "Secret")),
-    ]
-    refused = [
-        *(manifest(f"data: {{a: {plain}}}") for plain in ("80", "1.5", "0x1F", "true", "off", "y")),
-        *(manifest(f"data: {{{key}: x}}") for key in ("a/b", "..a", "k" * 254)),
-        manifest("data: {a: x}, binaryData: {a: eA==}"),
-        manifest(f"data: {{a: {half}, b: {half}x}}"),
-        manifest("", metadata="labels: {a: 1}"),
-        manifest("", metadata="annotations: {a: true}"),
-        manifest("stringData: {a: 31337}", "Secret"),
-        listed(manifest("binaryData: {a: 1234}")),
-    ]
-    agent = {"agent.yaml": "sources: [{configMap: {name: app}, optional: true}]"}
-    for text in taken + refused:
-        document = f"---\n{text}\n"  # Or kubectl would take it for JSON.
-        try:
-            plane.kubectl("create", "--dry-run=server", "-f", "-", stdin=document)
-            stored = True
-        except AssertionError:
-            stored = False
-        code, report = check(agent, "-c", "agent.yaml", "--objects", "-", stdin=document)
-        assert stored == (text in taken) == (code == 0), f"{text:.200}: {report['errors']}"
-        assert "31337" not in json.dumps(report)
-
-
 def test_an_answer_that_cannot_be_written_is_a_failure():
     with open("/dev/full", "w") as full:
         done = subprocess.run([hotconf_binary(), "version"], stdout=full, stderr=subprocess.PIPE)

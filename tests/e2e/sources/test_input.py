@@ -136,6 +136,12 @@ BOMBS = {
     "open-brackets.yaml": (lambda: b"a: " + b"[" * 10**6, "limits.depth"),
     "brackets.json": (lambda: b"[" * 10**6 + b"]" * 10**6, "limits.depth"),
     "deep.yaml": (lambda: b"{a: " * 10**4 + b"1" + b"}" * 10**4, "limits.depth"),
+    "flow.yaml.gz": (lambda: zlib.compress(b"{k: [" + b"a," * 2**22 + b"]}", wbits=31), "limits.nodes"),
+    "nested-flow.yaml": (lambda: b"k: |\n  it's\nl:\n- &a [[" + b"a," * 2**21 + b"]]", "limits.nodes"),
+    "commas.yaml": (lambda: b"[a" + b"," * 2**22 + b"]", "limits.nodes"),
+    "items.toml": (lambda: b"a = [" + b"1," * 2**21 + b"]", "limits.nodes"),
+    "dots.toml": (lambda: b"a." * 10**6 + b"a = 1", "limits.depth"),
+    "brackets.toml": (lambda: b"a = " + b"[" * 10**6, "limits.depth"),
     "dashes.yaml": (lambda: b"- " * 10**6, "limits.depth"),
 }
 
@@ -144,7 +150,7 @@ BOMBS = {
 def test_a_bomb_is_refused_within_bounds_and_the_last_good_stays(start_agent, tmp_path, name):
     make, cause = BOMBS[name]
     path = tmp_path / name
-    good = b'{"a": 1}'
+    good = b"a = 1" if name.endswith(".toml") else b'{"a": 1}'
     path.write_bytes(zlib.compress(good, wbits=31) if name.endswith(".gz") else good)
     agent = start_agent({"sources": [{"file": path}]})
     replace_file(path, make())

@@ -6,10 +6,13 @@ import glob
 import io
 import json
 import os
+import re
 import subprocess
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
+
+import yaml
 
 from harness import find_program
 
@@ -44,6 +47,15 @@ def java_properties(verb: str, path: Path, pairs: Mapping[str, str] | None = Non
     command = [find_program("java"), "-XX:TieredStopAtLevel=1", str(source), verb, str(path)]
     words = subprocess.run(command, input=given.encode(), capture_output=True, check=True).stdout.decode().split("\0")
     return dict(zip(words[0::2], words[1::2]))
+
+
+class CoreDumper(yaml.SafeDumper):
+    """PyYAML writes YAML 1.1. This also quotes the strings, such as 1e3, that only 1.2 takes for numbers."""
+
+
+CoreDumper.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?[0-9.]+([eE][-+]?[0-9]+)?$|0o[0-7]+$"), list("-+.0123456789")
+)
 
 
 def _ini_parser() -> configparser.ConfigParser:
