@@ -103,11 +103,7 @@ Node YamlScalarNode(std::string_view source, std::string_view tag, const std::st
   source = ScalarSource(source);
   const char style = source.empty() || tag == "?" ? '\0' : source.front();
   const bool in_quotes = style == '"' || style == '\'';
-  const bool plain = !in_quotes && style != '|' && style != '>';
-  if (plain) {
-    // yaml-cpp keeps a tab before a colon or a comment.
-    scalar.text.erase(scalar.text.find_last_not_of(" \t") + 1);
-  } else if (in_quotes && (tag == "!" || !value.empty())) {
+  if (in_quotes && (tag == "!" || !value.empty())) {
     if (std::optional<std::string> text = WithFinalLineEnds(source)) scalar.text = *std::move(text);
     if (!IsUtf8(scalar.text)) scalar.text = WithWholeCharacters(scalar.text);
   } else if (style == '>') {
@@ -117,7 +113,8 @@ Node YamlScalarNode(std::string_view source, std::string_view tag, const std::st
     scalar.type = CoreType(scalar.text);
   } else if (tag == "!") {
     scalar.quoted = true;
-    scalar.tagged = plain;  // `! important` would lose its first word.
+    // Otherwise `! important` would lose its first word.
+    scalar.tagged = !in_quotes && style != '|' && style != '>';
   } else if (!ApplyTag(StandardTag(tag), scalar)) {
     scalar.tagged = true;
   }

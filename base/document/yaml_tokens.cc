@@ -126,7 +126,7 @@ class TokenWalk {
     }
   }
 
-  // yaml-cpp drops any line that starts with `%`, and takes `%` for text elsewhere.
+  // yaml-cpp drops any line that starts with `%`.
   void Directive(size_t column) {
     const size_t start = at_;
     const std::string_view name = text_.substr(at_, Next(" \t\n", at_) - at_);
