@@ -20,8 +20,10 @@ inline void ExpectRoundTrips(Format format, const uint8_t* data, size_t size) {
     const Format other = FormatNamed(name).value_or(format);
     Errors errors;
     const std::string text = Rewritten(other, documents->front(), errors);
-    // The env reader takes every CR for a line end.
-    if (!errors.empty() || text.empty() || text.find('\r') != std::string::npos) continue;
+    if (!errors.empty() || text.empty()) continue;
+    // These are how a file was saved, and no part of a value, even within an env file's quotes.
+    if (text.find('\r') != std::string::npos || text.find("\n\ufeff") != std::string::npos)
+      continue;
     const auto again = ReadDocuments(other, text, {.depth = 200});
     assert(again.ok() && again->size() == 1);
     assert(Rewritten(other, again->front(), errors) == text && errors.empty());

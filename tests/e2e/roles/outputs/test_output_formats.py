@@ -54,6 +54,8 @@ def test_jq_reads_the_json(render):
 
 
 def survives_configparser(section, pairs):
+    if any(key.startswith("[") for key in pairs):  # Other readers take it for a section.
+        return False
     try:
         return formats.read_ini(formats.write_ini({section: pairs})) == {section: pairs}
     except Exception:
