@@ -2,7 +2,6 @@
 // may come before the first section, and are not inherited from [DEFAULT].
 #include <optional>
 
-#include "base/core/text.h"
 #include "base/document/document_builder.h"
 #include "base/formats/readers.h"
 
@@ -31,7 +30,7 @@ class IniReader {
  private:
   void Line(std::string_view line) {
     ++line_;
-    const std::string_view content = Trim(line);
+    const std::string_view content = TrimUnicode(line);
     if (content.empty()) ++blank_lines_;
     if (content.empty() || IsIniComment(content)) return;
     const size_t blank_lines = std::exchange(blank_lines_, 0);
@@ -49,7 +48,7 @@ class IniReader {
   void Section(std::string_view content) {
     const size_t end = content.find(']');
     if (end == std::string_view::npos) return Refuse("a section's name has no closing ]");
-    const std::string_view after = Trim(content.substr(end + 1));
+    const std::string_view after = TrimUnicode(content.substr(end + 1));
     if (end == 1) return Refuse("a section has no name");
     if (!after.empty() && !IsIniComment(after)) return Refuse("text follows a section's name");
     if (std::exchange(in_section_, true)) builder_.Close();
@@ -63,10 +62,10 @@ class IniReader {
       return Refuse("a line must be `key = value`, `[section]` or a comment");
     }
     if (mark == 0) return Refuse("a value has no key");
-    Name(Trim(content.substr(0, mark)));
+    Name(TrimUnicode(content.substr(0, mark)));
     value_ = {.kind = Node::Kind::kScalar,
               .line = line_,
-              .text = std::string(Trim(content.substr(mark + 1)))};
+              .text = std::string(TrimUnicode(content.substr(mark + 1)))};
   }
 
   void Name(std::string_view name) {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/core/text.h"
+#include "base/formats/readers.h"
 #include "base/formats/writers.h"
 
 namespace hotconf {
@@ -13,9 +14,8 @@ namespace {
 
 // Whether a reader would strip something from a line of `text`.
 bool HasSpaceAtAnEnd(const std::string& text) {
-  static const std::string kSpace = R"([\t\v\f\x1c-\x1f\x85\pZ])";
-  static const RE2 kAtAnEnd("(?m)^" + kSpace + "|" + kSpace + "$");
-  return RE2::PartialMatch(text, kAtAnEnd);
+  return std::ranges::any_of(Split(text, '\n'),
+                             [](std::string_view line) { return TrimUnicode(line) != line; });
 }
 
 // Why `member` cannot be a `key = value`, or "".

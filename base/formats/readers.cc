@@ -1,6 +1,7 @@
 #include "base/formats/readers.h"
 
 #include <algorithm>
+#include <array>
 
 namespace hotconf {
 
@@ -12,6 +13,21 @@ std::string_view TakeLine(std::string_view& text) {
 
 std::string_view Skip(std::string_view text, std::string_view characters) {
   return text.substr(std::min(text.find_first_not_of(characters), text.size()));
+}
+
+std::string_view TrimUnicode(std::string_view text) {
+  static constexpr auto kSpaces = std::to_array<std::string_view>(
+      {" ",      "\t",     "\n",     "\v",     "\f",     "\r",     "\x1c",   "\x1d",
+       "\x1e",   "\x1f",   "\u0085", "\u00a0", "\u1680", "\u2000", "\u2001", "\u2002",
+       "\u2003", "\u2004", "\u2005", "\u2006", "\u2007", "\u2008", "\u2009", "\u200a",
+       "\u2028", "\u2029", "\u202f", "\u205f", "\u3000"});
+  for (size_t before = 0; std::exchange(before, text.size()) != text.size();) {
+    for (const std::string_view space : kSpaces) {
+      while (text.starts_with(space)) text.remove_prefix(space.size());
+      while (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
 }
 
 Result<void> Assignments::Set(std::string name, std::string value, int line) {

@@ -19,6 +19,8 @@ Result<Node> ReadProperties(std::string_view text, const Limits& limits);
 std::string_view TakeLine(std::string_view& text);
 // `text` without any of the `characters` at its start.
 std::string_view Skip(std::string_view text, std::string_view characters);
+// `text` without what Python, and so configparser, takes for space at either end.
+std::string_view TrimUnicode(std::string_view text);
 
 // A flat mapping of strings, in which a name that is set again takes the later value.
 class Assignments {

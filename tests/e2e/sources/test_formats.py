@@ -40,7 +40,7 @@ def test_what_pyyaml_json_and_toml_write_is_read(read):
 
 def test_what_configparser_writes_is_read(read):
     rng = random.Random(2)
-    text = formats.write_ini({f"s {number}": {rng.choice(trees.WORDS[:5]): trees.text(rng).strip()} for number in range(500)})
+    text = formats.write_ini({f"s {number}": {rng.choice(trees.WORDS[:5]): trees.text(rng)} for number in range(500)})
     assert read("a.ini", text) == formats.read_ini(text)
 
 
