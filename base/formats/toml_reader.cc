@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/core/text.h"
 #include "base/document/document_builder.h"
 #include "base/formats/readers.h"
 #include "base/formats/toml_size.h"
@@ -94,13 +95,13 @@ void BuildFromToml(const toml::node& node, const Spellings& spellings, DocumentB
 std::string TomlCause(std::string description) {
   static const RE2 kLead("^Error while parsing ([^:]*): ");
   static const RE2 kSeen("(?s), saw .*");
-  static const RE2 kQuoted("(?s) '.*'");
+  static const RE2 kQuoted("(?s) ?'.*'");
   std::string what;
   RE2::PartialMatch(description, kLead, &what);
   RE2::Replace(&description, kLead, "");
   RE2::Replace(&description, kSeen, "");
   if (!description.starts_with("expected")) RE2::Replace(&description, kQuoted, "");
-  return what.empty() ? description : what + ": " + description;
+  return what.empty() ? description : what + ": " + std::string(Trim(description));
 }
 
 }  // namespace

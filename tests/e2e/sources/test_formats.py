@@ -102,6 +102,13 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, ending):
         assert report["values"] == {"s.a": "é x", "s.b": "1"}, name
 
 
+@pytest.mark.parametrize("value", ["7" * 30, "1.7777e7777", "t7777", "0x" + "7" * 17, "7777-77-77", '"7777\\7"'])
+def test_an_error_in_toml_quotes_no_value(tmp_path, value):
+    (tmp_path / "a.toml").write_text(f"a = 1\npin = {value}\n")
+    [error] = json.loads(hotconf("check", tmp_path / "a.toml", "-o", "json", code=1).stdout)["errors"]
+    assert error["line"] == 2 and "7" not in error["message"]
+
+
 def test_a_comment_in_json_is_named(tmp_path):
     (tmp_path / "appsettings.json").write_text('{\n// http\n"port": 8080}')
     assert "JSON has no comments" in hotconf("check", tmp_path / "appsettings.json", code=1).stderr
