@@ -46,7 +46,7 @@ Result<std::string> TakeUnicodeEscapes(std::string_view& text) {
         std::from_chars(digits.begin(), digits.end(), unit, 16).ptr != digits.end()) {
       return Error{R"(\u needs four hexadecimal digits; write a backslash itself as \\)"};
     }
-    units += unit;
+    units += static_cast<char16_t>(unit);
     text.remove_prefix(6);
   }
   std::optional<std::string> characters = FromUtf16(units);
