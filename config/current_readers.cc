@@ -6,6 +6,21 @@
 #include <utility>
 
 namespace hotconf {
+namespace {
+
+// State of version 1 has no forms. The entry that has that key now tells its place in the tree, and
+// its kind too where the earlier text is plainly of that kind.
+EntryPtr WithFormOf(const Entry& current, const EntryPtr& earlier) {
+  if (earlier->form.is_parsed() || !current.form.is_parsed() || !earlier->bytes) return earlier;
+  const bool alike = FormStamp(*earlier->bytes, Form(current.form.kind())).empty();
+  auto placed = std::make_shared<Entry>(*earlier);
+  placed->form = current.hash == earlier->hash
+                     ? current.form
+                     : Form(alike ? current.form.kind() : Form::Kind::kText, current.form.dots());
+  return placed;
+}
+
+}  // namespace
 
 CurrentReaders::CurrentReaders(const std::vector<LayerPtr>& layers) {
   for (const LayerPtr& layer : layers) {
@@ -55,7 +70,15 @@ ValuePtr CurrentReaders::Update(const ValuePtr& earlier) const {
 
 LayerPtr CurrentReaders::Update(const LayerPtr& earlier) const {
   auto updated = std::make_shared<Layer>(*earlier);
-  for (EntryPtr& entry : updated->entries) entry = Update(entry);
+  for (EntryPtr& entry : updated->entries) {
+    entry = Update(entry);
+    const auto source = by_source_.find(entry->origin->source);
+    if (source == by_source_.end()) continue;
+    const auto object = source->second.find(entry->origin->object);
+    if (object == source->second.end()) continue;
+    const auto& current = object->second.entries;
+    if (current.contains(entry->key)) entry = WithFormOf(*current.at(entry->key), entry);
+  }
   return updated->entries == earlier->entries ? earlier : updated;
 }
 

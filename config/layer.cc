@@ -117,10 +117,25 @@ class LayerBuilder {
       return name.ok() && schema_.TakesMapping(*name);
     };
     Errors errors;
-    const std::vector<RawEntry> entries = Flatten(mappings, is_document, limits_, errors);
+    std::vector<RawEntry> entries = Flatten(mappings, is_document, limits_, errors);
+    std::erase_if(entries, [&](const RawEntry& raw) { return RefuseSecretInBraces(raw, errors); });
     if (of_several_documents) RefuseProfiles(entries, errors);
     std::ranges::move(errors, std::back_inserter(layer_.findings.errors));
     AddAll(entries, object_);
+  }
+
+  // `password: {hunter2}` makes the secret a key, and no key is hidden.
+  bool RefuseSecretInBraces(const RawEntry& raw, Errors& errors) const {
+    if (raw.form.kind() != Form::Kind::kNull || schema_.keys.contains(raw.key)) return false;
+    const std::vector<std::string_view> path = PathOf(raw.key, raw.form);
+    if (path.size() < 2) return false;
+    std::string above = raw.key.substr(0, raw.key.size() - path.back().size() - 1);
+    const KeyRule* rule = schema_.Find(above);
+    if (rule == nullptr || !rule->secret || rule == schema_.Find(raw.key)) return false;
+    errors.push_back({.message = "is a mapping; if braces are part of its value, put it in quotes",
+                      .key = std::move(above),
+                      .line = raw.line});
+    return true;
   }
 
   // `holder` is the object itself, or a manifest within it.

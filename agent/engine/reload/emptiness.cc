@@ -26,7 +26,7 @@ Error EmptiedError(const Layer& layer, std::string key, std::string_view consequ
   return {
       .message = fmt::format("{}, and {}; to accept that, {}set `allowEmpty: true` on the source",
                              folder ? "has no entries left" : "has become empty", consequence,
-                             layer.blank ? "write {} in it or "
+                             layer.blank ? "write {} in it (if it is YAML or JSON) or "
                              : folder    ? ""
                                          : "remove it or "),
       .source = layer.origin->object.ToString(),

@@ -195,8 +195,8 @@ std::optional<Error> Engine::PinObstacle(const SourceSet& sources) const {
   const auto place = MovedPlace(addresses_, AddressesOf(sources, keeper_.hash_key()));
   if (!place) return std::nullopt;
   return Error{
-      "has another query, user, namespace or server than the rollback was made with; "
-      "change that back, or end the rollback with `hotconf resume`"}
+      "has another query, user, namespace or server than the rollback was made with, or the "
+      "stateDir has lost its hash-key; change that back, or end the rollback with `hotconf resume`"}
       .In(*place);
 }
 

@@ -96,6 +96,8 @@ SLIPS = {
     "mapping for a string": ("keys: {db: {type: string, secret: true}}", "db: {password: canary}"),
     "misspelt mapping": ("keys: {login: {type: json, secret: true}}", "lgoin: {password: canary}"),
     "no space": (PASSWORD, "db:\n  password:canary"),
+    "braces": (PASSWORD, "db:\n  password: {canary}"),
+    "braces under a pattern": ("patterns: {'*.token': {type: string, secret: true}}", "ci: {token: {canary}}"),
     "list": (PASSWORD, "db:\n  - password: canary"),
     "misspelt": (PASSWORD, "db: {passwrod: canary}"),
     "as a variable": (PASSWORD, "DB_PASSWORD: canary"),

@@ -1,6 +1,7 @@
 #include "agent/roles/outputs/role/content.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "agent/roles/outputs/role/content_builder.h"
@@ -21,10 +22,29 @@ ContentPtr Finish(Content content, const Settings& settings, const Snapshot& dra
   return std::make_shared<const Content>(std::move(content));
 }
 
+// Templates may not do without a key that has been added, nor with one that is all that is left of
+// its mapping. Those then go ahead of the restart, and only changed values wait for it.
+Content BuildRunning(const Settings& settings, const OutputView& view, const Limits& limits,
+                     Findings& findings) {
+  Findings own;
+  Content content = BuildContent(settings, view.running, limits, own);
+  if (!own.errors.empty() && !view.keys.empty()) {
+    std::vector<ValuePtr> values = view.wanted;
+    for (ValuePtr& value : values) {
+      if (ValuePtr running = FindValue(view.running, value->key)) value = std::move(running);
+    }
+    own = {};
+    content = BuildContent(settings, values, limits, own);
+  }
+  std::ranges::move(own.errors, std::back_inserter(findings.errors));
+  std::ranges::move(own.warnings, std::back_inserter(findings.warnings));
+  return content;
+}
+
 void Compile(const Settings& settings, const Snapshot& draft, const Limits& limits,
              Findings& findings, Contents& contents) {
   const OutputView view = ViewOf(draft, settings.name);
-  Content running = BuildContent(settings, view.running, limits, findings);
+  Content running = BuildRunning(settings, view, limits, findings);
   Contents::Forms& forms = contents.by_output[settings.name];
   std::vector<Hold>& holds = contents.holds[settings.name];
   if (view.keys.empty()) {

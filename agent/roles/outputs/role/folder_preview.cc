@@ -92,9 +92,9 @@ bool FolderPreview::MayBeSecret(const folder::File& placed) const {
   const folder::File* successor = folder::FindFile(wanted_->files, placed.name);
   if ((placed.mode & S_IROTH) == 0 || (successor != nullptr && successor->secret)) return true;
   const auto has_mode = [](const RenderedFile& file) { return file.mode.has_value(); };
-  const bool opened = settings_->mode || settings_->secret_mode ||
-                      std::ranges::any_of(settings_->rendered, has_mode);
-  return opened && std::ranges::any_of(snapshot_->values, &Value::confidential);
+  // A stated mode says nothing of the content, whose secrets may have left the sources since.
+  return settings_->mode || settings_->secret_mode ||
+         std::ranges::any_of(settings_->rendered, has_mode);
 }
 
 std::string FolderPreview::Listing() const {

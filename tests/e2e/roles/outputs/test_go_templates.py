@@ -168,3 +168,18 @@ def test_to_yaml_can_be_indented_into_a_document(tmp_path):
     files = {"app.yaml": json.dumps(tree), "t.tmpl": "db:{{toYaml .db | nindent 2}}\nlast: {{toYaml .db.word}}\n"}
     hotconf("run", "--once", "-c", agent_file(tmp_path, files, APP, {"render": [go("o")]}))
     assert yaml.safe_load((tmp_path / "out/o").read_text()) == {**tree, "last": "no"}
+
+
+def test_a_member_with_a_restart_only_key_comes_and_goes(start_agent, tmp_path):
+    files = {"app.yaml": "sites: {a: {root: /a, listen: 80}}", "t.tmpl": "{{.root}} {{.listen}}"}
+    schema = {"patterns": {"sites.*.listen": {"type": "int32", "reloadable": False}}}
+    output = {"render": [{**go("{key}"), "each": "sites"}]}
+    agent = started(start_agent, agent_file(tmp_path, files, APP, output, schema=schema, stateDir="state"))
+    replace_file(tmp_path / "app.yaml", "sites: {a: {root: /a2, listen: 88}, b: {root: /b, listen: 81}}")
+    agent.cli("reload", "--delivered", code=3)
+    agent.restart()
+    agent.cli("wait", "--delivered", code=3)
+    assert visible(tmp_path / "out") == {"a": "/a2 80", "b": "/b 81"}
+    agent.cli("release")
+    replace_file(tmp_path / "app.yaml", "sites: {a: {root: /a3, listen: 88}}")
+    wait_files(tmp_path / "out", {"a": "/a3 88"})

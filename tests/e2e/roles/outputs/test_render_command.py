@@ -159,3 +159,11 @@ def test_haproxy_gets_its_backends_from_a_mapping_and_the_diff_comes_first(start
             assert {"checked", "confirmed"} <= set(wait_output(agent, state="delivered")["evidence"])
             wait_for(lambda: serves("/") == "spare", "the old worker to stop listening")
             assert hotconf("render", "-c", agent.file, "--diff").stdout == ""
+
+
+def test_a_diff_hides_the_last_secret_as_it_leaves_an_open_file(tmp_path):
+    files = {"app.yaml": "password: hunter2", "t.tmpl": "{{range .}}{{.}}{{end}}\n"}
+    file = agent_file(tmp_path, files, [{"file": "app.yaml", "sensitive": True}], {"render": [go("o")], "mode": "0644"})
+    hotconf("run", "-c", file, "--once")
+    replace_file(tmp_path / "app.yaml", "{}")
+    assert_no_secret(hotconf("render", "-c", file, "--diff", code=1).stdout)
