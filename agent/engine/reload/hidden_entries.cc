@@ -12,14 +12,18 @@
 namespace hotconf {
 namespace {
 
-// Null if `entry` has its way, at once or after a restart.
+// Null if `entry` is, or is merged into, its key's value, at once or after a restart.
 const Entry* EntryThatHides(const Entry& entry, const Snapshot& running) {
   const auto hold = std::ranges::find(running.holds, entry.key, &Hold::key);
   const Value* value = hold != running.holds.end() ? hold->wanted.get() : running.Find(entry.key);
   if (value == nullptr || !value->entry || value->overridden.empty()) return nullptr;
   // That two secrets are equal would tell of both.
   if (value->entry->hash == entry.hash && !value->confidential() && !entry.secret) return nullptr;
-  return value->entry->origin->object == entry.origin->object ? nullptr : value->entry.get();
+  const auto is_its_own = [&entry](const EntryPtr& part) {
+    return part->origin->object == entry.origin->object;
+  };
+  const bool counts = is_its_own(value->entry) || std::ranges::any_of(value->patched, is_its_own);
+  return counts ? nullptr : value->entry.get();
 }
 
 }  // namespace

@@ -130,6 +130,16 @@ def test_wait_fails_for_an_edit_that_is_overridden_and_for_no_other(teams, start
     assert teams.wait(agent, hidden).returncode == 0
 
 
+def test_an_entry_that_is_only_patched_is_not_hidden(teams, start_agent, tmp_path):
+    teams.write(teams.alpha, "a", {"main": "x: 1"})
+    teams.write(teams.alpha, "b", {"main": "z: 1"})
+    (tmp_path / "schema.yaml").write_text("keys: {main: {type: yaml, merge: true}}")
+    sources = [{"configMap": {"name": name}} for name in "ab"]
+    agent = start_agent(teams.settings(schema="schema.yaml", sources=sources))
+    assert teams.wait(agent, teams.write(teams.alpha, "a", {"main": "x: 2"})).returncode == 0
+    assert yaml.safe_load(agent.values()["main"]) == {"x": 2, "z": 1}
+
+
 def test_check_blames_the_newer_of_two_manifests(tmp_path):
     def manifest(namespace, created):
         metadata = {"name": "d", "namespace": namespace, "labels": {"d": ""}}
