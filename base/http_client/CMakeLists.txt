@@ -1,1 +1,1 @@
-hotconf_layer(USES base/loop LIBRARIES CURL::libcurl)
+hotconf_layer(USES base/document base/loop LIBRARIES CURL::libcurl)

@@ -1,6 +1,7 @@
 #include "base/http_client/message.h"
 
 #include <curl/curl.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <charconv>
@@ -28,15 +29,24 @@ Duration Response::RetryAfter() const {
   return std::chrono::seconds(std::clamp<int64_t>(seconds, 0, kLongestSeconds));
 }
 
-Result<std::string> ReadTokenFile(const std::filesystem::path& path) {
+std::optional<WallTime> Response::Date() const {
+  constexpr std::time_t kLatest = 9'000'000'000;  // WallTime ends soon after.
+  const std::time_t date = curl_getdate(std::string(Header("Date")).c_str(), nullptr);
+  if (date < 0 || date > kLatest) return std::nullopt;
+  return std::chrono::system_clock::from_time_t(date);
+}
+
+Result<std::string> ReadTokenFile(const std::filesystem::path& path, std::string_view what) {
   const Result<std::string> text = ReadFile(path, kMiB);
   if (!text.ok()) {
-    return Error{"the token file " + text.error().ToString(), ErrorCode::kUnavailable};
+    return Error{fmt::format("the {} file {}", what, text.error().ToString()),
+                 ErrorCode::kUnavailable};
   }
   const std::string_view token = Trim(WithoutBom(*text));
   if (token.empty() || token.find_first_of("\r\n") != std::string_view::npos) {
-    return Error{"the token file " + path.string() + " must hold one token, on one line",
-                 ErrorCode::kUnavailable};
+    return Error{
+        fmt::format("the {0} file {1} must hold one {0}, on one line", what, path.string()),
+        ErrorCode::kUnavailable};
   }
   return std::string(token);
 }

@@ -75,13 +75,17 @@ struct Response {
   std::string_view Header(std::string_view name) const;
   // What Retry-After asks for, or zero.
   Duration RetryAfter() const;
+  // The server's clock when it answered, in whole seconds, if it says.
+  std::optional<WallTime> Date() const;
 };
 
 // `url` without user, password, query and fragment: safe to show.
 std::string DisplayUrl(std::string_view url);
 // Fails unless `url` is a well-formed http or https URL. The error does not repeat it.
 Result<void> CheckUrl(std::string_view url);
-// A bearer token, without the BOM and white space that editors and `echo` put around it.
-Result<std::string> ReadTokenFile(const std::filesystem::path& path);
+// A bearer token, without the BOM and white space that editors and `echo` put around it. The
+// error calls it `what`.
+Result<std::string> ReadTokenFile(const std::filesystem::path& path,
+                                  std::string_view what = "token");
 
 }  // namespace hotconf::net

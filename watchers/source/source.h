@@ -23,6 +23,9 @@ struct SourceState {
   // The one file, folder or object that the source names does not exist, and `objects` is empty.
   // Never true under a selector.
   bool missing = false;
+  // With `missing`: it is a store's prefix, which exists only through its keys. So it may as well
+  // be called empty, and `allowEmpty` accepts it.
+  bool keyless = false;
   // Why `objects` may be out of date: the last look failed, or the connection is lost.
   std::optional<Error> fault;
   // With a fault: when `objects` was last known to be current.
@@ -43,6 +46,9 @@ class Source {
   // Looks again from scratch. Calls `done`, later, when a look that began after this call has ended
   // in content or a fault, and after any OnChange for it.
   virtual void Refresh(std::function<void()> done) = 0;
+  // For a command that wanted one look, once that has ended: stops looking, and revokes what had to
+  // be issued for it. `done` may run inside this call.
+  virtual void GiveBack(const std::function<void(Result<void>)>& done) { done({}); }
 };
 
 }  // namespace hotconf

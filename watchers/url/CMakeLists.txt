@@ -1,1 +1,1 @@
-hotconf_layer(USES base/http_client watchers/source)
+hotconf_layer(USES watchers/remote)

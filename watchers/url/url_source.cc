@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
-#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -13,6 +11,7 @@
 #include "base/core/hash.h"
 #include "base/core/text.h"
 #include "base/loop/timer.h"
+#include "watchers/remote/remote_source.h"
 
 namespace hotconf {
 namespace {
@@ -63,30 +62,27 @@ bool IsHtml(const net::Response& response) {
                              [&start](const char* tag) { return start.starts_with(tag); });
 }
 
-class UrlSource final : public Source {
+class UrlSource final : public remote::RemoteSource {
  public:
   UrlSource(Loop& loop, net::HttpClient& http, UrlOptions options, size_t max_bytes,
             OnChange on_change)
-      : http_(http),
+      : RemoteSource({.kind = kUrlKind, .name = net::DisplayUrl(options.url)},
+                     HasCredentials(options) ? kOwnerOnly : Readers(), std::move(on_change)),
+        http_(http),
         options_(std::move(options)),
         max_bytes_(max_bytes),
-        on_change_(std::move(on_change)),
-        id_{.kind = kUrlKind, .name = net::DisplayUrl(options_.url)},
         backoff_(std::min(kFirstUrlRetry, options_.interval), options_.interval),
         timer_(loop) {
     FetchAfter({});
   }
 
-  const SourceState& state() const override { return state_; }
-
-  void Refresh(std::function<void()> done) override {
-    refreshes_.push_back(std::move(done));
+ private:
+  void LookAgain() override {
     conditions_.clear();
     call_.Cancel();
     FetchAfter({});
   }
 
- private:
   void FetchAfter(Duration delay) {
     timer_.Start(delay, [this] { Fetch(); });
   }
@@ -99,87 +95,64 @@ class UrlSource final : public Source {
                          .tls = {.ca = {.file = options_.ca_file}},
                          .follow_redirects = true,
                          // A stored .gz that is also labelled as an encoding must stay packed.
-                         .accept_gzip = !ToLower(id_.name).ends_with(".gz")};
+                         .accept_gzip = !ToLower(id().name).ends_with(".gz")};
     if (!options_.token_file.empty()) {
       const Result<std::string> token = net::ReadTokenFile(options_.token_file);
-      if (!token.ok()) return Conclude(FailUnanswered(token.error()));
+      if (!token.ok()) return FailUnanswered(token.error());
       request.headers.emplace_back("Authorization", "Bearer " + *token);
     }
     call_ = http_.Send(std::move(request),
-                       [this](Result<net::Response> answer) { Conclude(Take(std::move(answer))); });
+                       [this](Result<net::Response> answer) { Take(std::move(answer)); });
   }
 
-  // These update the state, set the next look, and return whether anything has changed.
-  bool Take(Result<net::Response> answer) {
+  // Each of these sets the next look, and concludes this one.
+  void Take(Result<net::Response> answer) {
     if (!answer.ok()) {
       if (answer.error().code != ErrorCode::kLimit) return FailUnanswered(answer.error());
       conditions_.clear();
-      return Found(SourceObject{
-          .id = id_,
-          .errors = {OverLimit("has more bytes", "entryBytes", max_bytes_).In(id_.name)}});
+      return Found(
+          {.errors = {OverLimit("has more bytes", "entryBytes", max_bytes_).In(id().name)}});
     }
-    if (answer->status == 304 && !conditions_.empty()) return Succeed(/*changed=*/false);
-    if (answer->status == 404 || answer->status == 410) return Missing();
-    if (answer->status != 200) return Fail(UrlRefusal(answer->status), answer->RetryAfter());
+    if (answer->status == 304 && !conditions_.empty()) return Succeed();
+    if (answer->status == 404 || answer->status == 410) {
+      conditions_.clear();
+      SetMissing();
+      return Succeed();
+    }
+    if (answer->status != 200) {
+      return Fail(UrlRefusal(answer->status), answer->RetryAfter() + backoff_.Next());
+    }
     if (IsHtml(*answer)) {
-      return Fail(
-          {"the server answered with an HTML page, not a configuration; check the URL, and "
-           "whether it or a proxy asks for a sign-in",
-           ErrorCode::kUnavailable});
+      return Fail({"the server answered with an HTML page, not a configuration; check the URL, and "
+                   "whether it or a proxy asks for a sign-in"},
+                  backoff_.Next());
     }
     RememberValidator(*answer);
-    return Found({.id = id_,
-                  .version = Printable(answer->Header("ETag")),
-                  .document = MakeBytes(std::move(answer->body))});
+    Found({.version = Printable(answer->Header("ETag")),
+           .document = MakeBytes(std::move(answer->body))});
   }
 
-  bool Found(SourceObject object) {
-    if (HasCredentials(options_)) object.readers = kOwnerOnly;
+  void Found(SourceObject object) {
     object.truncatable = true;
-    const bool changed = state_.objects.empty() || !SameDownload(*state_.objects.front(), object);
-    if (changed) state_.objects = {std::make_shared<const SourceObject>(std::move(object))};
-    state_.missing = false;
-    return Succeed(changed);
+    SetContent(std::move(object));
+    Succeed();
   }
 
-  bool Missing() {
-    conditions_.clear();
-    state_.objects.clear();
-    return Succeed(!std::exchange(state_.missing, true));
-  }
-
-  bool Succeed(bool changed) {
-    state_.loaded = true;
-    state_.current_at = WallNow();
+  void Succeed() {
+    SetCurrent();
     backoff_.Reset();
     FetchAfter(Jitter(options_.interval, kPollJitter));
-    return std::exchange(state_.fault, std::nullopt).has_value() || changed;
+    Conclude();
   }
 
-  bool Fail(const Error& error, Duration retry_after = {}) {
-    FetchAfter(retry_after + backoff_.Next());
-    return SetFault(error);
+  void Fail(const Error& error, Duration pause) {
+    SetFault(error);
+    FetchAfter(pause);
+    Conclude();
   }
 
-  bool FailUnanswered(const Error& error) {
-    FetchAfter(std::min(backoff_.Next(), Jitter(kLongestSilenceRetry, kPollJitter)));
-    return SetFault(error);
-  }
-
-  bool SetFault(const Error& error) {
-    const Error fault = error.In(id_.name);
-    return std::exchange(state_.fault, fault) != fault;
-  }
-
-  void Conclude(bool changed) {
-    const auto refreshes = std::exchange(refreshes_, {});
-    if (changed) on_change_();
-    for (const auto& done : refreshes) done();
-  }
-
-  static bool SameDownload(const SourceObject& a, const SourceObject& b) {
-    if (!a.document || !b.document) return a.document == b.document;
-    return a.version == b.version && *a.document == *b.document;
+  void FailUnanswered(const Error& error) {
+    Fail(error, std::min(backoff_.Next(), Jitter(kLongestSilenceRetry, kPollJitter)));
   }
 
   // Last-Modified counts whole seconds, and so do the ETags that many servers make from it. A
@@ -198,11 +171,7 @@ class UrlSource final : public Source {
   net::HttpClient& http_;
   const UrlOptions options_;
   const size_t max_bytes_;
-  const OnChange on_change_;
-  const ObjectId id_;
-  SourceState state_;
   net::Headers conditions_;
-  std::vector<std::function<void()>> refreshes_;
   Backoff backoff_;
   Timer timer_;
   net::Call call_;

@@ -1,5 +1,7 @@
 #include "agent/cli/gather/gather.h"
 
+#include <fmt/core.h>
+
 #include "agent/cli/gather/offline_cluster.h"
 #include "base/core/host.h"
 #include "base/kube/blocking_connection.h"
@@ -25,7 +27,15 @@ SourceState LookOnce(const SourceSpec& spec, const AgentFile& file) {
       spec.location->Open({loop, connection.http(), connection.client()}, file.limits, [] {});
   source->Refresh([&loop] { loop.Stop(); });
   loop.Run();
-  return source->state();
+  SourceState state = source->state();
+  source->GiveBack([&](const Result<void>& given) {
+    if (!given.ok()) {
+      fmt::print(stderr, "warning: {}\n", given.error().In(spec.Describe()).ToString());
+    }
+    loop.Stop();
+  });
+  loop.Run();
+  return state;
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace hotconf {
 
 // Parsed contents for the sources of `file`. With `manifest_paths`, configMap and secret sources
 // are taken from those files, and no API server is contacted. A source that cannot be read is an
-// error.
+// error. Whatever a source had to issue, such as a lease, has been revoked on return.
 std::vector<SourceContent> Gather(const AgentFile& file, const RulesPtr& rules,
                                   const std::vector<std::string>& manifest_paths, Errors& errors);
 

@@ -1,11 +1,11 @@
 # The folders of watchers/ that hold kinds of source, in the order that messages list them.
-set(watchers file kube url env)
+set(watchers file kube url env etcd consul vault)
 
 list(TRANSFORM watchers PREPEND watchers/ OUTPUT_VARIABLE folders)
 file(GLOB unlisted CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/watchers/*/*)
 list(TRANSFORM unlisted REPLACE "/[^/]+$" "")
 list(REMOVE_DUPLICATES unlisted)
-list(REMOVE_ITEM unlisted watchers/source ${folders})
+list(REMOVE_ITEM unlisted watchers/source watchers/remote ${folders})
 if(unlisted)
   message(FATAL_ERROR "${unlisted} is missing from the list in ${CMAKE_CURRENT_LIST_FILE}")
 endif()

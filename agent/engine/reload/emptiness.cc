@@ -20,15 +20,22 @@ namespace {
 constexpr std::string_view kContentKept = "its last content is kept";
 constexpr std::string_view kContentUnsaved = "without persistSecrets its secrets were not saved";
 
+// Among truncatable entries, a list is the instances of a service.
+bool IsHollow(const Entry& entry) {
+  return entry.blank ||
+         (entry.form.kind() == Form::Kind::kList && entry.bytes && *entry.bytes == "[]");
+}
+
 // `key` is empty for the whole object.
 Error EmptiedError(const Layer& layer, std::string key, std::string_view consequence) {
   const bool folder = key.empty() && !layer.blank;
+  const bool file = !folder && layer.origin->object.kind.bare;
   return {
       .message = fmt::format("{}, and {}; to accept that, {}set `allowEmpty: true` on the source",
                              folder ? "has no entries left" : "has become empty", consequence,
                              layer.blank ? "write {} in it (if it is YAML or JSON) or "
-                             : folder    ? ""
-                                         : "remove it or "),
+                             : file      ? "remove it or "
+                                         : ""),
       .source = layer.origin->object.ToString(),
       .key = std::move(key),
       .origin = layer.origin};
@@ -44,7 +51,7 @@ std::map<std::string, EntryPtr> EmptiedFiles(const SourceObject& object, const L
                                              const Layer& earlier) {
   std::map<std::string_view, std::string_view> blank;  // The key of each, by its file's name.
   for (const EntryPtr& entry : current.entries) {
-    if (entry->blank)
+    if (IsHollow(*entry))
       blank[entry->stored_key.empty() ? entry->key : entry->stored_key] = entry->key;
   }
   std::map<std::string_view, std::string_view> suspect;  // The reverse.
@@ -59,7 +66,7 @@ std::map<std::string, EntryPtr> EmptiedFiles(const SourceObject& object, const L
   std::map<std::string, EntryPtr> emptied;
   for (const EntryPtr& entry : earlier.entries) {
     const auto found = suspect.find(entry->key);
-    if (found != suspect.end() && !entry->blank) emptied[std::string(found->second)] = entry;
+    if (found != suspect.end() && !IsHollow(*entry)) emptied[std::string(found->second)] = entry;
   }
   return emptied;
 }
@@ -91,7 +98,7 @@ LayerPtr KeepWhatWasEmptied(const SourceSpec& spec, const SourceObject& object,
     const EntryPtr& before = file.second;
     std::erase_if(kept->findings.errors, [&](const Error& e) { return e.key == file.first; });
     std::erase_if(kept->entries,
-                  [&](const EntryPtr& e) { return e->blank && e->key == before->key; });
+                  [&](const EntryPtr& e) { return IsHollow(*e) && e->key == before->key; });
     if (IsUnsaved(*before)) {
       kept->findings.errors.push_back(EmptiedError(*current, file.first, kContentUnsaved));
     } else {

@@ -167,9 +167,10 @@ std::vector<SourceSpec> SourcesAt(const std::vector<std::string>& paths) {
 
 std::optional<Error> ProblemOf(const SourceSpec& spec, const SourceState& state) {
   if (state.fault) return state.fault->In(spec.Describe());
-  if (!state.missing || spec.optional) return std::nullopt;
-  return Error{"does not exist; create it, or mark the source optional", ErrorCode::kNotFound,
-               spec.Describe()};
+  if (!state.missing || spec.IsAbsent(state)) return std::nullopt;
+  return Error{state.keyless ? "has no keys; write one, or set `allowEmpty: true` on the source"
+                             : "does not exist; create it, or mark the source optional",
+               ErrorCode::kNotFound, spec.Describe()};
 }
 
 }  // namespace hotconf

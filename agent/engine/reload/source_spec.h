@@ -36,6 +36,10 @@ struct SourceSpec {
   bool guards_keys() const {
     return !warns_of_collisions && in_cluster() != nullptr && in_cluster()->ns == "*";
   }
+  // Whether it gives no entries, and that is no fault.
+  bool IsAbsent(const SourceState& state) const {
+    return state.missing && (optional || (allow_empty && state.keyless));
+  }
   // Each is null for a source of another kind.
   const FileOptions* local() const { return LocationWith<FileOptions>::OptionsOf(location.get()); }
   const kube::ObjectSourceOptions* in_cluster() const {

@@ -190,9 +190,12 @@ std::optional<Error> WatchedSource::OwnProblem() const {
   if (Applies() != true) return std::nullopt;
   std::optional<Error> problem = ProblemOf(spec(), source_->state());
   if (problem && !source_->state().fault && content_.last_good) {
-    problem->message = LacksSecrets(*content_.last_good)
-                           ? "does not exist, and without persistSecrets its secrets were not saved"
-                           : "does not exist; its last good content is kept";
+    const bool keyless = source_->state().keyless;
+    problem->message = keyless ? "has no entries left" : "does not exist";
+    problem->message += LacksSecrets(*content_.last_good)
+                            ? ", and without persistSecrets its secrets were not saved"
+                            : "; its last good content is kept";
+    if (keyless) problem->message += "; to accept that, set `allowEmpty: true` on the source";
   }
   return problem;
 }
@@ -214,7 +217,7 @@ SourceStatus WatchedSource::Status(const Snapshot& running, bool pinned) const {
   if (state.fault) {
     status.state = State::kStale;
   } else if (state.missing) {
-    status.state = spec().optional ? State::kAbsent : State::kMissing;
+    status.state = spec().IsAbsent(state) ? State::kAbsent : State::kMissing;
   }
   if (status.problem || !state.loaded) {
     status.age = WallNow() - (state.fault && state.loaded ? state.current_at : missing_since_);
@@ -267,7 +270,8 @@ std::optional<bool> WatchedSource::Applies() const {
 std::optional<Objects> WatchedSource::Offered() const {
   const SourceState& state = source_->state();
   if (Applies() == false) return Objects();
-  if (!Applies() || !state.loaded || (state.missing && !spec().optional)) return std::nullopt;
+  if (!Applies() || !state.loaded || (state.missing && !spec().IsAbsent(state)))
+    return std::nullopt;
   return state.objects;
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/core/replace.h"
 #include "base/core/text.h"
+#include "base/http_client/tls_settings.h"
 
 namespace hotconf::action {
 namespace {
@@ -49,17 +50,10 @@ Credential ReadCredentialAt(const Reader& from, const std::string& key,
 
 net::TlsOptions ReadTls(const Reader& from, const std::filesystem::path& base) {
   from.Only({"caFile", "caFiles", "certFile", "keyFile", "serverName", "insecureSkipVerify"});
-  if (from["certFile"].present() != from["keyFile"].present()) {
-    from.Fail("certFile and keyFile go together");
-  }
   if (from["caFile"].present() && from["caFiles"].present()) {
     from.Fail("give either caFile or caFiles");
   }
-  return {.ca = {from["caFile"].Path(base)},
-          .certificate = {from["certFile"].Path(base)},
-          .key = {from["keyFile"].Path(base)},
-          .server_name = from["serverName"].Text(),
-          .insecure = from["insecureSkipVerify"].Bool()};
+  return net::ReadTlsSettings(from, base);
 }
 
 // The usual ones in any letter case, and others, such as PURGE, in capitals.

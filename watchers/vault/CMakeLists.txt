@@ -1,0 +1,1 @@
+hotconf_layer(USES watchers/remote)
