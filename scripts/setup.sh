@@ -2,6 +2,7 @@
 # Set-up that the scripts share. Source it from the top of the project.
 
 readonly KUBERNETES_VERSION=1.34.3 OPA_VERSION=1.17.0 GO_VERSION=1.26.3
+readonly CONSUL_VERSION=1.7.3 VAULT_VERSION=2.0.1
 readonly CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/hotconf
 
 say() { printf '%s\n' "$@" >&2; }
@@ -87,6 +88,13 @@ find_guest() {
 find_baselines() {
   local prefix=$CACHE/opa-$OPA_VERSION-go-$GO_VERSION
   install_from_conda_forge "$prefix" opa="$OPA_VERSION" go-nocgo="$GO_VERSION" || return 1
+  export PATH=$prefix/bin:$PATH
+}
+
+# Puts consul and vault on PATH, in the same way.
+find_stores() {
+  local prefix=$CACHE/consul-$CONSUL_VERSION-vault-$VAULT_VERSION
+  install_from_conda_forge "$prefix" consul="$CONSUL_VERSION" vault="$VAULT_VERSION" || return 1
   export PATH=$prefix/bin:$PATH
 }
 

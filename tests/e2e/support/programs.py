@@ -180,8 +180,16 @@ keys:
 
     def show(self, name: str) -> str:
         """Empty if it is down."""
-        query = self._tool("psql", "-h", "127.0.0.1", "-p", self.port, "-U", "test", "-Atc", f"show {name}", "postgres")
-        return subprocess.run(query, cwd="/", capture_output=True, text=True, check=False).stdout.strip()
+        return self.query(f"show {name}")
+
+    def query(self, sql: str, user: str = "test", password: str = "") -> str:
+        """Empty if it fails."""
+        command = self._tool("psql", "-w", "-h", "127.0.0.1", "-p", self.port, "-U", user, "-Atc", sql, "postgres")
+        env = os.environ | {"PGPASSWORD": password}
+        return subprocess.run(command, cwd="/", env=env, capture_output=True, text=True, check=False).stdout.strip()
+
+    def admits(self, user: str, password: str) -> bool:
+        return self.query("select 1", user, password) == "1"
 
     def starts(self) -> int:
         """How often it has been started, whether or not it came up."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from harness import Agent, Cluster, free_port
+from harness import Agent, Cluster, free_port, wait_for
 from harness.ports import HOST
 
 # Quick retries, and no periodic list to hide a lost event.
@@ -20,6 +20,7 @@ class _Link:
     client: socket.socket
     server: socket.socket
     silent: bool
+    asked: bytes = b""  # The last bytes that the client has sent.
 
 
 class Relay:
@@ -57,6 +58,11 @@ class Relay:
             self._silent = True
             for link in self._links:
                 link.silent = True
+
+    def silence_one(self, asking: bytes) -> None:
+        """The same for only the next connection whose latest request has these bytes."""
+        link = wait_for(lambda: next((x for x in self._links if asking in x.asked and not x.silent), None))
+        link.silent = True
 
     def restore(self) -> None:
         """New connections work again. The silenced ones stay half open."""
@@ -96,6 +102,8 @@ class Relay:
             while data := source.recv(65536):
                 if source is link.server:
                     self.downloaded += len(data)
+                else:
+                    link.asked = (link.asked + data)[-1000:]
                 if not link.silent:
                     sink.sendall(data)
         if not link.silent:
