@@ -16,7 +16,8 @@ Names Comparer::Differing(const Directory& folder, const Files& files) {
                            stamp->group == file.group.value_or(stamp->group);
     auto known = earlier.extract(file.name);
     if (plausible && known && known.mapped().stamp == *stamp &&
-        known.mapped().bytes == file.bytes) {
+        SameBytes(known.mapped().bytes, file.bytes)) {
+      known.mapped().bytes = file.bytes;
       matches_.insert(matches_.end(), std::move(known));
     } else if (!plausible || !folder.HasBytes(file)) {
       differing.insert(differing.end(), file.name);

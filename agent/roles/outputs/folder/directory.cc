@@ -99,6 +99,8 @@ bool Directory::HasBytes(const File& file) const {
 
 bool Directory::IsWritable() const { return faccessat(fd(), ".", W_OK | X_OK, AT_EACCESS) == 0; }
 
+UniqueFd Directory::Hold(std::string_view name) const { return OpenAt(name, O_PATH | O_CLOEXEC); }
+
 Result<void> Directory::MakeFolder(std::string_view name, const Access& access) const {
   const Place place = Locate(name);
   if (place.above < 0 || mkdirat(place.above, place.leaf.c_str(), S_IRWXU) != 0) {

@@ -36,6 +36,8 @@ class Directory {
   Result<File> Read(std::string_view name, size_t max_bytes) const;
   bool HasBytes(const File& file) const;
   bool IsWritable() const;
+  // Keeps a file's storage from being freed when it loses its name. Not valid if that fails.
+  UniqueFd Hold(std::string_view name) const;
 
   // For each of these, the folder above must exist. What they make is never open to more than it
   // will be in the end, whatever the umask.

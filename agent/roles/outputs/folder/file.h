@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -27,6 +28,7 @@ struct File {
 };
 // Sorted by name. No name is repeated, or is a folder of another.
 using Files = std::vector<File>;
+using FilesPtr = std::shared_ptr<const Files>;
 using Names = std::set<std::string, std::less<>>;
 
 // Given to all that is made. An owner or group that is not set is left to the system.
@@ -46,6 +48,7 @@ std::vector<std::string_view> FoldersOf(std::string_view name);
 Names FoldersOf(const Files& files);
 Names NamesOf(const Files& files);
 Names TopsOf(const Names& names);
+inline bool SameBytes(const Bytes& a, const Bytes& b) { return a == b || *a == *b; }
 // Whether `file` has the bytes of `other`, and a mode that only takes rights away from its.
 bool IsClosedCopyOf(const File& file, const File& other);
 // Null if there is none.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "agent/roles/outputs/folder/permissions.h"
+#include "agent/roles/outputs/folder/rewrite.h"
 #include "agent/roles/outputs/folder/takeover.h"
 
 namespace hotconf::folder {
@@ -28,7 +29,7 @@ bool SameFolder(const Directory& a, const Directory& b) {
 }
 
 bool SameContent(const File& a, const File* b) {
-  return b != nullptr && a.link == b->link && *a.bytes == *b->bytes;
+  return b != nullptr && a.link == b->link && SameBytes(a.bytes, b->bytes);
 }
 
 bool IsMoreOpen(const Files& copy, const Files& files) {
@@ -77,9 +78,50 @@ Result<Folder::Found> Folder::Survey() {
   return found;
 }
 
-Result<Folder::Staged> Folder::Stage(const Files& files, Staging how) {
+Result<Folder::Staged> Folder::Stage(const FilesPtr& files, const Staging& how) {
   Discard();
-  if (const Result<void> attached = Attach(); !attached.ok()) return attached.error();
+  Result<void> ready = Attach();
+  // So that a disk which refuses does not go unnoticed for long.
+  if (ready.ok() && how.reread) ready = Finish();
+  std::optional<Files> rewritten = ready.ok() ? PlanRewrite(*files, how) : std::nullopt;
+  if (!rewritten) {
+    placed_ = nullptr;
+    return ready.ok() ? StageSet(files, how) : ready.error();
+  }
+  if (rewritten->empty()) {
+    placed_ = files;
+    return Staged{.in_brief = true};
+  }
+  pending_ = {.asked = files, .files = *std::move(rewritten)};
+  return Staged{.set = "", .in_brief = true};
+}
+
+// The files that get other bytes, if that is all, and what was placed last is still there.
+std::optional<Files> Folder::PlanRewrite(const Files& files, const Staging& how) const {
+  if (options_.layout != Layout::kPlain || options_.gated || kept_ || !placed_ || !how.touched ||
+      how.whole || how.reread || !owned_.borrowed.empty()) {
+    return std::nullopt;
+  }
+  const std::optional<std::vector<size_t>> places = RewrittenFiles(*placed_, files);
+  if (!places) return std::nullopt;
+  Files rewritten;
+  Names in_doubt = *how.touched;
+  for (const size_t place : *places) in_doubt.insert(rewritten.emplace_back(files[place]).name);
+  Files expected;
+  for (const std::string& name : in_doubt) {
+    if (name.starts_with(slot_.scratch_prefix()) || name.starts_with(slot_.record())) continue;
+    const File* file = FindFile(*placed_, name);
+    if (file == nullptr) return std::nullopt;
+    expected.push_back(*file);
+  }
+  if (!Comparer(false).Differing(*root_, WithPermissions(std::move(expected), owned_)).empty()) {
+    return std::nullopt;
+  }
+  return WithPermissions(std::move(rewritten), owned_);
+}
+
+Result<Folder::Staged> Folder::StageSet(const FilesPtr& files, const Staging& how) {
+  swept_ = false;
   const Result<std::optional<Directory>> data = shelf().SetBehind(slot_.data());
   const Result<Manifest> on_disk = slot_.ReadManifest(*root_);
   if (!data.ok() || !on_disk.ok()) return data.ok() ? on_disk.error() : data.error();
@@ -91,12 +133,14 @@ Result<Folder::Staged> Folder::Stage(const Files& files, Staging how) {
   if (how.reread) comparer_.Forget();
   const Directory* live = Live(*data);
   Staged staged{.copy_lost = !kept_ || !CopyWith(kept_->files, how.reread)};
-  Pending pending{.set = slot_.ScratchName(), .files = files};
+  Pending pending{.set = slot_.ScratchName(), .files = *files};
   if (const Result<void> way = MakeWay(pending, staged, live); !way.ok()) return way.error();
+  if (staged.left_out.empty()) pending.asked = files;
   const bool linked = options_.layout == Layout::kLinked;
   if (pending.differing.empty() && owned_.files == pending.after.files &&
       linked == data->has_value() && (!linked || LinksAreRight(*root_, slot_, owned_.files))) {
     staged.copy_lost = staged.copy_lost || IsMoreOpen(kept_.value().files, pending.files);
+    placed_ = pending.asked;
     return staged;
   }
 
@@ -158,15 +202,24 @@ Result<void> Folder::MakeWay(Pending& pending, Staged& staged, const Directory* 
 Folder::Committed Folder::Commit() {
   Committed committed;
   if (!pending_) return committed;
-  const Result<Files> originals = SetOriginalsAside(*pending_, committed);
+  committed.in_brief = pending_->set.empty();
   committed.used_copy = pending_->set_is_copy;
-  if (originals.ok()) {
+  const Result<Files> originals =
+      committed.in_brief ? Files() : SetOriginalsAside(*pending_, committed);
+  if (committed.in_brief) {
+    committed.swap = Rewrite(*root_, slot_, pending_->files, options_.sync);
+  } else if (originals.ok()) {
     committed.swap = Swap({*root_, slot_, options_, pending_->files, pending_->differing,
                            pending_->set, pending_->set_is_copy, *originals, pending_->after},
                           owned_);
   } else {
     committed.swap.outcome = originals.error();
   }
+  Aftermath left = std::exchange(committed.swap.left, {});
+  aftermath_.unsynced.merge(left.unsynced);
+  aftermath_.replaced = std::move(left.replaced);
+  placed_ = committed.swap.outcome.ok() ? pending_->asked : nullptr;
+  swept_ = swept_ && committed.in_brief && committed.swap.outcome.ok();
   Discard();
   if (!committed.swap.outcome.ok()) {
     Sweep({});
@@ -269,15 +322,25 @@ void Folder::DropNeedlessOriginals() {
 }
 
 void Folder::Discard() {
-  if (pending_ && !pending_->set_is_copy && pending_->set != root_->LinkTarget(slot_.data())) {
+  if (pending_ && !pending_->set.empty() && !pending_->set_is_copy &&
+      pending_->set != root_->LinkTarget(slot_.data())) {
     shelf().Erase(pending_->set);
+    swept_ = false;
   }
   pending_.reset();
+}
+
+Result<void> Folder::Finish() {
+  aftermath_.replaced.clear();
+  Result<void> synced = SyncFolders(root_.value(), aftermath_.unsynced);
+  if (synced.ok()) aftermath_.unsynced.clear();
+  return synced;
 }
 
 Result<void> Folder::Keep(const Copy* copy) {
   // The staged set lies in the folder that is open.
   if (Result<void> attached = pending_ ? Result<void>() : Attach(); !attached.ok()) return attached;
+  swept_ = false;
   std::optional<Copy> next;
   if (copy != nullptr) {
     next = {WithPermissions(copy->files, owned_), copy->verified};
@@ -312,6 +375,9 @@ Result<void> Folder::Keep(const Copy* copy) {
 
 bool Folder::Sweep(Duration linger) {
   if (!root_) return false;
+  // Until the link to a new set is on the disk, a power cut would bring back that to the old one.
+  if (!Finish().ok()) return true;
+  if (swept_) return false;
   const Result<std::vector<std::string>> names = root_->List();
   if (!names.ok()) return true;
   Names used = {pending_ ? pending_->set : ""};
@@ -330,7 +396,8 @@ bool Folder::Sweep(Duration linger) {
       unused_since_.emplace(name, since);
     }
   }
-  return !unused_since_.empty();
+  swept_ = unused_since_.empty();
+  return !swept_;
 }
 
 Result<void> Folder::Attach() {
@@ -338,6 +405,9 @@ Result<void> Folder::Attach() {
   if (!opened.ok()) return opened.error();
   if (root_ && SameFolder(*root_, *opened)) return {};
   root_.reset();
+  placed_ = nullptr;
+  aftermath_ = {};
+  swept_ = false;
   const Result<Slot> slot = Slot::Claim(*opened, options_.writer);
   Result<Manifest> owned = slot.ok() ? slot->ReadManifest(*opened) : slot.error();
   if (!owned.ok()) return owned.error();

@@ -37,18 +37,24 @@ class Folder {
     bool whole = false;      // Otherwise files that would not change may be left out of the set.
     bool from_copy = false;  // Uses the kept copy if that has them, which needs no room.
     bool reread = false;     // Reads even the files that seem unchanged since last time.
+    // If known, every name in the folder at which something has happened since the last Stage().
+    std::optional<Names> touched;
   };
   struct Staged {
-    std::optional<std::filesystem::path> set;  // Nothing if the files are in place already.
-    bool takes_over = false;                   // Someone else's files have some of the names.
-    bool replaces = false;                     // Some of those have other content.
-    bool copy_lost = false;                    // There is none as Keep() left it.
+    // Nothing if the files are in place already. Empty if it is Commit() that writes them, which
+    // it never is with `whole`.
+    std::optional<std::filesystem::path> set;
+    bool in_brief = false;    // Only changed and touched files were looked at.
+    bool takes_over = false;  // Someone else's files have some of the names.
+    bool replaces = false;    // Some of those have other content.
+    bool copy_lost = false;   // There is none as Keep() left it.
     Errors left_out;
   };
   struct Committed {
     SwapResult swap;
     Names replaced;  // Someone else's, now behind `replaced_at`.
     std::filesystem::path replaced_at;
+    bool in_brief = false;   // As in Staged.
     bool used_copy = false;  // It now shares its files with the live ones, so make it anew.
   };
 
@@ -57,7 +63,7 @@ class Folder {
   Result<Found> Survey();
 
   // Writes `files` aside. Drops what was staged before.
-  Result<Staged> Stage(const Files& files, Staging how);
+  Result<Staged> Stage(const FilesPtr& files, const Staging& how);
   // Puts what is staged in place.
   Committed Commit();
   void Discard();
@@ -66,13 +72,15 @@ class Folder {
   // none, also makes the taking over of others' files final.
   Result<void> Keep(const Copy* copy);
 
-  // Removes replaced sets once readers have had `linger` to finish with them, and whatever a crash
-  // left. True if some must wait longer.
+  // Does what the last Commit() has left for later. Then removes replaced sets once readers have
+  // had `linger` to finish with them, and whatever a crash left. True if some of that must wait
+  // longer.
   bool Sweep(Duration linger);
 
  private:
   struct Pending {
-    std::string set;
+    FilesPtr asked;   // Null if some are left out.
+    std::string set;  // Empty for a rewrite, of which `files` are only those that change.
     bool set_is_copy = false;
     Files files;
     Names differing;
@@ -88,6 +96,9 @@ class Folder {
   Files WithPermissions(Files files, const Manifest& manifest) const;
   // Null if the linked layout has no set yet.
   const Directory* Live(const std::optional<Directory>& data) const;
+  std::optional<Files> PlanRewrite(const Files& files, const Staging& how) const;
+  Result<Staged> StageSet(const FilesPtr& files, const Staging& how);
+  Result<void> Finish();
   Result<void> MakeWay(Pending& pending, Staged& staged, const Directory* live);
   std::optional<std::string> CopyWith(const Files& files, bool reread) const;
   Result<Files> SetOriginalsAside(Pending& pending, Committed& committed);
@@ -101,6 +112,9 @@ class Folder {
   Manifest owned_;
   std::optional<Copy> kept_;
   std::optional<Pending> pending_;
+  FilesPtr placed_;  // Those last seen to be in place, all of them, as they were asked for.
+  Aftermath aftermath_;
+  bool swept_ = false;  // No scratch name is out of use.
   std::map<std::string, std::chrono::steady_clock::time_point> unused_since_;
 };
 

@@ -37,8 +37,14 @@ class Swapper {
 
   SwapResult Run() && {
     change_.options.layout == Layout::kLinked ? PlanLinked() : PlanPlain();
-    if (change_.options.sync) Add([this] { return root_.Sync("."); });
     if (!prepared_.ok()) return {prepared_};
+    // A manifest must not disown a file whose removal could still be lost.
+    const bool may_wait = !change_.options.gated && after_ == owned_;
+    Names unsynced = std::move(folders_);
+    unsynced.emplace(".");
+    if (!change_.options.sync) unsynced.clear();
+    if (!may_wait)
+      Add([this, now = std::exchange(unsynced, {})] { return SyncFolders(root_, now); });
 
     // The new names are claimed before they appear, so that a crash leaves no file unowned.
     Manifest during = after_;
@@ -54,7 +60,7 @@ class Swapper {
         return {std::move(taken), touched || change_.options.layout == Layout::kOverwrite};
       touched = true;
     }
-    return {Record(after_), true};
+    return {Record(after_), true, {std::move(unsynced)}};
   }
 
  private:
@@ -94,8 +100,10 @@ class Swapper {
     RemoveOrPutBack(stale);
     Add([this] { return root_.Remove(slot_.data()); });
     RemoveFolders(Without(owned_.folders, folders));
-    for (const std::string& folder : folders) {
-      if (change_.options.sync) Add([this, folder] { return root_.Sync(folder); });
+    folders_ = std::move(folders);
+    // One that is someone else's stays when our last file in it has gone.
+    for (const std::string& name : stale) {
+      for (const std::string_view folder : FoldersOf(name)) folders_.emplace(folder);
     }
   }
 
@@ -193,6 +201,7 @@ class Swapper {
   Manifest& owned_;
   Manifest after_;
   std::optional<Directory> set_;
+  Names folders_;  // The real ones below the root whose entries may change.
   std::vector<std::function<Result<void>()>> steps_;
   Result<void> prepared_;
 };
@@ -201,6 +210,14 @@ class Swapper {
 
 bool LinksAreRight(const Directory& root, const Slot& slot, const Names& names) {
   return LinksThroughData(root, slot) == TopsOf(names);
+}
+
+Result<void> SyncFolders(const Directory& root, const Names& folders) {
+  for (const std::string& folder : folders) {
+    Result<void> synced = root.Sync(folder);
+    if (!synced.ok() && synced.error().code != ErrorCode::kNotFound) return synced;
+  }
+  return {};
 }
 
 SwapResult Swap(const Change& change, Manifest& owned) { return Swapper(change, owned).Run(); }

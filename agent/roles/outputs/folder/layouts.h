@@ -9,6 +9,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "agent/roles/outputs/folder/directory.h"
 #include "agent/roles/outputs/folder/options.h"
@@ -33,10 +34,21 @@ struct Change {
 // Whether there is a link through ..data for each top-level name, and no other.
 bool LinksAreRight(const Directory& root, const Slot& slot, const Names& names);
 
+// What a swap leaves until its readers have been told. After a power cut without it, each file may
+// be the one before, and is whole.
+struct Aftermath {
+  Names unsynced;                  // Folders, and "." for the root.
+  std::vector<UniqueFd> replaced;  // To free a file takes longer than to rename over it.
+};
+
 struct SwapResult {
   Result<void> outcome;
   bool touched = false;  // Something that readers see may have changed.
+  Aftermath left;
 };
+
+// Passes over those that are gone.
+Result<void> SyncFolders(const Directory& root, const Names& folders);
 
 // Takes over from another layout too. All that needs disk space is made before anything that
 // readers see is touched. `owned` is kept as the manifest on the disk is.

@@ -21,6 +21,8 @@ struct FolderOptions {
   Writer writer;
   bool verifies = false;  // It has a lasting copy of the verified files.
   bool may_undo = false;  // A change is not final until Folder::Keep() says so.
+  // A record on the disk says what is in place, and a check, a probe or a restart relies on it.
+  bool gated = false;
 
   // Otherwise nothing of hotconf's stays there but comments, which is all that some programs that
   // read a whole folder can pass over.

@@ -133,13 +133,16 @@ Result<void> Shelf::WriteSet(const std::string& set, const Files& files, const N
   for (const std::string& folder : unsynced) {
     if (Result<void> made = target->MakeFolder(folder, options_.access); !made.ok()) return made;
   }
-  for (const File& file : files) {
-    if (!fresh.contains(file.name) &&
-        (live == nullptr || live->HardLink(file.name, *target, file.name).ok())) {
-      continue;
+  // The fresh ones first, so that the disk writes them while the others are being linked.
+  for (const bool fresh_ones : {true, false}) {
+    for (const File& file : files) {
+      if (fresh.contains(file.name) != fresh_ones) continue;
+      if (!fresh_ones && (live == nullptr || live->HardLink(file.name, *target, file.name).ok())) {
+        continue;
+      }
+      if (Result<void> made = target->Create(file); !made.ok()) return made;
+      if (!file.link) unsynced.insert(file.name);
     }
-    if (Result<void> made = target->Create(file); !made.ok()) return made;
-    if (!file.link) unsynced.insert(file.name);
   }
   if (!options_.sync) return {};
   for (const std::string& name : unsynced) {

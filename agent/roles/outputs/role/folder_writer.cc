@@ -46,18 +46,17 @@ void FolderWriter::Look(bool with_record, std::function<void(Result<Survey>)> do
 }
 
 void FolderWriter::Stage(const ContentPtr& content, folder::Folder::Staging how, const Done& done) {
+  how.touched = watch_.TakeTouched();
   worker_.Submit(
-      [this, content, how] {
-        Result<folder::Folder::Staged> staged = folder_.Stage(content->files, how);
-        const bool in_place = staged.ok() && !staged->set;
-        return std::pair(
-            std::move(staged),
-            FoldersToWatch(settings_.folder.value(), in_place ? content->files : folder::Files()));
+      [this, content, asked = std::move(how)] {
+        Result<folder::Folder::Staged> staged = folder_.Stage({content, &content->files}, asked);
+        const bool in_place = staged.ok() && !staged->set && !staged->in_brief;
+        return std::pair(std::move(staged), in_place ? FoldersOf(*content) : Paths());
       },
       [this, done](const auto& result) {
         const auto& [staged, folders] = result;
         if (!staged.ok()) return done(delivery::Failed{staged.error().ToString()});
-        if (!staged->set) watch_.Watch(folders);
+        if (!folders.empty()) watch_.Watch(folders);
         staged_ = staged->set.value_or("");
         delivery::Staged news{staged->set.has_value(), staged->takes_over, staged->replaces,
                               staged->copy_lost};
@@ -72,8 +71,8 @@ void FolderWriter::Swap(const ContentPtr& content, const Done& done) {
   worker_.Submit(
       [this, content] {
         folder::Folder::Committed committed = folder_.Commit();
-        return std::pair(std::move(committed),
-                         FoldersToWatch(settings_.folder.value(), content->files));
+        Paths folders = committed.in_brief ? Paths() : FoldersOf(*content);
+        return std::pair(std::move(committed), std::move(folders));
       },
       [this, done](const auto& result) {
         const auto& [committed, folders] = result;
@@ -87,8 +86,12 @@ void FolderWriter::Swap(const ContentPtr& content, const Done& done) {
                         {"keptIn", committed.replaced_at.native()}});
         }
         done(delivery::Swapped{committed.used_copy});
-        watch_.Watch(folders);
+        if (!folders.empty()) watch_.Watch(folders);
       });
+}
+
+FolderWriter::Paths FolderWriter::FoldersOf(const Content& content) const {
+  return FoldersToWatch(settings_.folder.value(), content.files);
 }
 
 void FolderWriter::Keep(const ContentPtr& content, bool verified, const Done& done) {

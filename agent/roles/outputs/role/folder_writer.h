@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include "agent/roles/outputs/delivery/events.h"
 #include "agent/roles/outputs/folder/folder.h"
@@ -47,6 +48,10 @@ class FolderWriter {
   const std::filesystem::path& staged() const { return staged_; }
 
  private:
+  using Paths = std::vector<std::filesystem::path>;
+
+  Paths FoldersOf(const Content& content) const;
+
   const Settings& settings_;
   const Logger logger_;
   std::filesystem::path staged_;

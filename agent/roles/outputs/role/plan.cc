@@ -35,7 +35,7 @@ Result<void> RehearseOne(const Settings& settings, const SnapshotPtr& snapshot) 
     return Error::FromErrno("cannot make a temporary folder", error ? error.value() : errno);
   }
   folder::Folder folder({.path = scratch, .sync = false});
-  const auto staged = folder.Stage(content->files, {.whole = true});
+  const auto staged = folder.Stage({content, &content->files}, {.whole = true});
   Result<void> result =
       staged.ok() ? RunCheck(settings, catalog, snapshot->generation, staged->set.value_or(scratch))
                   : staged.error();

@@ -278,6 +278,7 @@ void Relate(Settings& settings, const PlanContext& context) {
       brief(content)};
   settings.folder->verifies = settings.verify.has_value();
   settings.folder->may_undo = settings.verify || settings.check;
+  settings.folder->gated = settings.folder->may_undo || settings.restart;
 }
 
 void RefuseRolloutAheadOfWaves(const Reader& from, const PlanContext& context,

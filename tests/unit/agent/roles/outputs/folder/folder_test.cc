@@ -19,10 +19,10 @@ using namespace std::chrono_literals;
 using ::testing::HasSubstr;
 using Tree = std::map<std::string, std::string>;
 
-Files FilesOf(const Tree& tree) {
+FilesPtr FilesOf(const Tree& tree) {
   Files files;
   for (const auto& [name, text] : tree) files.push_back({name, MakeBytes(text)});
-  return files;
+  return std::make_shared<const Files>(std::move(files));
 }
 
 // What a program sees. A dangling link or an empty folder shows too.
@@ -105,7 +105,8 @@ TEST_P(EachLayout, RepairsEachKindOfDamage) {
 
 // Once a file is old enough for its stamp to be believed, it is no longer read.
 TEST_P(EachLayout, RepairsFilesThatItHasStoppedReading) {
-  const Files files = FilesOf({{"edited", "1"}, {"forged", "1"}, {"opened", "1"}, {"same", "1"}});
+  const FilesPtr files =
+      FilesOf({{"edited", "1"}, {"forged", "1"}, {"opened", "1"}, {"same", "1"}});
   const auto repairs = [&](bool reread = false) {
     return folder_.Stage(files, {.reread = reread})->set && folder_.Commit().swap.outcome.ok();
   };
@@ -160,7 +161,7 @@ TEST_P(EachLayout, AdmitsEachWriterOnce) {
 }
 
 TEST_P(EachLayout, KeepsACopyThatEditsCannotReach) {
-  const Files files = FilesOf({{"a", "1"}, {"sub/b", "2"}});
+  const Files files = *FilesOf({{"a", "1"}, {"sub/b", "2"}});
   ASSERT_EQ(Put(folder_, {{"a", "1"}, {"sub/b", "2"}}), "written");
   const Folder::Copy copy{files, true};
   ASSERT_TRUE(folder_.Keep(&copy).ok());
@@ -189,7 +190,7 @@ TEST_P(EachLayout, GivesBackWhatItTookOverUntilThatIsFinal) {
   EXPECT_EQ(fs::read_symlink(out_ / "link"), "a");
 
   ASSERT_EQ(Put(folder_, ours), "written");
-  const Folder::Copy copy{FilesOf(ours), true};
+  const Folder::Copy copy{*FilesOf(ours), true};
   ASSERT_TRUE(folder_.Keep(&copy).ok());
   ASSERT_EQ(Put(folder_, {}), "written");
   EXPECT_EQ(Visible(out_), Tree{});
@@ -200,7 +201,7 @@ TEST(Folder, ACopyInACommentComesBackWhole) {
   const test::TempDir temp;
   Folder folder({.path = temp.path(), .layout = Layout::kPlain});
   const Tree tree = {{"binary", std::string("\0\xff", 2)}, {"sub/text", "a\n\u2028b"}};
-  Folder::Copy copy{FilesOf(tree)};
+  Folder::Copy copy{*FilesOf(tree)};
   copy.files[0].mode = 0600;
   ASSERT_TRUE(folder.Keep(&copy).ok());
   EXPECT_THAT(*ReadFile(temp.path() / "..earlier", kMiB), ::testing::MatchesRegex("#[ -~]*\n"));
@@ -253,6 +254,55 @@ TEST(Folder, AnySequenceOfSetsEndsAsAsked) {
     tree["theirs"] = "kept";
     ASSERT_EQ(Visible(temp.path()), tree) << step;
   }
+}
+
+class PlainFolder : public ::testing::Test {
+ protected:
+  void SetUp() override { ASSERT_EQ(Put(folder_, tree_), "written"); }
+
+  // Whether it took the short way.
+  bool Edit(const std::string& name, const std::string& text, std::optional<Names> touched) {
+    tree_[name] = text;
+    const auto staged = folder_.Stage(FilesOf(tree_), {.touched = std::move(touched)});
+    EXPECT_TRUE(staged.ok() && folder_.Commit().swap.outcome.ok());
+    EXPECT_EQ(Visible(temp_.path()), tree_);
+    return staged.ok() && staged->in_brief;
+  }
+
+  test::TempDir temp_;
+  Tree tree_ = {{"a", "1"}, {"sub/b", "1"}};
+  Folder folder_{{.path = temp_.path(), .layout = Layout::kPlain}};
+};
+
+TEST_F(PlainFolder, LooksOnlyAtWhatIsEditedOrWasTouched) {
+  EXPECT_TRUE(Edit("a", "2", Names()));
+  EXPECT_TRUE(Edit("sub/b", "2", Names{"a", "..hotconf-0123"}));
+  EXPECT_TRUE(Edit("a", "2", Names{"sub/b"}));
+  EXPECT_FALSE(Edit("a", "3", std::nullopt));
+  EXPECT_FALSE(Edit("a", "4", Names{"sub"}));
+  EXPECT_FALSE(Edit("c", "1", Names()));
+}
+
+TEST_F(PlainFolder, MendsATouchedFileWithTheNextEdit) {
+  temp_.Write("sub/b", "x");
+  EXPECT_FALSE(Edit("a", "2", Names{"sub/b"}));
+  fs::remove(temp_.path() / "a");
+  EXPECT_FALSE(Edit("a", "3", Names()));
+}
+
+TEST_F(PlainFolder, AnEditThatWasStagedAndDroppedIsNotTakenToBeInPlace) {
+  ASSERT_TRUE(folder_.Stage(FilesOf({{"a", "2"}, {"sub/b", "1"}}), {.touched = Names()})->set);
+  folder_.Discard();
+  EXPECT_EQ(Visible(temp_.path()), tree_);
+  EXPECT_TRUE(Edit("a", "2", Names()));
+}
+
+TEST_F(PlainFolder, AFailedRewriteLeavesNothingBehind) {
+  ASSERT_TRUE(folder_.Stage(FilesOf({{"a", "1"}, {"sub/b", "2"}}), {.touched = Names()})->in_brief);
+  fs::remove_all(temp_.path() / "sub");
+  EXPECT_FALSE(folder_.Commit().swap.outcome.ok());
+  EXPECT_EQ(std::distance(fs::directory_iterator(temp_.path()), {}), 2);  // And the manifest.
+  EXPECT_FALSE(Edit("sub/b", "2", Names()));
 }
 
 TEST(CheckName, RefusesWhatCouldLeaveTheFolderOrMeetOurOwn) {
