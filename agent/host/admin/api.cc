@@ -1,5 +1,7 @@
 #include "agent/host/admin/api.h"
 
+#include <algorithm>
+
 #include "agent/host/admin/reports.h"
 #include "agent/host/admin/status_page.h"
 #include "base/core/json.h"
@@ -32,6 +34,16 @@ http::Response TreeResponse(const Snapshot& snapshot, Audience audience) {
   const std::string report = TreeReport(snapshot, audience, errors);
   return errors.empty() ? http::JsonResponse(200, report + "\n")
                         : ErrorResponse(409, ToString(errors));
+}
+
+// Whether to write it out takes less time than to hand that to another thread and back.
+bool IsBrief(const Snapshot& snapshot) {
+  constexpr size_t kBytesForEachValue = 64;
+  size_t bytes = 0;
+  return std::ranges::all_of(snapshot.values, [&bytes](const ValuePtr& value) {
+    bytes += kBytesForEachValue + value->key.size() + value->text().size();
+    return bytes <= 8 * kKiB;
+  });
 }
 
 // From ?generation=N, or from the body {"generation": N}.
@@ -95,13 +107,14 @@ void Api::GetConfig(const http::ExchangePtr& exchange) {
           return exchange->Reply(ErrorResponse(503, kNothingInForce));
         }
         const bool with_origins = exchange->request().Query("from") == "true";
-        Render(exchange,
-               [current, with_origins, audience = audience_, outputs = agent_.roles().outputs()] {
-                 Json report = ConfigReport(*current, with_origins, audience);
-                 if (Json list = NotDelivered(outputs, nullptr); !list.empty())
-                   report["notDelivered"] = std::move(list);
-                 return report;
-               });
+        const auto report = [current, with_origins, audience = audience_,
+                             outputs = agent_.roles().outputs()] {
+          Json config = ConfigReport(*current, with_origins, audience);
+          if (Json list = NotDelivered(outputs, nullptr); !list.empty())
+            config["notDelivered"] = std::move(list);
+          return config;
+        };
+        IsBrief(*current) ? exchange->Reply(ResponseFor(report())) : Render(exchange, report);
       });
 }
 
