@@ -13,6 +13,9 @@ namespace {
 // What the heap and its owner take for each string or list, beside its content.
 constexpr size_t kOverheadBytes = 64;
 
+// Up to this, to look through a mapping is quicker than to sort it.
+constexpr size_t kFewMembers = 8;
+
 // Without its members.
 Value ShallowValue(const Node& node) {
   if (node.is_null()) return {};
@@ -48,7 +51,8 @@ Run::Run(const Node& tree, Renderer::Confidential confidential, const Limits& li
 Value Run::Begin(std::string_view mark, const Node* member) {
   mark_ = mark;
   member_ = member;
-  reached_ = std::unordered_set<const Node*>();
+  reached_.clear();
+  distinct_ = 0;
   marked_ = false;
   return member != nullptr ? Reach(ValueAt(*member)) : Root();
 }
@@ -77,9 +81,19 @@ Value Run::ValueAt(const Node& node) const {
 }
 
 Value Run::Reach(const Value& value) {
-  if (value.node != nullptr && value.node != &tree_ && !value.missing) reached_.insert(value.node);
+  constexpr size_t kRepeatsAllowed = 1 << 17;
+  if (value.node != nullptr && value.node != &tree_ && !value.missing) {
+    if (reached_.size() > 2 * distinct_ + kRepeatsAllowed) DropRepeats();
+    reached_.push_back(value.node);
+  }
   if (value.confidential) ++confidences_;
   return value;
+}
+
+void Run::DropRepeats() {
+  std::ranges::sort(reached_);
+  reached_.erase(std::unique(reached_.begin(), reached_.end()), reached_.end());
+  distinct_ = reached_.size();
 }
 
 std::span<const Member> Run::Members(const Value& container) {
@@ -111,9 +125,13 @@ Value Run::TakeName(const Value& map, const Member& member) {
 
 Value Run::Find(const Value& map, const Value& name) {
   budget_.Read((name.text.size() + 4) * std::bit_width(map.size));
-  const std::span<const Member> members = Members(map);
-  const auto found = std::ranges::lower_bound(members, name.text, {}, &Member::name);
-  if (found != members.end() && found->name == name.text) return Take(map, *found);
+  if (map.node != nullptr && map.size <= kFewMembers) {
+    if (const Node* child = map.node->Find(name.text)) return Take(map, {"", ValueAt(*child)});
+  } else {
+    const std::span<const Member> members = Members(map);
+    const auto found = std::ranges::lower_bound(members, name.text, {}, &Member::name);
+    if (found != members.end() && found->name == name.text) return Take(map, *found);
+  }
   return {.confidential = map.confidential || name.confidential,
           .missing = true,
           .text = name.text,

@@ -6,7 +6,6 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "agent/roles/outputs/go_template/budget.h"
@@ -23,7 +22,7 @@ class Run {
 
   // Starts a file, and returns its dot.
   Value Begin(std::string_view mark, const Node* member);
-  std::vector<const Node*> Reached() const { return {reached_.begin(), reached_.end()}; }
+  std::vector<const Node*> TakeReached() { return std::move(reached_); }
   bool marked() const { return marked_; }
   // Grows with each confidential value that is taken.
   size_t confidences() const { return confidences_; }
@@ -58,6 +57,7 @@ class Run {
  private:
   Value ValueAt(const Node& node) const;
   Value Reach(const Value& value);
+  void DropRepeats();
 
   const Node& tree_;
   Renderer::Confidential confidential_;
@@ -70,7 +70,8 @@ class Run {
   // Of the file in hand.
   std::string_view mark_;
   const Node* member_ = nullptr;
-  std::unordered_set<const Node*> reached_;
+  std::vector<const Node*> reached_;
+  size_t distinct_ = 0;  // That many at its start have no repeats.
   bool marked_ = false;
 };
 

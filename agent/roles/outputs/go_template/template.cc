@@ -29,7 +29,7 @@ Result<Filled> Renderer::Fill(const Template& recipe, std::string_view mark, con
   try {
     const Value dot = run_->Begin(mark, member);
     Filled filled = Evaluate(*recipe.program_, dot, *run_);
-    filled.reached = run_->Reached();
+    filled.reached = run_->TakeReached();
     filled.marked = run_->marked();
     return filled;
   } catch (const Fault& fault) {

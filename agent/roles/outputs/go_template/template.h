@@ -37,8 +37,9 @@ struct Filled {
 
   std::string text;
   std::vector<Span> confidential;  // The parts of `text` that were made from such nodes, in order.
-  std::vector<const Node*> reached;  // Every node below the root that `text` may depend on.
-  bool marked = false;               // It called `mark`.
+  // Every node below the root that `text` may depend on; some more than once.
+  std::vector<const Node*> reached;
+  bool marked = false;  // It called `mark`.
 };
 
 // Fills templates from one tree, and counts the steps of all of them against one limit. One thread.

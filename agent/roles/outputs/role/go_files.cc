@@ -108,7 +108,9 @@ std::vector<ValuePtr> GoFiles::ValuesFor(const std::vector<const Node*>& reached
   for (const Node* node : reached) passed_through.insert(places_.at(node).parent);
   std::vector<ValuePtr> values;
   for (const Node* node : reached) {
-    if (!passed_through.contains(node)) values.push_back(ValueFor(*node));
+    if (passed_through.contains(node)) continue;
+    const ValuePtr& value = ValueFor(*node);
+    if (values.empty() || values.back() != value) values.push_back(value);
   }
   return values;
 }
