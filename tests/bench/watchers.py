@@ -27,12 +27,14 @@ def unix_time(text: str) -> float:
 
 
 class ConfigMap:
-    """Twenty short entries, of which an edit changes one. Edits count from 1."""
+    """Twenty short entries (1 KB), of which an edit changes one. Edits count from 1."""
 
     def __init__(self, plane: Cluster, name: str) -> None:
         self.plane, self.name = plane, name
         self.edits = 0
-        self._versions = [plane.config_map(NAMESPACE, name, self.data())["metadata"]]
+        self._labels = {name: "yes"}
+        created = plane.config_map(NAMESPACE, name, self.data(), labels=self._labels)
+        self._versions = [created["metadata"]]
         rule = {"resources": ["configmaps"], "resourceNames": [name], "verbs": ["list", "watch"]}
         self.account = plane.service_account(NAMESPACE, name, [rule])
 
@@ -43,10 +45,17 @@ class ConfigMap:
     def edit(self) -> float:
         """Returns the Unix time just before the request."""
         self.edits += 1
-        body = json.dumps({"metadata": {"name": self.name}, "data": self.data()})
+        metadata = {"name": self.name, "labels": self._labels}
+        body = json.dumps({"metadata": metadata, "data": self.data()})
         began = time.time()
         self._versions.append(self.plane.call("PUT", f"{CONFIG_MAPS}/{self.name}", body)["metadata"])
         return began
+
+    def agent_settings(self) -> dict[str, object]:
+        return {
+            "kubernetes": self.plane.settings(NAMESPACE, self.account),
+            "sources": [{"configMap": {"name": self.name}}],
+        }
 
     def watch_target(self, after_edit: int) -> str:
         version = self._versions[after_edit]["resourceVersion"]
@@ -72,10 +81,7 @@ class Agents(Watchers):
 
     def __init__(self, lab: Lab, stack: ExitStack, config_map: ConfigMap, count: int) -> None:
         self.config_map = config_map
-        settings = {
-            "kubernetes": config_map.plane.settings(NAMESPACE, config_map.account),
-            "sources": [{"configMap": {"name": config_map.name}}],
-        }
+        settings = config_map.agent_settings()
         self._agents = [Agent(lab.folder() / "agent.yaml", settings) for _ in range(count)]
         self.pids = []
         for agent in self._agents:
