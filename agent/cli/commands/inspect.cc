@@ -77,10 +77,10 @@ std::vector<Command> InspectCommands() {
   const Flag admin = AdminClient::AddressFlag();
   return {
       {"status",
-       "Show whether the agent is well, and what is rejected, stale or waiting",
+       "Show whether the agent is well, and what is rejected, stale or held",
        "Exits 0 whenever an agent answers. With --check, exits 1 if it is degraded or not ready, "
        "and\n"
-       "3 if only a restart is pending.",
+       "3 if all is well but a key is held for a restart.",
        {{"--check", "", "Let the exit code say whether all is well"}, admin, OutputFlag()},
        Status},
       {"get",

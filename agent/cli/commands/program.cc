@@ -31,7 +31,7 @@ constexpr const char* kProgramDetails = R"(To begin:
   hotconf check app.yaml     is this valid?
   hotconf run app.yaml       watch it; then, in another terminal:
   hotconf get                what is in force?
-  hotconf status             is anything rejected, stale or waiting for a restart?
+  hotconf status             is anything rejected, stale or held for a restart?
 
 `hotconf COMMAND --help` explains each command.
 Exit codes: 0 fine, 1 invalid or failed, 2 wrong usage, 3 valid but a restart is needed.)";

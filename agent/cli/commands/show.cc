@@ -65,13 +65,18 @@ void PrintHolds(const Json& holds) {
           (hold["restarting"] == true ? "; restarting " : "; held for ") + Listed(outputs);
     }
   }
-  PrintSection("Waiting for a restart", lines);
+  PrintSection("Held for a restart", lines);
 }
 
 std::string SourceDetail(const Json& source) {
   std::vector<std::string> details;
   if (const double age = source.value("ageSeconds", 0.0); age > 0) {
     details.push_back("for " + FormatDuration(std::chrono::seconds(static_cast<int64_t>(age))));
+  }
+  if (const Json& rollout = JsonAt(source, {"rollout"});
+      rollout.is_object() && rollout["state"] != "current") {
+    const bool overdue = JsonAt(rollout, {"overdue"}) == true;
+    details.push_back("rollout " + (overdue ? "overdue" : JsonText(rollout, {"state"})));
   }
   const Json& objects = source["objects"];
   if (objects.size() > 1) details.push_back(Counted(objects.size(), "object"));
@@ -221,7 +226,7 @@ void ShowExplanation(const Json& explanation) {
   }
   if (const Json& hold = explanation["pendingRestart"]; !hold.is_null()) {
     const std::string from = hold["wanted"].is_null() ? "" : " from " + Place(hold["from"]);
-    rows.push_back({"After a restart:", fmt::format("{}{}, waiting since {}", Brief(hold["wanted"]),
+    rows.push_back({"After a restart:", fmt::format("{}{}, held since {}", Brief(hold["wanted"]),
                                                     from, Brief(hold["since"]))});
   }
   for (const Error& remark : NotDeliveredIn(explanation))

@@ -116,7 +116,7 @@ std::vector<Command> SteerCommands() {
        "all\n"
        "is in force, 1 if it was rejected or refused or a source could not be read, and 3 if a "
        "change\n"
-       "is waiting for a restart.\n\n"
+       "is held for a restart.\n\n"
        "With --delivered it is a deploy script's one command: it exits 0 only when every output's\n"
        "program has the newest edit, and 1 also if that was undone, or after --timeout.",
        {{"--delivered", "", "Also wait until every output has delivered and verified it"},
@@ -128,7 +128,7 @@ std::vector<Command> SteerCommands() {
        "Put an earlier generation back in force, and keep it there",
        "Example:\n  hotconf history\n  hotconf rollback 6\n\n"
        "The sources are ignored until `hotconf resume`; with a stateDir, also after a restart.\n"
-       "Restart-only keys are held back as in any change, and then the exit code is 3.",
+       "Restart-only keys are held as in any change, and then the exit code is 3.",
        {{.names = "GENERATION", .help = "As `hotconf history` lists it", .required = true},
         admin,
         OutputFlag()},
@@ -139,7 +139,7 @@ std::vector<Command> SteerCommands() {
        {admin, OutputFlag()},
        [](const Arguments& given) { return PostAndShow(given, "/v1/resume"); }},
       {"release",
-       "Put the values that are waiting for a restart in force",
+       "Put the values that are held for a restart in force",
        "Examples:\n  hotconf release\n  hotconf release max_connections --output postgres\n\n"
        "Run it just before you restart the program that reads them: it returns once the files "
        "have\n"

@@ -146,7 +146,8 @@ WaitProgress TowardsValue(const std::string& key, const std::string& wanted, boo
   if (is_wanted(explanation["value"]) && !(held && delivered)) return Reached();
   if (held && hold["restarting"] == true)
     return NotYet(key + " is waiting for an output's restart");
-  if (held) return {ExitCode::kRestartNeeded, "that value of " + key + " needs a restart"};
+  if (held)
+    return {ExitCode::kRestartNeeded, "that value of " + key + " is held, and needs a restart"};
   return NotYet(key + " is " + Quote(JsonText(explanation, {"value"})));
 }
 

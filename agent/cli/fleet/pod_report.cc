@@ -119,7 +119,7 @@ PodReport ReportOfOutputs(const Exposition& metrics, bool delivered) {
     return {State::kRejected, "has a static pod whose change is halted or blocked"};
   if (delivered && metrics.IsSet("hotconf_static_pod_delivery", "state", "waiting"))
     return {State::kBehind, "has not confirmed its static pods"};
-  if (held) return {State::kHeld, "needs a restart"};
+  if (held) return {State::kHeld, "holds a key, and needs a restart"};
   return {State::kHasIt, "has it"};
 }
 

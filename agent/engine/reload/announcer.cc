@@ -65,7 +65,8 @@ Json TypedValues(const Snapshot& snapshot) {
 
 void WarnOfHold(const Logger& logger, const Hold& hold) {
   logger.Warn("ignoring non-reloadable configuration change (restart required to update)",
-              {{"config", hold.key},
+              {{"outcome", "held"},
+               {"config", hold.key},
                HeldField("existing", hold.running.get(), hold.confidential()),
                HeldField("new", hold.wanted.get(), hold.confidential())});
 }
@@ -80,7 +81,7 @@ void Announcer::Passed(Trigger trigger, const VerdictOutput& result, const Journ
   if (news.warnings) Warnings(verdict.warnings);
   if (news.set_aside) {
     Faults(verdict.isolated, result.contents);
-    logger().Warn("invalid objects keep their last good content, or are left out",
+    logger().Warn("invalid objects are set aside, and keep any last good content",
                   {{"errors", verdict.isolated.size()}});
   }
   if (news.holds) Holds(*verdict.snapshot);
@@ -88,7 +89,8 @@ void Announcer::Passed(Trigger trigger, const VerdictOutput& result, const Journ
 
 void Announcer::Rejected(const VerdictOutput& result) {
   Faults(result.errors, result.contents);
-  logger().Error("failed to load configmap", {{"errors", result.errors.size()}});
+  logger().Error("failed to load configmap",
+                 {{"outcome", "rejected"}, {"errors", result.errors.size()}});
 }
 
 void Announcer::Refused(const Errors& errors) {
@@ -122,8 +124,7 @@ void Announcer::Holds(const Snapshot& snapshot) {
     keys.push_back(hold.key);
   }
   for (const auto& [id, held] : by_object) {
-    RecordEvent(*held.first, "RestartRequired",
-                "held back until a restart: " + Join(held.second, ", "));
+    RecordEvent(*held.first, "RestartRequired", "held for a restart: " + Join(held.second, ", "));
   }
 }
 

@@ -166,10 +166,12 @@ class Decider {
     status_.state = gate.state;
     status_.due = gate.due;
     status_.note = std::move(gate.note);
+    status_.overdue = gate.overdue;
     if (gate.overdue) status_.problems.push_back({"is overdue: " + status_.note});
     const Newest& waiting = record_.newest;
     if (gate.due && waiting.behind && *waiting.behind < waiting.seen &&
         situation_.HasCome(*waiting.behind + facts_.schedule.length())) {
+      status_.overdue = true;
       status_.problems.push_back(
           {"is a whole schedule behind, as each edit starts the clock again; edit less often, "
            "shorten the waves, or run `hotconf rollout promote`"});

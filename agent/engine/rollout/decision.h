@@ -103,6 +103,7 @@ struct RolloutStatus {
   std::optional<size_t> wave;  // This node's, from 1.
   std::optional<WallTime> due;
   std::optional<halt::Halt> halt;  // Of `digest`, even if this node has it.
+  bool overdue = false;            // Its wave is due, or long behind, and it still has to wait.
   std::string note;                // For people. Empty if there is nothing to say.
   Errors problems;
 };

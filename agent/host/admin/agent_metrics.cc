@@ -35,6 +35,8 @@ void MeasureRollout(const std::string& source, const rollout::RolloutStatus& rol
        {"halted_by", rollout.halt ? rollout.halt->node : ""}});
   metrics.Gauge("hotconf_rollout_halted", "Whether the source's newest content is halted.",
                 rollout.halt ? 1 : 0, {{"source", source}});
+  metrics.Gauge("hotconf_rollout_overdue", "Whether this node's wave is overdue.",
+                rollout.overdue ? 1 : 0, {{"source", source}});
   if (rollout.due) {
     metrics.Gauge("hotconf_rollout_due_timestamp_seconds",
                   "When this node will take the content that is waiting.", Timestamp(*rollout.due),
@@ -78,7 +80,7 @@ void MeasureAgent(const Agent& agent, Metrics& metrics) {
     metrics.Gauge("hotconf_config_info", "The digest of the configuration in force.", 1,
                   {{"digest", snapshot->digest}});
   }
-  metrics.Gauge("hotconf_pending_restart_keys", "Keys and settings that wait for a restart.",
+  metrics.Gauge("hotconf_pending_restart_keys", "Keys and settings that are held for a restart.",
                 static_cast<double>(agent.PendingRestart(*snapshot).size()), {});
   metrics.Gauge("hotconf_pinned", "Whether a rollback is in force.", engine.pin ? 1 : 0, {});
   MeasureReloads(engine, metrics);

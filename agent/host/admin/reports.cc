@@ -146,6 +146,7 @@ Json RolloutJson(const rollout::RolloutStatus& rollout) {
           {"inForce", rollout.in_force},
           {"wave", rollout.wave ? Json(*rollout.wave) : Json()},
           {"due", rollout.due ? Json(FormatTime(*rollout.due)) : Json()},
+          {"overdue", rollout.overdue},
           {"halt", rollout.halt ? halt::ToJson(*rollout.halt) : Json()}};
 }
 

@@ -32,7 +32,7 @@ std::string Summary(const Agent& agent) {
   std::string text = health.ready() ? fmt::format("generation {} is in force", snapshot->generation)
                                     : "waiting for " + Join(health.waiting_for, ", ");
   if (const size_t held = agent.PendingRestart(*snapshot).size(); held > 0) {
-    text += fmt::format("; {} waiting for a restart", held);
+    text += fmt::format("; {} held for a restart", held);
   }
   // Any local user can read this line, so the errors themselves stay behind the admin socket.
   if (health.rejected) text += "; the last change was rejected";

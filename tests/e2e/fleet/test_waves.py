@@ -95,9 +95,12 @@ def test_a_later_wave_waits_for_a_canary_that_has_begun(fleet, replaced):
         fleet.remove(canary)
         canary = fleet.add("canary", wait="ready")
     wait_problem(rest, "is overdue: a change waits for passes")
+    assert 'hotconf_rollout_overdue{source="app"} 1' in rest.request("GET", "/metrics").text
+    assert "rollout overdue" in rest.cli("status").stdout
     assert rest.program.had == [{"a": "v1"}]
     fleet.edit(a="v2")
     wait_running(canary, rest, a="v2")
+    assert not rollout(rest)["overdue"]
 
 
 @pytest.mark.parametrize("content", ["bad", "v2"])

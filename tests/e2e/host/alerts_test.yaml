@@ -12,6 +12,13 @@ tests:
       - {series: 'hotconf_source_age_seconds{instance="good", source="s"}', values: 0x70}
       - {series: 'hotconf_output_delivered{instance="bad", output="o"}', values: 0x70}
       - {series: 'hotconf_output_delivered{instance="good", output="o"}', values: 1x70}
+      - {series: 'hotconf_output_delivered{instance="silent", output="o"}', values: 1x70}
+      - {series: 'hotconf_output_evidence{instance="silent", output="o", evidence="checked"}', values: 0x70}
+      - {series: 'hotconf_output_evidence{instance="bad", output="o", evidence="checked"}', values: 0x70}
+      - {series: 'hotconf_output_evidence{instance="good", output="o", evidence="checked"}', values: 1x70}
+      - {series: 'hotconf_output_evidence{instance="good", output="o", evidence="healthy"}', values: 0x70}
+      - {series: 'hotconf_rollout_overdue{job="stuck", instance="a", source="s"}', values: 1x70}
+      - {series: 'hotconf_rollout_overdue{job="waves", instance="a", source="s"}', values: 0x70}
       - {series: 'hotconf_pending_restart_keys{instance="bad"}', values: 2x70}
       - {series: 'hotconf_pending_restart_keys{instance="good"}', values: 0x70}
       - {series: 'hotconf_config_info{job="split", instance="a", digest="1"}', values: 1x70}
@@ -36,3 +43,5 @@ tests:
           - {labels: '{alertname="HotconfRestartPending", instance="bad"}', value: 1}
           - {labels: '{alertname="HotconfReplicasDisagree", job="split"}', value: 1}
           - {labels: '{alertname="HotconfRolloutHalted", job="waves"}', value: 1}
+          - {labels: '{alertname="HotconfRolloutOverdue", job="stuck"}', value: 1}
+          - {labels: '{alertname="HotconfOutputWithoutEvidence", instance="silent"}', value: 1}

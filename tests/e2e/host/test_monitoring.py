@@ -10,6 +10,7 @@ import pytest
 
 from harness import ROOT, Client, find_program, free_address, hotconf_binary, replace_file, wait_for
 from harness.client import answers
+from support.fleet import paced
 from support.outputs import running
 
 pytestmark = pytest.mark.needs("promtool", "prometheus")
@@ -75,8 +76,12 @@ def test_the_alerts_fire_when_they_should():
     promtool("test", "rules", ROOT / "tests/e2e/host/alerts_test.yaml")
 
 
-def test_prometheus_has_data_for_every_query_of_the_dashboard(agent, tmp_path):
-    job = {"job_name": "hotconf", "static_configs": [{"targets": [agent.settings["metrics"]["listen"]]}]}
+def test_prometheus_has_data_for_every_query_of_the_dashboard(agent, start_agent, plane, namespace, tmp_path):
+    plane.config_map(namespace, "app", {"a": "1"})
+    cluster = {**plane.settings(namespace), "nodeName": "node"}
+    node = start_agent({"kubernetes": cluster, "sources": [paced([{}])], "metrics": {"listen": free_address()}})
+    targets = [one.settings["metrics"]["listen"] for one in (agent, node)]
+    job = {"job_name": "hotconf", "static_configs": [{"targets": targets}]}
     settings = {"global": {"scrape_interval": "200ms"}, "scrape_configs": [job], "rule_files": [str(MONITORING / "alerts.yaml")]}
     replace_file(tmp_path / "prometheus.yaml", json.dumps(settings))
     address = free_address()

@@ -85,7 +85,7 @@ def test_start_reload_rejected_reload_watchdog_and_stop(manager, settings, start
 
     reload("port: 2\nsize: 2")
     assert agent.values() == {"port": "1", "size": "2"}
-    assert manager.status == "generation 2 is in force; 1 waiting for a restart"
+    assert manager.status == "generation 2 is in force; 1 held for a restart"
 
     reload("port: 1\nsize: huge")
     assert agent.values() == {"port": "1", "size": "2"}
