@@ -1,4 +1,4 @@
-# A scheduler extender that needs no cluster. `scripts/run` starts it on a copy of this folder.
+# A scheduler extender that needs no cluster.
 version: 1
 sources:
   - directory: config
