@@ -1,5 +1,5 @@
 # nginx on every node, with hotconf as a native sidecar that keeps its files equal to the ConfigMap
-# `nginx`, and takes each edit to the nodes in waves. docs/deploy.md says how to apply it.
+# `nginx`, and takes each edit to the nodes in waves. docs/tutorial.md says how to apply it.
 apiVersion: v1
 kind: Namespace
 metadata: {name: nginx}

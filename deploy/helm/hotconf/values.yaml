@@ -1,4 +1,4 @@
-# docs/deploy.md explains the chart, and lists the rights that each option adds.
+# docs/deploy.md explains the chart. `helm template` shows the rights that each option adds.
 
 image:
   # Built from deploy/Containerfile, and pushed to a registry of yours.

@@ -1,21 +1,20 @@
 """deploy/daemonset on a real API server, with the test as the kubelet and a real nginx."""
 
-import contextlib
 import re
 
 import pytest
 import yaml
 
-from harness import ROOT, Client, find_program, wait_for
-from support.deploy import Pod, daemon_set_objects
-from support.packages import running
+from harness import ROOT, wait_for
+from support.deploy import daemon_set_objects
+from support.nginx_pod import NginxPod
 
 pytestmark = pytest.mark.needs("nginx")
 
 FILES = yaml.safe_load((ROOT / "examples/nginx/configmap.yaml").read_text())["data"]
 
 
-class Canary(Pod):
+class Canary(NginxPod):
     """The DaemonSet's pod on a node of the first wave."""
 
     def __init__(self, plane, folder):
@@ -23,25 +22,10 @@ class Canary(Pod):
         plane.node("first-wave", {"canary": "true"})
         super().__init__(plane, namespace, daemon_set_objects(namespace), folder)
 
-    def start(self, start_agent, wait="ready"):
-        sooner = {"timeout": "3s", "interval": "100ms", "for": "0s"}
-        return self.start_hotconf(start_agent, wait, "first-wave", sooner)
-
     def publish(self, pattern, replacement):
         files = {name: self.localise(text, "nginx") for name, text in FILES.items()}
         files["site.conf"] = re.sub(pattern, replacement, files["site.conf"])
         self.plane.config_map(self.namespace, "nginx", files)
-
-    @contextlib.contextmanager
-    def nginx(self):
-        _, *arguments = (self.localise(w, "nginx") for w in self.containers["nginx"]["command"])
-        with running([find_program("nginx"), *arguments], self.folder / "nginx.log"):
-            wait_for(lambda: self.passes("readinessProbe", "nginx"), "nginx")
-            yield
-
-    def greeting(self):
-        with Client(self.addresses["http"]) as client:
-            return client.get("/").text
 
     def is_halted(self):
         leases = f"/apis/coordination.k8s.io/v1/namespaces/{self.namespace}/leases"
@@ -65,7 +49,7 @@ def test_the_sidecar_holds_nginx_back_and_then_keeps_it_current(pod, start_agent
     stored = pod.plane.pod(pod.namespace, pod.name, **pod.spec)
     assert stored["spec"]["initContainers"][0]["restartPolicy"] == "Always"
 
-    agent = pod.start(start_agent, wait="live")
+    agent = pod.start(start_agent, "first-wave", wait="live")
     agent.wait_status(lambda status: status["sources"][0]["state"] == "missing")
     assert pod.passes("livenessProbe") and not pod.passes("startupProbe")
 
@@ -82,7 +66,7 @@ def test_the_sidecar_holds_nginx_back_and_then_keeps_it_current(pod, start_agent
 @pytest.mark.parametrize("typo", [('"hello";', '"hello"'), ("listen", "lisen")], ids=[";", "lisen"])
 def test_a_typo_is_undone_on_the_canary_and_halts_the_rollout(pod, start_agent, typo):
     pod.publish("hello", "good")
-    agent = pod.start(start_agent)
+    agent = pod.start(start_agent, "first-wave")
     site = pod.folder / "live/site.conf"
     good = site.read_text()
     with pod.nginx():
@@ -97,7 +81,7 @@ def test_a_typo_is_undone_on_the_canary_and_halts_the_rollout(pod, start_agent, 
 
 def test_files_that_do_not_show_the_mark_are_served_and_one_line_mends_them(pod, start_agent):
     pod.publish(r"include hotconf-mark.*", "")
-    agent = pod.start(start_agent)
+    agent = pod.start(start_agent, "first-wave")
     with pod.nginx():
         assert pod.greeting() == "hello"
         agent.wait_status(lambda status: status["outputs"][0]["state"] == "failing")

@@ -86,7 +86,10 @@ class Pod:
     webhooks are pointed. hotconf has the rights of the pod's service account, and no others.
     """
 
-    def __init__(self, plane: Cluster, namespace: str, objects: list[Object], folder: Path) -> None:
+    def __init__(
+        self, plane: Cluster, namespace: str, objects: list[Object], folder: Path, create: bool = True
+    ) -> None:
+        """Without `create`, the objects are in the API server already."""
         self.plane, self.namespace, self.folder = plane, namespace, folder
         (workload,) = of_kind(objects, "Deployment") + of_kind(objects, "DaemonSet")
         self.spec = workload["spec"]["template"]["spec"]
@@ -96,7 +99,7 @@ class Pod:
         ports = [port for container in containers for port in container["ports"]]
         self.addresses = {port["name"]: free_address() for port in ports}
         self._ports = {str(port["containerPort"]): self.addresses[port["name"]] for port in ports}
-        for obj in objects:
+        for obj in objects if create else []:
             for webhook in obj.get("webhooks", []):
                 self._point_at_loopback(webhook, of_kind(objects, "Service")[0])
             plane.call("POST", f"{collection_path(obj)}?dryRun=All&fieldValidation=Strict", obj)
