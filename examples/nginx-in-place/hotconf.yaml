@@ -8,6 +8,7 @@ sources:
     settle: 2s  # A playbook writes its files one after another.
   - directory: /etc/letsencrypt/live  # Links into ../archive, which are followed.
     recursive: true
+    optional: true  # For hosts without certbot.
     keyTemplate: "certs/{key}"
     sensitive: true
     settle: 2s  # So that a new certificate comes with its key.
