@@ -61,8 +61,10 @@ class ConsulSource final : public remote::RemoteSource {
         [options = options_, limits = limits_](const net::Response& answer) {
           return DecodeListing(answer, options, limits);
         },
-        [this, headers = request.headers](Result<Listing> listing) {
+        [this, index, headers = request.headers](Result<Listing> listing) {
           if (!listing.ok()) return OnError(listing.error());
+          // Either a snapshot was restored, or a new leader has yet to catch up.
+          if (listing->index < index) return QueryAfter(kPaceOfChanges, 0);
           if (listing->empty) return ConfirmEmpty(*listing, headers);
           Take(*std::move(listing));
         });
@@ -73,11 +75,10 @@ class ConsulSource final : public remote::RemoteSource {
     if (listing.filtered) return Fail({"ACLs hide all of it from the token in tokenFile"});
     net::Request request = options_.transport.RequestTo(RightsUrl(options_));
     request.headers = std::move(headers);
-    requester_.Ask<void>(std::move(request), DecodeRights,
-                         [this, listing](const Result<void>& allowed) {
-                           if (!allowed.ok()) return Fail(allowed.error());
-                           Take(listing);
-                         });
+    requester_.Ask<void>(request, DecodeRights, [this, listing](const Result<void>& allowed) {
+      if (!allowed.ok()) return Fail(allowed.error());
+      Take(listing);
+    });
   }
 
   void Take(Listing listing) {

@@ -106,7 +106,9 @@ std::string ListingUrl(const Options& options, uint64_t index) {
     url += "/v1/health/service/" + UrlEncode(options.service) + "?passing=true";
     if (!options.tag.empty()) url += "&tag=" + UrlEncode(options.tag);
   }
-  if (index > 0) {
+  if (index == 0) {
+    url += "&consistent=true";
+  } else {
     const auto wait = std::chrono::ceil<std::chrono::milliseconds>(options.heartbeat);
     url += fmt::format("&index={}&wait={}ms", index, wait.count());
   }

@@ -10,7 +10,8 @@
 namespace hotconf::consul {
 
 // The keys or the healthy instances. With an `index` above 0, the server waits for a change since
-// then, for up to the heartbeat and a sixteenth of it.
+// then, for up to the heartbeat and a sixteenth of it. With 0, the leader first makes sure that it
+// leads and has applied its whole log, as it may not have just after an election.
 std::string ListingUrl(const Options& options, uint64_t index);
 
 struct Listing {

@@ -51,7 +51,7 @@ void Session::Send(const std::string& query, OnPage done) {
   net::Request request = Post("/v3/kv/range", query);
   request.max_bytes = max_bytes_;
   requester_.Ask<Page>(
-      std::move(request),
+      request,
       [prefix = options_.prefix](const net::Response& answer) {
         return DecodePage(answer, prefix);
       },

@@ -17,11 +17,11 @@ class Requester {
 
   // Replaces any request under way. `decode` may run on any thread, so it must own what it uses.
   template <typename T>
-  void Ask(net::Request request, std::function<Result<T>(const net::Response&)> decode,
+  void Ask(const net::Request& request, std::function<Result<T>(const net::Response&)> decode,
            std::function<void(Result<T>)> done) {
     Cancel();
-    call_ = http_.Send(std::move(request), [this, decoder = std::move(decode),
-                                            then = std::move(done)](Result<net::Response> answer) {
+    call_ = http_.Send(request, [this, decoder = std::move(decode),
+                                 then = std::move(done)](Result<net::Response> answer) {
       if (!answer.ok()) return then(answer.error());
       if (!answer->ok()) retry_after_ = answer->RetryAfter();
       if (answer->body.size() <= kLargestOnLoop) return then(decoder(*answer));

@@ -29,7 +29,7 @@ void Client::Send(const Request& request, const std::string& token, OnAnswer don
     http.headers.emplace_back("Content-Type", "application/json");
   }
   requester_.Ask<Answer>(
-      std::move(http),
+      http,
       [limits = limits_](const net::Response& response) -> Result<Answer> {
         Result<Answer> answer = DecodeAnswer(response, limits);
         if (answer.ok()) return answer;
