@@ -107,4 +107,9 @@ Result<void> CheckKeyTemplate(std::string_view pattern) {
   return {};
 }
 
+bool ReadsAnnotations(std::string_view pattern) {
+  const auto refuse = [](std::string_view) { return Result<std::string>(Error{}); };
+  return !FillTemplate(pattern, {}, "", refuse).ok();
+}
+
 }  // namespace hotconf

@@ -16,5 +16,7 @@ Result<std::string> ExpandKeyTemplate(std::string_view pattern, const SourceObje
 
 // Finds the mistakes that do not depend on an object.
 Result<void> CheckKeyTemplate(std::string_view pattern);
+// Of a pattern that has passed that check.
+bool ReadsAnnotations(std::string_view pattern);
 
 }  // namespace hotconf

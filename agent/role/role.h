@@ -30,7 +30,8 @@ struct Preview;  // agent/engine/reload/preview.h
 struct Proposal;
 namespace kube {
 class Client;  // base/kube/client.h
-}
+class Rights;  // base/kube/rights.h
+}  // namespace kube
 namespace net {
 class HttpClient;  // base/http_client/http_client.h
 }
@@ -133,6 +134,8 @@ class RolePlan {
   virtual bool listens() const { return false; }
   // The longest that the role can take to find that new content is bad on this machine.
   virtual Duration proving_time() const { return {}; }
+  // `rbac` and `inject`: what an API server must allow the role, whatever the entries come to be.
+  virtual void AddRights(kube::Rights& /*rights*/) const {}
   // `check --exec`: runs the role's local checks on `snapshot`, blocking. Changes nothing.
   virtual Errors Rehearse(const SnapshotPtr& /*snapshot*/) const { return {}; }
   // `render`: the folders that it would fill from `snapshot`.
@@ -162,6 +165,7 @@ struct PlanContext {
   std::filesystem::path file;  // The agent file. Empty for one that is made from flags.
   Limits limits;
   std::vector<SourceSummary> sources;
+  std::set<std::string> sections;  // The keys at the top of the agent file.
   bool has_kubernetes = false;
   bool has_state_dir = false;
 };

@@ -39,6 +39,10 @@ std::string EventsPath(const ObjectReference& object) {
 
 }  // namespace
 
+void EventRecorder::AddRights(const std::string& ns, Rights& rights) {
+  rights.Add({"create", "patch"}, EventsPath({.ns = ns}));
+}
+
 EventRecorder::EventRecorder(Client& client, Log& log)
     : client_(client),
       logger_(log.Get("kubernetes")),

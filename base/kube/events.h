@@ -7,6 +7,7 @@
 
 #include "base/core/log.h"
 #include "base/kube/client.h"
+#include "base/kube/rights.h"
 #include "base/loop/timer.h"
 
 namespace hotconf::kube {
@@ -25,6 +26,9 @@ struct ObjectReference {
 // is logged once and changes nothing else. Loop thread only; the client must outlive it.
 class EventRecorder {
  public:
+  // For Events on the objects of that namespace, which may be kAnyName.
+  static void AddRights(const std::string& ns, Rights& rights);
+
   EventRecorder(Client& client, Log& log);
 
   // `reason` is one

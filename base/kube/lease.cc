@@ -75,6 +75,13 @@ std::string LeasesPath(std::string_view ns) {
   return "/apis/coordination.k8s.io/v1/namespaces/" + UrlEncode(ns) + "/leases";
 }
 
+void LeaseClient::AddRights(const std::string& ns, const std::string& name, Rights& rights) {
+  rights.Add({"get", "update"}, LeasesPath(ns) + "/" + name);
+  rights.Add({"create"}, LeasesPath(ns));
+  if (ns == rights.default_namespace() && name != kAnyName)
+    rights.confinement().leases.insert(name);
+}
+
 LeaseClient::LeaseClient(Client& client, std::string ns, std::string name)
     : client_(client), ns_(std::move(ns)), name_(std::move(name)) {}
 

@@ -12,6 +12,7 @@
 #include "base/core/time.h"
 #include "base/kube/client.h"
 #include "base/kube/json_view.h"
+#include "base/kube/rights.h"
 
 namespace hotconf::kube {
 
@@ -43,13 +44,15 @@ struct Lease {
 Lease DecodeLease(JsonView object);
 std::string LeasesPath(std::string_view ns);
 
-// Reads and writes one Lease, with the rights get, create and update. Loop thread only. Starting an
+// Reads and writes one Lease. Loop thread only. Starting an
 // operation cancels the one in flight, and so does destruction; `done` may do either.
 class LeaseClient {
  public:
   using Done = std::function<void(Result<Lease>)>;
   // Edits the Lease as it now is, and returns whether to write it. May be called several times.
   using Mutate = std::function<bool(Lease&)>;
+
+  static void AddRights(const std::string& ns, const std::string& name, Rights& rights);
 
   LeaseClient(Client& client, std::string ns, std::string name);
 

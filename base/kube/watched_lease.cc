@@ -3,6 +3,18 @@
 #include <utility>
 
 namespace hotconf::kube {
+namespace {
+
+Resource OneLease(const std::string& ns, const std::string& name) {
+  return {.path = LeasesPath(ns), .field_selector = "metadata.name=" + name};
+}
+
+}  // namespace
+
+void WatchedLease::AddRights(const std::string& ns, const std::string& name, Rights& rights) {
+  rights.Watch(OneLease(ns, name));
+  LeaseClient::AddRights(ns, name, rights);
+}
 
 WatchedLease::WatchedLease(Client& client, const std::string& ns, const std::string& name,
                            std::function<void()> on_change)
@@ -12,11 +24,10 @@ WatchedLease::WatchedLease(Client& client, const std::string& ns, const std::str
       backoff_(client.options().retry_delay, client.options().max_retry_delay),
       retry_(client.loop()),
       writer_(client, ns, name),
-      cache_(client, {.path = LeasesPath(ns), .field_selector = "metadata.name=" + name},
-             DecodeLease, [this] {
-               on_change_();
-               Write();
-             }) {}
+      cache_(client, OneLease(ns, name), DecodeLease, [this] {
+        on_change_();
+        Write();
+      }) {}
 
 Result<Lease> WatchedLease::current() const {
   const SyncState& state = cache_.state();

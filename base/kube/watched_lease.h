@@ -12,10 +12,12 @@
 
 namespace hotconf::kube {
 
-// One Lease, known from one watch and written only when it is not as it should be. Needs list and
-// watch on that name; writing needs get, create and update. Loop thread only.
+// One Lease, known from one watch and written only when it is not as it should be. Loop thread
+// only.
 class WatchedLease {
  public:
+  static void AddRights(const std::string& ns, const std::string& name, Rights& rights);
+
   // `on_change` is called when current() or write_fault() may have changed; never from inside a
   // call to this. The client must outlive it.
   WatchedLease(Client& client, const std::string& ns, const std::string& name,

@@ -23,6 +23,7 @@ class ObjectLocation final : public LocationWith<kube::ObjectSourceOptions> {
                                Source::OnChange on_change) const override {
     return kube::OpenObjectSource(*connections.kube, options_, std::move(on_change));
   }
+  void AddRights(kube::Rights& rights) const override { AddObjectSourceRights(options_, rights); }
 };
 
 template <const ObjectKind& kind>

@@ -169,6 +169,10 @@ class ObjectSource final : public Source {
 
 }  // namespace
 
+void AddObjectSourceRights(const ObjectSourceOptions& options, Rights& rights) {
+  rights.Watch(ResourceOf(options, rights.default_namespace()));
+}
+
 std::unique_ptr<Source> OpenObjectSource(Client& client, const ObjectSourceOptions& options,
                                          Source::OnChange on_change) {
   return std::make_unique<ObjectSource>(client, options, std::move(on_change));

@@ -8,6 +8,7 @@
 #include "base/core/result.h"
 #include "base/core/time.h"
 #include "base/kube/client.h"
+#include "base/kube/rights.h"
 #include "config/source_object.h"
 #include "watchers/source/source.h"
 
@@ -27,6 +28,7 @@ struct ObjectSourceOptions {
 // ConfigMaps or Secrets, in order of namespace and name. The client must outlive the source.
 std::unique_ptr<Source> OpenObjectSource(Client& client, const ObjectSourceOptions& options,
                                          Source::OnChange on_change);
+void AddObjectSourceRights(const ObjectSourceOptions& options, Rights& rights);
 
 // One ConfigMap or Secret, as the API server sends it. Fails only on text that is not JSON; bad
 // base64 is among the object's own errors. Any thread.

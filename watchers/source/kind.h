@@ -18,7 +18,8 @@ namespace hotconf {
 
 namespace kube {
 class Client;  // base/kube/client.h
-}
+class Rights;  // base/kube/rights.h
+}  // namespace kube
 namespace net {
 class HttpClient;  // base/http_client/http_client.h
 }
@@ -50,6 +51,8 @@ class Location {
   virtual Address Resolve(const Connections& /*connections*/) const { return {}; }
   virtual std::unique_ptr<Source> Open(const Connections& connections, const Limits& limits,
                                        Source::OnChange on_change) const = 0;
+  // What the API server must allow for Open() to work. `hotconf rbac` prints it.
+  virtual void AddRights(kube::Rights& /*rights*/) const {}
   virtual bool SameAs(const Location& other) const = 0;
 };
 

@@ -18,6 +18,8 @@
 #include "agent/cli/commands/manual.h"
 #include "agent/cli/dropin/dropin.h"
 #include "agent/cli/fleet/rollout_commands.h"
+#include "agent/cli/inject/commands.h"
+#include "agent/cli/rbac/command.h"
 #include "agent/host/version/build_info.h"
 #include "base/core/text.h"
 
@@ -47,6 +49,8 @@ std::vector<Command> AllCommands(const std::vector<Feature>& features) {
   add({WaitCommand(features)});
   add(fleet::RolloutCommands(features));
   for (const Feature& feature : features) add(feature.commands);
+  add({inject::InjectCommand(features), rbac::RbacCommand(features),
+       inject::PrefillCommand(features), inject::SelfCopyCommand()});
   add(dropin::Commands(features));
   add({VersionCommand()});
   AddManualCommands(commands);

@@ -30,7 +30,8 @@ Survey::Pod Survey::Pod::Decode(kube::JsonView pod) {
   for (const char* list : {"containers", "initContainers"}) {
     for (const kube::JsonView& container : pod["spec"][list].Items()) {
       for (const kube::JsonView& port : container["ports"].Items()) {
-        if (port["name"].Text() == "metrics") decoded.port = port["containerPort"].Int();
+        const std::string_view name = port["name"].Text();
+        if (name == "metrics" || name == "hotconf") decoded.port = port["containerPort"].Int();
       }
     }
   }

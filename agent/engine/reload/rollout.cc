@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "config/key_template.h"
+
 namespace hotconf {
 namespace {
 
@@ -12,17 +14,26 @@ using rollout::Fetched;
 constexpr Duration kRevisionRetry = std::chrono::seconds(5);
 
 // The ConfigMap, if the source's content is all in one and could be read again from a copy of it.
-std::optional<ObjectId> RevisableObject(const SourceSpec& spec, const kube::Client& client) {
+std::optional<ObjectId> RevisableObject(const SourceSpec& spec,
+                                        const std::string& default_namespace) {
   const kube::ObjectSourceOptions* options = spec.in_cluster();
   if (options == nullptr || options->kind != kConfigMapKind || options->name.empty() ||
-      options->ns == "*" || spec.layer.sensitive || !spec.layer.key_template.empty()) {
+      options->ns == "*" || spec.layer.sensitive || ReadsAnnotations(spec.layer.key_template)) {
     return std::nullopt;
   }
-  return ObjectId{kConfigMapKind, options->ns.empty() ? client.default_namespace() : options->ns,
+  return ObjectId{kConfigMapKind, options->ns.empty() ? default_namespace : options->ns,
                   options->name};
 }
 
 }  // namespace
+
+void Rollout::AddRights(const SourceSpec& spec, const rollout::FleetOptions& fleet,
+                        kube::Rights& rights) {
+  rollout::FleetView::AddLeaseRights(fleet, rights);
+  if (spec.rollout.value().needs_labels()) rollout::FleetView::AddNodeRights(fleet, rights);
+  const std::optional<ObjectId> object = RevisableObject(spec, rights.default_namespace());
+  if (object && fleet.revisions > 0) rollout::Revisions::AddRights(*object, rights);
+}
 
 Rollout::Rollout(rollout::FleetView& fleet, std::shared_ptr<const SourceSpec> spec, RulesPtr rules,
                  Logger logger, Hooks hooks)
@@ -42,7 +53,8 @@ Rollout::Rollout(rollout::FleetView& fleet, std::shared_ptr<const SourceSpec> sp
       timer_(fleet.client().loop()),
       member_(fleet.Subscribe([this] { Wake(); })) {
   member_->source = key_;
-  if (const auto object = RevisableObject(*spec_, fleet.client()); object && facts_.revisions > 0) {
+  if (const auto object = RevisableObject(*spec_, fleet.client().default_namespace());
+      object && facts_.revisions > 0) {
     revisions_.emplace(fleet.client(), fleet.options().lease, key_, *object);
   }
   Wake();

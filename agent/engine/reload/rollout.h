@@ -27,6 +27,9 @@ class Rollout {
     std::function<void(bool pace_changed)> changed;
   };
 
+  static void AddRights(const SourceSpec& spec, const rollout::FleetOptions& fleet,
+                        kube::Rights& rights);
+
   // `fleet` must outlive it.
   Rollout(rollout::FleetView& fleet, std::shared_ptr<const SourceSpec> spec, RulesPtr rules,
           Logger logger, Hooks hooks);

@@ -20,7 +20,21 @@ bool AmendLease(kube::Lease& lease, const FleetView::Member& member, size_t halt
   return lease != stored;
 }
 
+kube::Resource OneNode(const std::string& name) {
+  return {
+      .path = "/api/v1/nodes", .field_selector = "metadata.name=" + name, .metadata_only = true};
+}
+
 }  // namespace
+
+void FleetView::AddNodeRights(const FleetOptions& options, kube::Rights& rights) {
+  rights.Watch(OneNode(options.node.empty() ? kube::kAnyName : options.node));
+}
+
+void FleetView::AddLeaseRights(const FleetOptions& options, kube::Rights& rights) {
+  kube::WatchedLease::AddRights(rights.default_namespace(), options.lease, rights);
+  Reporter::AddRights(options.lease, rights);
+}
 
 FleetView::FleetView(kube::Client& client, Log& log, FleetOptions options)
     : client_(client),
@@ -61,10 +75,7 @@ void FleetView::Notify() {
 const std::optional<Labels>& FleetView::labels() {
   if (node_) return labels_;
   node_ = std::make_unique<kube::Cache<Labels>>(
-      client_,
-      kube::Resource{.path = "/api/v1/nodes",
-                     .field_selector = "metadata.name=" + options_.node,
-                     .metadata_only = true},
+      client_, OneNode(options_.node),
       [](kube::JsonView node) { return node["metadata"]["labels"].TextMap(); },
       [this] { OnNodeChange(); });
   return labels_;

@@ -43,6 +43,10 @@ class FleetView {
   };
   using Subscription = std::shared_ptr<Member>;
 
+  // For labels(), where `options.node` may be unknown; and for a paced member.
+  static void AddNodeRights(const FleetOptions& options, kube::Rights& rights);
+  static void AddLeaseRights(const FleetOptions& options, kube::Rights& rights);
+
   // Both must outlive it.
   FleetView(kube::Client& client, Log& log, FleetOptions options);
 

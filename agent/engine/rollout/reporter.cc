@@ -24,6 +24,11 @@ std::string ReportName(const std::string& label, const std::string& node,
 
 }  // namespace
 
+void Reporter::AddRights(const std::string& shared_lease, kube::Rights& rights) {
+  kube::LeaseClient::AddRights(rights.default_namespace(), kube::kAnyName, rights);
+  rights.confinement().lease_stems.insert(ReportLabelValue(shared_lease));
+}
+
 Reporter::Reporter(kube::Client& client, const std::string& shared_lease, const std::string& node,
                    std::function<void()> changed)
     : label_(ReportLabelValue(shared_lease)),

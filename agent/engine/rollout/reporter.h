@@ -14,6 +14,8 @@ namespace hotconf::rollout {
 // name. It writes only what is news and has lasted a moment. Loop thread only.
 class Reporter {
  public:
+  static void AddRights(const std::string& shared_lease, kube::Rights& rights);
+
   // The client must outlive it. `changed` is called when fault() may have changed.
   Reporter(kube::Client& client, const std::string& shared_lease, const std::string& node,
            std::function<void()> changed);

@@ -17,6 +17,10 @@ constexpr const char* kSourceLabel = "hotconf/source";
 constexpr const char* kMetadataOnly =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 
+std::string RevisionsPath(std::string_view ns) {
+  return "/apis/apps/v1/namespaces/" + UrlEncode(ns) + "/controllerrevisions";
+}
+
 Error RevisionError(const Error& cause) {
   return {
       "cannot be kept, which takes `list`, `create` and `delete` on controllerrevisions, or "
@@ -48,11 +52,15 @@ std::vector<std::string> NamesIn(std::string_view body) {
 
 }  // namespace
 
+void Revisions::AddRights(const ObjectId& config_map, kube::Rights& rights) {
+  rights.Add({"list", "create", "delete"}, RevisionsPath(rights.default_namespace()));
+  rights.confinement().revised.insert({config_map.ns, config_map.name});
+}
+
 Revisions::Revisions(kube::Client& client, const std::string& lease, const SourceKey& source,
                      ObjectId config_map)
     : client_(client),
-      path_("/apis/apps/v1/namespaces/" + UrlEncode(client.default_namespace()) +
-            "/controllerrevisions"),
+      path_(RevisionsPath(client.default_namespace())),
       label_(Sha256(lease + "\n" + source.name + "\n" + source.place).substr(0, 16)),
       config_map_(std::move(config_map)) {}
 

@@ -8,6 +8,7 @@
 
 #include "agent/engine/rollout/decision.h"
 #include "base/kube/client.h"
+#include "base/kube/rights.h"
 #include "config/source_object.h"
 
 namespace hotconf::rollout {
@@ -18,6 +19,8 @@ namespace hotconf::rollout {
 class Revisions {
  public:
   using ObjectPtr = std::shared_ptr<const SourceObject>;
+
+  static void AddRights(const ObjectId& config_map, kube::Rights& rights);
 
   // The client must outlive it.
   Revisions(kube::Client& client, const std::string& lease, const SourceKey& source,

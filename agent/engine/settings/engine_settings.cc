@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "agent/engine/reload/rollout.h"
 #include "base/kube/syntax.h"
 
 namespace hotconf {
@@ -81,6 +82,20 @@ EngineSettings ReadEngineSettings(const Reader& root, std::vector<SourceSpec> so
     settings.kubernetes = kube::ReadClientOptions(root["kubernetes"], base);
   }
   return settings;
+}
+
+void AddEngineRights(const EngineSettings& settings, kube::Rights& rights) {
+  rollout::FleetOptions fleet = settings.engine.fleet;
+  fleet.node = settings.kubernetes.value().node_name;  // $NODE_NAME is another one in each pod.
+  for (const SourceSpec& source : settings.engine.sources) {
+    source.location->AddRights(rights);
+    if (const kube::ObjectSourceOptions* objects = source.in_cluster()) {
+      kube::EventRecorder::AddRights(objects->ns.empty() ? rights.default_namespace() : objects->ns,
+                                     rights);
+    }
+    if (source.when) rollout::FleetView::AddNodeRights(fleet, rights);
+    if (source.rollout) Rollout::AddRights(source, fleet, rights);
+  }
 }
 
 std::string NodeName(const EngineSettings& settings) {

@@ -9,6 +9,7 @@
 #include "agent/engine/reload/engine.h"
 #include "base/document/reader.h"
 #include "base/kube/options.h"
+#include "base/kube/rights.h"
 
 namespace hotconf {
 
@@ -26,6 +27,9 @@ struct EngineSettings {
 // the schema's file, and blocks.
 EngineSettings ReadEngineSettings(const Reader& root, std::vector<SourceSpec> sources,
                                   const std::filesystem::path& base, Errors& errors);
+
+// Those of an engine with these settings, which must have `kubernetes`.
+void AddEngineRights(const EngineSettings& settings, kube::Rights& rights);
 
 // kubernetes.nodeName, else $NODE_NAME, else empty.
 std::string NodeName(const EngineSettings& settings);

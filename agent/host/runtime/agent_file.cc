@@ -102,12 +102,18 @@ RulesPtr AgentFile::RulesFor(const RolePlans& plans) const {
   return rules;
 }
 
+Result<Node> ParseAgentFile(const std::filesystem::path& path) {
+  const Result<std::string> text = ReadFile(path, Limits{}.entry_bytes);
+  Result<Node> document = text.ok() ? ParseDocument(*text) : text.error();
+  if (!document.ok()) return document.error().In(path.native());
+  return document;
+}
+
 AgentFile LoadAgentFile(const std::filesystem::path& path, const std::vector<Feature>& features,
                         Errors& errors) {
-  const Result<std::string> text = ReadFile(path, Limits{}.entry_bytes);
-  const Result<Node> document = text.ok() ? ParseDocument(*text) : text.error();
+  const Result<Node> document = ParseAgentFile(path);
   if (!document.ok()) {
-    errors.push_back(document.error().In(path.native()));
+    errors.push_back(document.error());
     return {};
   }
   Errors found;
@@ -143,7 +149,8 @@ AgentFile ReadAgentFile(const Node& document, const std::filesystem::path& base,
     file.kubernetes_text = section.present() ? ToJsonText(section.node()) : "{}";
   }
   ReadListeners(root, base, file);
-  const PlanContext context = ContextOf(file, base, path);
+  PlanContext context = ContextOf(file, base, path);
+  for (const Node& section : document.children) context.sections.insert(section.name);
   file.roles = ReadRoles(root, context, features);
   std::vector<Feature> with_files;
   for (const Feature& feature : features) {

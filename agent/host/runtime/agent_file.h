@@ -32,6 +32,9 @@ struct AgentFile : EngineSettings {
   RulesPtr RulesFor(const RolePlans& plans) const;
 };
 
+// Only as a document. Blocks.
+Result<Node> ParseAgentFile(const std::filesystem::path& path);
+
 // Each of these reports all the mistakes that it finds; the result is then of no use. They read
 // local files, and block.
 AgentFile LoadAgentFile(const std::filesystem::path& path, const std::vector<Feature>& features,

@@ -33,14 +33,22 @@ Result<void> ReachesItsPods(const Json& workload) {
   return Error{"its pods keep the old values until someone replaces them, as " + why};
 }
 
+std::string WorkloadPath(const RolloutAction& action, const std::string& default_namespace) {
+  return fmt::format("/apis/apps/v1/namespaces/{}/{}s/{}",
+                     UrlEncode(action.ns.empty() ? default_namespace : action.ns),
+                     ToLower(action.kind), UrlEncode(action.name));
+}
+
 }  // namespace
+
+void Rollout::AddRights(const RolloutAction& action, kube::Rights& rights) {
+  rights.Add({"get", "patch"}, WorkloadPath(action, rights.default_namespace()));
+}
 
 Rollout::Rollout(kube::Client& client, const RolloutAction& action, std::string digest,
                  Duration timeout, Done done)
     : client_(client),
-      path_(fmt::format("/apis/apps/v1/namespaces/{}/{}s/{}",
-                        UrlEncode(action.ns.empty() ? client.default_namespace() : action.ns),
-                        ToLower(action.kind), UrlEncode(action.name))),
+      path_(WorkloadPath(action, client.default_namespace())),
       annotation_(action.annotation),
       digest_(std::move(digest)),
       timeout_(timeout),

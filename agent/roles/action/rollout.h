@@ -6,6 +6,7 @@
 #include "agent/roles/action/action.h"
 #include "base/core/result.h"
 #include "base/kube/client.h"
+#include "base/kube/rights.h"
 
 namespace hotconf::action {
 
@@ -16,6 +17,8 @@ namespace hotconf::action {
 class Rollout {
  public:
   using Done = std::function<void(Result<void>)>;
+
+  static void AddRights(const RolloutAction& action, kube::Rights& rights);
 
   Rollout(kube::Client& client, const RolloutAction& action, std::string digest, Duration timeout,
           Done done);

@@ -26,6 +26,7 @@ struct ProcessFacts {
   std::string name;  // Cut to 15 bytes.
   bool zombie = false;
   pid_t parent = 0;
+  pid_t group = 0;
   uint64_t start_ticks = 0;
   // Sets of signals.
   uint64_t blocked = 0;
@@ -52,6 +53,7 @@ ProcessFacts FactsOf(pid_t pid) {
           // A first thread that has ended shows as Z while the others run.
           .zombie = rest.size() > 1 && rest[1] == "Z" && field(20) <= 1,
           .parent = static_cast<pid_t>(field(4)),
+          .group = static_cast<pid_t>(field(5)),
           .start_ticks = static_cast<uint64_t>(field(22)),
           .blocked = static_cast<uint64_t>(field(32)),
           .ignored = static_cast<uint64_t>(field(33)),
@@ -117,6 +119,12 @@ Result<Processes> FromPidFile(const SignalAction& action) {
   return Processes{{*pid, facts}};
 }
 
+// Part of a command that an output is running, as another output's `nginx -t` is.
+bool IsOwnCommand(const ProcessFacts& facts) {
+  return FactsOf(facts.group).parent == getpid() &&
+         ReadProc(facts.group, "environ").find("HOTCONF_OUTPUT=") != std::string::npos;
+}
+
 Result<Processes> FromName(const std::string& name) {
   Processes named;
   for (const std::filesystem::path& path : ListFolder("/proc")) {
@@ -127,6 +135,9 @@ Result<Processes> FromName(const std::string& name) {
   }
   Processes eldest = named;
   std::erase_if(eldest, [&](const auto& process) { return named.contains(process.second.parent); });
+  Processes others = eldest;
+  std::erase_if(others, [](const auto& process) { return IsOwnCommand(process.second); });
+  if (!others.empty()) return others;
   if (!eldest.empty()) return eldest;
   return Error{"no process has that name; in a pod, set shareProcessNamespace: true"};
 }

@@ -27,6 +27,13 @@ struct AdmissionPlan final : RolePlan {
     return settings;
   }
 
+  void AddRights(kube::Rights& rights) const override {
+    if (tolerations) TolerationWebhook::AddRights(rights);
+    for (const guard::GuardSpec& guard : guards) {
+      for (const SourceSpec& source : guard.sources) source.location->AddRights(rights);
+    }
+  }
+
   Result<std::unique_ptr<Role>> Start(const Host& host) const override;
 
   http::ServerOptions server;

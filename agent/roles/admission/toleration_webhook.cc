@@ -27,6 +27,10 @@ Answer DenyNotReady(const Review& review) {
 
 }  // namespace
 
+void TolerationWebhook::AddRights(kube::Rights& rights) {
+  rights.Add({"get", "list", "watch"}, kNamespacesPath);
+}
+
 TolerationWebhook::Deferred::Deferred(Loop& loop, http::ExchangePtr asked, PodReview review)
     : exchange(std::move(asked)), request(std::move(review)), patience(loop) {}
 

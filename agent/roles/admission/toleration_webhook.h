@@ -16,6 +16,7 @@
 #include "base/http_client/call.h"
 #include "base/http_server/exchange.h"
 #include "base/kube/cache.h"
+#include "base/kube/rights.h"
 #include "base/loop/timer.h"
 #include "config/store.h"
 
@@ -32,6 +33,8 @@ struct WebhookLimits {
 // but for Handle().
 class TolerationWebhook {
  public:
+  static void AddRights(kube::Rights& rights);
+
   // Without `host.kube`, every namespace counts as having no annotations.
   TolerationWebhook(const Host& host, Decisions& decisions, const WebhookLimits& limits);
   TolerationWebhook(const TolerationWebhook&) = delete;

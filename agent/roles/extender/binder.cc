@@ -24,6 +24,12 @@ std::string PodPath(std::string_view ns, std::string_view name) {
   return fmt::format("/api/v1/namespaces/{}/pods/{}", UrlEncode(ns), UrlEncode(name));
 }
 
+void Binder::AddRights(kube::Rights& rights) {
+  const std::string pod = PodPath(kube::kAnyName, kube::kAnyName);
+  rights.Add({"create"}, pod + "/binding");
+  rights.Add({"get"}, pod);
+}
+
 void Binder::Configure(bool enabled, Duration timeout) {
   enabled_ = enabled;
   timeout_ = timeout;

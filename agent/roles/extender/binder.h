@@ -10,12 +10,15 @@
 #include "base/core/log.h"
 #include "base/core/metrics.h"
 #include "base/kube/client.h"
+#include "base/kube/rights.h"
 
 namespace hotconf::extender {
 
 // Binds pods to nodes. Control loop only.
 class Binder {
  public:
+  static void AddRights(kube::Rights& rights);
+
   using Done = std::function<void(const Result<void>&)>;
 
   // With no client, every bind fails.

@@ -24,6 +24,14 @@ struct ExtenderPlan final : RolePlan {
   std::vector<Compiler> compilers() const override { return {scheduling::PoliciesCompiler()}; }
   bool listens() const override { return true; }
   std::map<std::string, std::string> fixed() const override { return options.server.fixed(); }
+  void AddRights(kube::Rights& rights) const override {
+    scheduling::LiveCluster::AddRights(options.cluster, rights);
+    if (options.bind) Binder::AddRights(rights);
+    if (options.wake_pods.enabled) Waker::AddRights(rights);
+    if (options.node_labels.enabled && options.cluster.node_cache) {
+      Labeler::AddRights(options.node_labels, rights);
+    }
+  }
   Result<std::unique_ptr<Role>> Start(const Host& host) const override;
 
   const Options options;

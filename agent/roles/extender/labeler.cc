@@ -8,6 +8,11 @@
 
 namespace hotconf::extender {
 
+void Labeler::AddRights(const LabelOptions& options, kube::Rights& rights) {
+  rights.Add({"patch"}, "/api/v1/nodes");
+  kube::LeaseClient::AddRights(rights.default_namespace(), options.lease, rights);
+}
+
 void Labeler::Configure(const LabelOptions& options) {
   if (options == options_ || stopped_) return;
   options_ = options;

@@ -14,6 +14,7 @@
 #include "agent/roles/extender/label_plan.h"
 #include "agent/roles/extender/options.h"
 #include "agent/roles/extender/situation.h"
+#include "base/kube/rights.h"
 #include "base/loop/worker.h"
 
 namespace hotconf::extender {
@@ -23,6 +24,8 @@ namespace hotconf::extender {
 // no use for them needs no rights. Control loop only.
 class Labeler {
  public:
+  static void AddRights(const LabelOptions& options, kube::Rights& rights);
+
   Labeler(const Host& host, Logger logger) : host_(host), logger_(logger), worker_(host.loop) {}
 
   // Takes effect at the next OnChange().

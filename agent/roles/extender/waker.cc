@@ -20,6 +20,10 @@ bool Waker::Blocked::IsFree(const Situation& situation) const {
   });
 }
 
+void Waker::AddRights(kube::Rights& rights) {
+  rights.Add({"patch"}, PodPath(kube::kAnyName, kube::kAnyName));
+}
+
 Waker::Waker(const Host& host, Logger logger)
     : host_(host), logger_(logger), pause_(host.loop), expiry_(host.loop), worker_(host.loop) {}
 

@@ -16,6 +16,7 @@
 #include "agent/roles/extender/situation.h"
 #include "agent/roles/extender/verdicts.h"
 #include "base/kube/client.h"
+#include "base/kube/rights.h"
 #include "base/loop/timer.h"
 #include "base/loop/worker.h"
 
@@ -28,6 +29,8 @@ inline constexpr std::string_view kWokenAnnotation = "hotconf/woken-at";
 // would pass. Control loop only, but for Note().
 class Waker {
  public:
+  static void AddRights(kube::Rights& rights);
+
   Waker(const Host& host, Logger logger);
 
   // Enabling it requires an API server.

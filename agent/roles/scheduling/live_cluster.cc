@@ -13,6 +13,12 @@ namespace {
 using Sync = ClusterView::Sync;
 using Use = ClusterOptions::Use;
 
+kube::Resource AllNodes() { return {.path = "/api/v1/nodes", .metadata_only = true}; }
+
+kube::Resource AllPolicyResources() {
+  return {.path = "/apis/telemetry.intel.com/v1alpha1/taspolicies", .optional = true};
+}
+
 KnownNode DecodeNode(kube::JsonView node) {
   const kube::JsonView metadata = node["metadata"];
   return {metadata["name"].Text(), metadata["labels"].TextMap(),
@@ -42,6 +48,12 @@ std::vector<std::string> MetricsOf(const std::vector<const TelemetryPolicy*>& po
 }
 
 }  // namespace
+
+void LiveCluster::AddRights(const ClusterOptions& options, kube::Rights& rights) {
+  if (options.node_cache) rights.Watch(AllNodes());
+  if (options.policy_resources == Use::kRequired) rights.Watch(AllPolicyResources());
+  telemetry::Poller::AddRights(options.metrics, rights);
+}
 
 std::shared_ptr<LiveCluster> LiveCluster::Of(const Host& host) {
   return host.services.Get<LiveCluster>([&host] { return std::make_shared<LiveCluster>(host); });
@@ -78,14 +90,11 @@ void LiveCluster::Configure(const ClusterOptions& options) {
 
 void LiveCluster::OpenCaches() {
   if (WatchesNodes() && !nodes_) {
-    nodes_.emplace(*host_.kube, kube::Resource{.path = "/api/v1/nodes", .metadata_only = true},
-                   DecodeNode, [this] { OnNodes(); });
+    nodes_.emplace(*host_.kube, AllNodes(), DecodeNode, [this] { OnNodes(); });
   }
   if (host_.kube != nullptr && options_.policy_resources != Use::kOff && !resources_) {
-    resources_.emplace(
-        *host_.kube,
-        kube::Resource{.path = "/apis/telemetry.intel.com/v1alpha1/taspolicies", .optional = true},
-        DecodeResource, [this] { OnResources(); });
+    resources_.emplace(*host_.kube, AllPolicyResources(), DecodeResource,
+                       [this] { OnResources(); });
   }
 }
 

@@ -31,6 +31,9 @@ struct ClusterOptions {
 // that policies name. One serves all the roles of an agent. Control loop only, but for view().
 class LiveCluster {
  public:
+  // Leaves out the resources that it does without unless they are available.
+  static void AddRights(const ClusterOptions& options, kube::Rights& rights);
+
   // The agent's one. It contacts nothing before the loop's next turn, so that each role can have
   // its say first.
   static std::shared_ptr<LiveCluster> Of(const Host& host);

@@ -17,6 +17,12 @@ constexpr std::string_view kMetricsGroup = "/apis/custom.metrics.k8s.io";
 
 }  // namespace
 
+// Metrics are subresources of Nodes, and RBAC has no way to say all of those but every resource.
+// An agent file that names a Prometheus is taken to have a query for each.
+void Poller::AddRights(const Options& options, kube::Rights& rights) {
+  if (options.prometheus.url.empty()) rights.Add({"get"}, fmt::format("{}/*/*", kMetricsGroup));
+}
+
 Poller::Poller(Loop& loop, net::HttpClient& http, kube::Client* kube, Logger logger,
                std::function<void(bool)> on_fetch)
     : loop_(loop),

@@ -17,6 +17,7 @@
 #include "base/core/metrics.h"
 #include "base/http_client/http_client.h"
 #include "base/kube/client.h"
+#include "base/kube/rights.h"
 #include "base/loop/timer.h"
 #include "base/loop/worker.h"
 
@@ -27,6 +28,8 @@ namespace hotconf::telemetry {
 // nothing wanted it costs nothing. Loop thread only.
 class Poller {
  public:
+  static void AddRights(const Options& options, kube::Rights& rights);
+
   // `kube` may be null. `on_fetch` runs after each fetch, good or bad, and never inside a call to
   // the poller. Its argument says whether problems() has changed.
   Poller(Loop& loop, net::HttpClient& http, kube::Client* kube, Logger logger,

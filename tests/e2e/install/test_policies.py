@@ -1,8 +1,9 @@
-"""What the admission policies of the DaemonSet and of the chart let an agent's account write."""
+"""What the admission policies of the DaemonSet, the chart and `rbac` let an agent's account write."""
 
 import pytest
+import yaml
 
-from harness import Cluster, wait_for
+from harness import Cluster, hotconf, replace_file, wait_for
 from harness.cluster import collection_path, object_path
 from support.deploy import OFF, account_token, daemon_set_objects, of_kind, render
 
@@ -73,11 +74,22 @@ def chart_objects(folder, namespace, *config_maps, **values):
     return render(folder, namespace, {**OFF, "extraSources": sources, **values})
 
 
-@pytest.fixture(scope="module", params=["daemonset", "chart"])
+def rbac_objects(folder, namespace):
+    settings = {"sources": [{"configMap": {"name": "nginx"}, "rollout": ROLLOUT}]}
+    file = replace_file(folder / "agent.yaml", yaml.safe_dump(settings))
+    printed = hotconf("rbac", "-c", file, "--service-account", "app", "-n", namespace).stdout
+    metadata = {"namespace": namespace, "name": "app"}
+    account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}
+    return [account, *yaml.safe_load_all(printed)]
+
+
+@pytest.fixture(scope="module", params=["daemonset", "chart", "rbac"])
 def installed(request, cluster, tmp_path_factory):
     namespace = cluster.namespace()
     if request.param == "daemonset":
         return Account(cluster, namespace, daemon_set_objects(namespace))
+    if request.param == "rbac":
+        return Account(cluster, namespace, rbac_objects(tmp_path_factory.mktemp("rbac"), namespace))
     objects = chart_objects(tmp_path_factory.mktemp("helm"), namespace, {"name": "nginx"})
     return Account(cluster, namespace, objects)
 

@@ -9,7 +9,7 @@ import tarfile
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT, find_program
+from harness import ROOT, find_program, replace_file
 from support.image import image_config
 from support.packages import run
 
@@ -34,6 +34,9 @@ def nginx_image(root: Path) -> bytes:
     program = find_program("nginx")
     for file in [program, *re.findall(r"(/\S+) \(0x", run("ldd", program))]:
         _copy(file, root / file.lstrip("/"))
+    # Started as root, it runs its workers as these.
+    replace_file(root / "etc/passwd", "root:x:0:0::/:\nnobody:x:65534:65534::/:\n")
+    replace_file(root / "etc/group", "root:x:0:\nnogroup:x:65534:\n")
     return _archive(shipped_name("nginx"), root, {"Env": [f"PATH={Path(program).parent}"]})
 
 

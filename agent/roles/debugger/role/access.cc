@@ -40,7 +40,16 @@ Result<Json> StatusOfReview(const Result<kube::ApiResponse>& answer) {
   return JsonAt(*review, {"status"});
 }
 
+std::string ReviewsPath(std::string_view group, std::string_view kind) {
+  return fmt::format("/apis/{}/v1/{}s", group, ToLower(kind));
+}
+
 }  // namespace
+
+void AccessReviewer::AddRights(kube::Rights& rights) {
+  rights.Add({"create"}, ReviewsPath("authentication.k8s.io", "TokenReview"));
+  rights.Add({"create"}, ReviewsPath("authorization.k8s.io", "SubjectAccessReview"));
+}
 
 void AccessReviewer::Review(const http::Request& request, Right right, const Done& done) {
   const std::string_view token = BearerToken(request);
@@ -98,7 +107,7 @@ void AccessReviewer::Ask(std::string_view group, std::string_view kind, const Js
   };
   client_
       .Send({.method = "POST",
-             .path = fmt::format("/apis/{}/v1/{}s", group, ToLower(kind)),
+             .path = ReviewsPath(group, kind),
              .body = DumpJson(review),
              .timeout = options_.api_timeout},
             lifetime_.Guard(std::move(on_answer)))

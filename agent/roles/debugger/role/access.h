@@ -12,6 +12,7 @@
 #include "base/core/log.h"
 #include "base/http_server/message.h"
 #include "base/kube/client.h"
+#include "base/kube/rights.h"
 
 namespace hotconf::debugger {
 
@@ -29,6 +30,8 @@ class AccessReviewer {
  public:
   // Gets the refusal to send, or nothing if the caller has the right.
   using Done = std::function<void(std::optional<http::Response>)>;
+
+  static void AddRights(kube::Rights& rights);
 
   // All must outlive the reviewer.
   AccessReviewer(kube::Client& client, const Options& options, Logger logger)

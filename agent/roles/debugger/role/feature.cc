@@ -12,6 +12,7 @@
 #include "agent/role/role.h"
 #include "agent/roles/debugger/role/access.h"
 #include "agent/roles/debugger/role/commands.h"
+#include "agent/roles/debugger/role/hub_cache.h"
 #include "agent/roles/debugger/role/replies.h"
 #include "agent/roles/debugger/role/route.h"
 #include "agent/roles/scheduling/policies.h"
@@ -45,6 +46,11 @@ struct DebuggerPlan final : RolePlan {
     settings[KeyOf(Topic::kPlacement)] = fmt::format("{}", options.placements);
     settings[KeyOf(Topic::kPod)] = fmt::format("{}", options.pods);
     return settings;
+  }
+  void AddRights(kube::Rights& rights) const override {
+    AccessReviewer::AddRights(rights);
+    if (options.placements) HubCache::AddRights(rights);
+    if (options.pods) AddPodRouteRights(/*alone=*/!options.has_extender, rights);
   }
   Result<std::unique_ptr<Role>> Start(const Host& host) const override;
 

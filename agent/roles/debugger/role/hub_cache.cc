@@ -36,11 +36,13 @@ T DecodeHubObject(kube::JsonView object) {
 template <typename T>
 class KindWatch {
  public:
+  static kube::Resource Watched() {
+    return {.path = fmt::format("/apis/{}/{}/{}", kGroup, T::kKind.version, T::kKind.plural),
+            .optional = true};
+  }
+
   KindWatch(kube::Client& client, const std::function<void()>& changed)
-      : cache_(client,
-               {.path = fmt::format("/apis/{}/{}/{}", kGroup, T::kKind.version, T::kKind.plural),
-                .optional = true},
-               DecodeHubObject<T>, changed) {}
+      : cache_(client, Watched(), DecodeHubObject<T>, changed) {}
 
   void AddTo(HubCache::State& state) const {
     const kube::SyncState& sync = cache_.state();
@@ -82,6 +84,15 @@ struct HubCache::Watches {
   KindWatch<placement::Decision> decisions;
   KindWatch<placement::AddOnScore> scores;
 };
+
+void HubCache::AddRights(kube::Rights& rights) {
+  rights.Watch(decltype(Watches::clusters)::Watched());
+  rights.Watch(decltype(Watches::sets)::Watched());
+  rights.Watch(decltype(Watches::bindings)::Watched());
+  rights.Watch(decltype(Watches::placements)::Watched());
+  rights.Watch(decltype(Watches::decisions)::Watched());
+  rights.Watch(decltype(Watches::scores)::Watched());
+}
 
 HubCache::HubCache(kube::Client& client, std::function<void()> changed)
     : client_(client),

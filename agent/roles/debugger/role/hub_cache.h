@@ -9,6 +9,7 @@
 #include "agent/roles/debugger/placement/hub.h"
 #include "base/core/result.h"
 #include "base/kube/client.h"
+#include "base/kube/rights.h"
 #include "base/loop/timer.h"
 
 namespace hotconf::debugger {
@@ -24,6 +25,8 @@ class HubCache {
 
     bool operator==(const State&) const = default;
   };
+
+  static void AddRights(kube::Rights& rights);
 
   // The client must outlive the cache. `changed` is called when state() may have changed.
   HubCache(kube::Client& client, std::function<void()> changed);

@@ -18,6 +18,7 @@ Options ReadOptions(const Reader& section, const PlanContext& context) {
   options.requests = section["limits"]["requests"].Size(options.requests);
   options.api_timeout = section["limits"]["apiTimeout"].Time(options.api_timeout);
   options.explanation_bytes = section["limits"]["explanationBytes"].Size(options.explanation_bytes);
+  options.has_extender = context.sections.contains("extender");
   options.document_limits = context.limits;
   return options;
 }

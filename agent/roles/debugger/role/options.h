@@ -23,7 +23,8 @@ struct Options {
   Duration api_timeout = std::chrono::seconds(8);  // limits.apiTimeout: each call that one makes.
   // limits.explanationBytes: the size of a caller's rules times the number of clusters or nodes.
   size_t explanation_bytes = 128 * kMiB;
-  Limits document_limits;  // The agent's own, for proposed policies.
+  bool has_extender = false;  // In the same agent file.
+  Limits document_limits;     // The agent's own, for proposed policies.
 };
 
 // Reports mistakes through `section`.

@@ -61,6 +61,10 @@ Result<scheduling::Pod> PodFromAnswer(const Result<kube::ApiResponse>& answer) {
   return pod;
 }
 
+std::string PathOfPod(std::string_view ns, std::string_view name) {
+  return fmt::format("/api/v1/namespaces/{}/pods/{}", ns, name);
+}
+
 class PodRoute : public Route {
  public:
   explicit PodRoute(const RouteContext& context)
@@ -95,7 +99,7 @@ class PodRoute : public Route {
       return;
     }
     context_.host.kube
-        ->Send({.path = fmt::format("/api/v1/namespaces/{}/pods/{}", inquiry.ns, inquiry.name),
+        ->Send({.path = PathOfPod(inquiry.ns, inquiry.name),
                 .timeout = context_.options.api_timeout,
                 .accept = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"},
                lifetime_.Guard([this, job](const Result<kube::ApiResponse>& answer) {
@@ -127,6 +131,11 @@ class PodRoute : public Route {
 };
 
 }  // namespace
+
+void AddPodRouteRights(bool alone, kube::Rights& rights) {
+  rights.Add({"get"}, PathOfPod(kube::kAnyName, kube::kAnyName));
+  if (alone) scheduling::LiveCluster::AddRights({}, rights);
+}
 
 std::unique_ptr<Route> MakePodRoute(const RouteContext& context) {
   return std::make_unique<PodRoute>(context);

@@ -46,5 +46,7 @@ struct RouteContext {
 
 std::unique_ptr<Route> MakePlacementRoute(const RouteContext& context);
 std::unique_ptr<Route> MakePodRoute(const RouteContext& context);
+// `alone`: there is no extender, whose settings and rights for the view of the cluster would hold.
+void AddPodRouteRights(bool alone, kube::Rights& rights);
 
 }  // namespace hotconf::debugger

@@ -92,9 +92,7 @@ class ContentBuilder {
     for (const RenderedFile& file : settings_.rendered) {
       for (Planned& planned : Render(file, "0")) Add(std::move(planned));
     }
-    for (const ValuePtr& value : picked_) {
-      if (settings_.rendered.empty() || MatchesAnyGlob(settings_.copy, value->key)) Copy(value);
-    }
+    CopyAll();
     for (const auto& [name, planned] : plan_) RefuseClashes(name, planned);
     Content content = ContentOf(plan_, watched_);
     if (!marked_.empty() && findings_.errors.empty()) {
@@ -152,9 +150,25 @@ class ContentBuilder {
     }
   }
 
-  void Copy(const ValuePtr& value) {
-    Planned planned{{value->key, value->written()}, WrittenHash(*value), value.get()};
-    if (const Result<void> name = folder::CheckName(value->key); !name.ok()) {
+  void CopyAll() {
+    for (const Item& item : settings_.items) {
+      if (const ValuePtr value = FindValue(picked_, item.key)) {
+        Copy(value, item.path, item.mode);
+      } else if (!item.optional) {
+        Refuse(item.key, {}, "it is among the `items`, but there is no such entry");
+      }
+    }
+    for (const ValuePtr& value : picked_) {
+      const std::string& key = value->key;
+      if (!settings_.rendered.empty() && !MatchesAnyGlob(settings_.copy, key)) continue;
+      if (std::ranges::count(settings_.items, key, &Item::key) > 0) continue;
+      Copy(value, settings_.PathOf(key), std::nullopt);
+    }
+  }
+
+  void Copy(const ValuePtr& value, const std::string& path, std::optional<mode_t> mode) {
+    Planned planned{{path, value->written()}, WrittenHash(*value), value.get()};
+    if (const Result<void> name = folder::CheckName(path); !name.ok()) {
       return Refuse(value->key, planned, name.error().message);
     }
     for (const auto& [glob, why] : settings_.refusals) {
@@ -177,7 +191,7 @@ class ContentBuilder {
     }
     planned.file.optional =
         value->entry && settings_.isolated.contains(value->entry->origin->source);
-    SetPermissions(planned.file, std::nullopt, audience.readers());
+    SetPermissions(planned.file, mode, audience.readers());
     Add(std::move(planned));
   }
 
@@ -284,7 +298,7 @@ class ContentBuilder {
 
   void Add(Planned planned) {
     const std::string name = planned.file.name;
-    if (plan_.contains(name)) return Refuse(name, planned, "a rendered file has that name");
+    if (plan_.contains(name)) return Refuse(name, planned, "another of its files has that name");
     plan_.emplace(name, std::move(planned));
   }
 

@@ -17,7 +17,7 @@ std::string WhyEmptied(const Settings& settings, const Content& offered, const C
     if (!value || !value->entry) continue;
     has_entries = true;
     const std::string& source = value->entry->origin->source;
-    const folder::File* before = folder::FindFile(found.files, key);
+    const folder::File* before = folder::FindFile(found.files, settings.PathOf(key));
     if (value->entry->truncated && settings.guarded.contains(source) && before != nullptr &&
         !IsBlank(*before->bytes)) {
       return source + ": " + key + kRemedy;

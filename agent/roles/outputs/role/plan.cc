@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "agent/roles/action/action_runner.h"
+#include "agent/roles/action/rollout.h"
 #include "agent/roles/outputs/folder/folder.h"
 #include "agent/roles/outputs/role/catalog.h"
 #include "agent/roles/outputs/role/content.h"
@@ -61,6 +62,14 @@ std::map<std::filesystem::path, std::string> Plan::files() const {
     }
   }
   return templates;
+}
+
+void Plan::AddRights(kube::Rights& rights) const {
+  for (const SettingsPtr& output : outputs_) {
+    if (!output->restart) continue;
+    const auto* rollout = std::get_if<action::RolloutAction>(&output->restart->action.what);
+    if (rollout != nullptr) action::Rollout::AddRights(*rollout, rights);
+  }
 }
 
 Errors Plan::Rehearse(const SnapshotPtr& snapshot) const {

@@ -18,6 +18,7 @@ class Plan final : public RolePlan {
   std::vector<Compiler> compilers() const override;
   Duration proving_time() const override;
   std::map<std::filesystem::path, std::string> files() const override;
+  void AddRights(kube::Rights& rights) const override;
   // Runs each check on a private copy of the output's files.
   Errors Rehearse(const SnapshotPtr& snapshot) const override;
   std::vector<std::unique_ptr<FilePreview>> Previews(const SnapshotPtr& snapshot) const override;

@@ -158,12 +158,32 @@ void ReadEach(const Reader& from, RenderedFile& file) {
   }
 }
 
-RenderedFile ReadRendered(const Reader& from, const PlanContext& context) {
-  RenderedFile file{.name = from.Required("file").Text()};
-  if (const Result<void> name = folder::CheckName(file.name);
-      !name.ok() && from["file"].present()) {
-    from["file"].Fail("cannot name a file in the folder: " + name.error().message);
+std::string ReadFileName(const Reader& from) {
+  std::string name = from.Text();
+  if (const Result<void> checked = folder::CheckName(name); !checked.ok() && from.present()) {
+    from.Fail("cannot name a file in the folder: " + checked.error().message);
   }
+  return name;
+}
+
+std::vector<Item> ReadItems(const Reader& list) {
+  std::vector<Item> items;
+  for (const Reader& from : list.Items()) {
+    from.Only({"key", "path", "mode", "optional"});
+    Item item{.key = from.Required("key").Text(),
+              .path = ReadFileName(from.Required("path")),
+              .optional = from["optional"].Bool()};
+    if (from["mode"].present()) item.mode = ReadMode(from["mode"], 0);
+    if (std::ranges::count(items, item.path, &Item::path) > 0) {
+      from["path"].Fail(Quote(item.path) + " is the path of an earlier item");
+    }
+    items.push_back(std::move(item));
+  }
+  return items;
+}
+
+RenderedFile ReadRendered(const Reader& from, const PlanContext& context) {
+  RenderedFile file{.name = ReadFileName(from.Required("file"))};
   if (from["mode"].present()) file.mode = ReadMode(from["mode"], 0);
   const auto present = [&from](const char* key) { return from[key].present(); };
   if (std::ranges::count_if(std::array{"format", "template", "goTemplate"}, present) != 1) {
@@ -193,8 +213,9 @@ RenderedFile ReadRendered(const Reader& from, const PlanContext& context) {
 
 void ReadFiles(const Reader& from, const PlanContext& context, Settings& settings) {
   if (!from["directory"].present()) {
-    for (const char* key : {"layout", "mode", "secretMode", "directoryMode", "owner", "group",
-                            "sync", "render", "copy", "expandEnv", "keepUnset", "refuse"}) {
+    for (const char* key :
+         {"layout", "mode", "secretMode", "directoryMode", "owner", "group", "sync", "render",
+          "copy", "expandEnv", "keepUnset", "refuse", "items", "stripPrefix"}) {
       if (from[key].present()) from[key].Fail("needs the output to have a `directory`");
     }
     return;
@@ -217,6 +238,8 @@ void ReadFiles(const Reader& from, const PlanContext& context, Settings& setting
     }
   }
   settings.refusals = from["refuse"].TextMap();
+  settings.items = ReadItems(from["items"]);
+  settings.strip_prefix = from["stripPrefix"].Text();
   settings.copy = from["copy"].Texts();
   if (from["copy"].present() && settings.rendered.empty()) {
     from["copy"].Fail("needs `render`; without that, `keys` picks the files");
@@ -301,7 +324,7 @@ Settings ReadOne(const Reader& from, const PlanContext& context, size_t index) {
              "copy",      "mode",       "secretMode",  "directoryMode", "owner",   "group",
              "sync",      "check",      "notify",      "notifyInOrder", "gather",  "restart",
              "verify",    "writeRetry", "stopTimeout", "repair",        "linger",  "expandEnv",
-             "keepUnset", "refuse"});
+             "keepUnset", "refuse",     "items",       "stripPrefix"});
   Settings settings{.as_written = ToJsonText(from.node()),
                     .selection = ReadSelection(from, context),
                     .pace = ReadPace(from)};
@@ -329,6 +352,12 @@ void Separate(Settings& earlier, Settings& later, const Reader& from) {
 }
 
 }  // namespace
+
+std::string Settings::PathOf(const std::string& key) const {
+  const auto item = std::ranges::find(items, key, &Item::key);
+  if (item != items.end()) return item->path;
+  return key.substr(key.starts_with(strip_prefix) ? strip_prefix.size() : 0);
+}
 
 bool Settings::RunsAs(const Settings& other) const {
   return name == other.name && as_written == other.as_written && taken == other.taken &&

@@ -45,6 +45,14 @@ struct RenderedFile {
   std::optional<mode_t> mode;
 };
 
+// An entry that is copied to a path of its own, in place of its name.
+struct Item {
+  std::string key;
+  std::string path;
+  std::optional<mode_t> mode;
+  bool optional = false;
+};
+
 // One item of `outputs`.
 struct Settings {
   std::string name;
@@ -55,10 +63,12 @@ struct Settings {
   std::optional<mode_t> secret_mode;
   std::vector<RenderedFile> rendered;
   std::vector<std::string> copy;  // With `rendered`: globs of entries to write beside them.
-  folder::Names others_folders;   // Other outputs' folders within this one.
-  bool expand_env = false;        // Fills in each $(NAME) of a copied entry.
-  bool keep_unset = false;        // One that is not set stays as it is.
-  folder::Names source_files;     // The `raw` sources' files within the folder.
+  std::vector<Item> items;
+  std::string strip_prefix;      // Is left out of the name of a copied entry that starts with it.
+  folder::Names others_folders;  // Other outputs' folders within this one.
+  bool expand_env = false;       // Fills in each $(NAME) of a copied entry.
+  bool keep_unset = false;       // One that is not set stays as it is.
+  folder::Names source_files;    // The `raw` sources' files within the folder.
   std::map<std::string, std::string> refusals;  // By glob: why such an entry is invalid.
   std::optional<action::CheckOptions> check;
   std::vector<action::Target> notify;
@@ -83,6 +93,8 @@ struct Settings {
     return (check ? check->action.timeout : Duration::zero()) +
            (verify ? verify->timeout + verify->hold : Duration::zero());
   }
+  // Where an entry is copied to. Of several items, the first.
+  std::string PathOf(const std::string& key) const;
   // Whether an output that runs with these can go on with `other`.
   bool RunsAs(const Settings& other) const;
   // Empty if it has none.

@@ -20,16 +20,21 @@ void LogNew(const Logger& logger, std::string_view text, const Errors& before, c
   }
 }
 
-std::string LeaseNamespaceOf(const Host& host, const Options& options) {
-  return options.lease_namespace.empty() ? host.kube->default_namespace() : options.lease_namespace;
+std::string LeaseNamespaceOf(const std::string& default_namespace, const Options& options) {
+  return options.lease_namespace.empty() ? default_namespace : options.lease_namespace;
 }
 
 }  // namespace
 
+void StaticPodsPlan::AddRights(kube::Rights& rights) const {
+  kube::WatchedLease::AddRights(LeaseNamespaceOf(rights.default_namespace(), options),
+                                options.lease_name, rights);
+}
+
 MemoryFile StaticPodsRole::MemoryFileFor(const Host& host, const Options& options) {
   // No component's name has an underscore.
   return {host.state_dir / "static-pods" / "_lease.json",
-          LeaseNamespaceOf(host, options) + "/" + options.lease_name};
+          LeaseNamespaceOf(host.kube->default_namespace(), options) + "/" + options.lease_name};
 }
 
 StaticPodsRole::StaticPodsRole(const Host& host, const Options& options, std::string node,
@@ -61,7 +66,7 @@ StaticPodsRole::StaticPodsRole(const Host& host, const Options& options, std::st
 }
 
 void StaticPodsRole::JoinLease(const Result<LeaseMemory>& memory) {
-  const std::string ns = LeaseNamespaceOf(host_, options_);
+  const std::string ns = LeaseNamespaceOf(host_.kube->default_namespace(), options_);
   memory_file_ = MemoryFileFor(host_, options_);
   NodeState::Shared& shared = state_.shared.emplace(NodeState::Shared{});
   if (memory.ok()) {

@@ -26,6 +26,7 @@ struct StaticPodsPlan final : RolePlan {
 
   std::vector<Compiler> compilers() const override { return {MakeCompiler(options)}; }
   std::map<std::string, std::string> fixed() const override;
+  void AddRights(kube::Rights& rights) const override;
   Result<std::unique_ptr<Role>> Start(const Host& host) const override;
 
   const Options options;

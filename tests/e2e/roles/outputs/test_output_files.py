@@ -21,6 +21,7 @@ from support.outputs import (
     everything_said,
     from_volume,
     lines,
+    mode_of,
     noting,
     publish,
     visible,
@@ -347,3 +348,22 @@ def test_sighup_takes_new_templates_and_outputs_and_disturbs_no_other(start_agen
     wait_for(lambda: len(lines(tmp_path / "calls")) == 2, "a call for the new layout")
     assert not (tmp_path / "out/a").is_symlink()
     assert len(agent.status()["outputs"]) == 1
+
+
+def test_entries_are_renamed_by_items_and_a_prefix(start_agent, tmp_path):
+    for name in ("app.a", "app.b", "c"):
+        replace_file(tmp_path / "in" / name, name)
+    items = [{"key": "app.b", "path": "sub/b", "mode": "0600"}]
+    output = {"directory": "out", "stripPrefix": "app.", "items": items}
+    agent = start_agent({"sources": [{"directory": "in"}], "outputs": [output]})
+    files = {"a": "app.a", "sub/b": "app.b", "c": "c"}
+    assert (visible(tmp_path / "out"), mode_of(tmp_path / "out/sub/b")) == (files, 0o600)
+    replace_file(tmp_path / "in/a", "clash")
+    agent.wait_log("another of its files has that name")
+
+    agent.stop()
+    (tmp_path / "in/a").unlink()
+    replace_file(tmp_path / "in/app.a", "")
+    agent.start()
+    wait_error(agent, "app.a is empty")
+    assert visible(tmp_path / "out") == files

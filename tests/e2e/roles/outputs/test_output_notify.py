@@ -178,6 +178,24 @@ def test_a_signal_by_name_reaches_the_master_alone(start_agent, tmp_path):
     assert lines(tmp_path / "signalled") == ["master", "master"]
 
 
+def test_a_signal_by_name_spares_the_check_of_another_output(start_agent, tmp_path):
+    program = shutil.copy(shutil.which("sh"), tmp_path / f"{secrets.token_hex(8)}-server")
+    script = "trap 'echo $0 >>%s/signalled' USR1; echo $0 >>%s/up; while :; do sleep 0.05; done"
+    command = [program, "-c", script % (tmp_path, tmp_path)]
+    settings = from_volume(tmp_path, {"a": "1"}, notify={"signal": "USR1", "process": program.name})
+    slow = {"exec": [*command, "check"], "timeout": "10m"}
+    settings["outputs"].append({"keys": ["b"], "check": slow})
+    with running(*command, "program", log=tmp_path / "log"):
+        wait_for(lambda: lines(tmp_path / "up"), "the program")
+        agent = start_agent(settings, wait="live")
+        wait_for(lambda: "check" in lines(tmp_path / "up"), "the check")
+        for text in "23":
+            before = len(lines(tmp_path / "signalled"))
+            publish(agent, {"a": text})
+            wait_for(lambda: len(lines(tmp_path / "signalled")) > before, "a signal")
+    assert set(lines(tmp_path / "signalled")) == {"program"}
+
+
 def restartable(tmp_path, **output):
     schema = "version: 1\nkeys: {port: {type: int32, reloadable: false}, text: {type: string}}"
     replace_file(tmp_path / "schema.yaml", schema)

@@ -1,0 +1,1 @@
+hotconf_layer(USES agent/cli/rbac agent/host/daemon LIBRARIES PkgConfig::re2)

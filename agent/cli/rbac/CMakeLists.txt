@@ -1,0 +1,2 @@
+hotconf_layer(USES agent/host/runtime)
+hotconf_embed(policies.yaml)
