@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
-#include <spawn.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,70 +12,13 @@
 #include <csignal>
 #include <utility>
 
-#include "base/core/text.h"
 #include "base/loop/thread.h"
+#include "base/process/spawn.h"
 
 namespace hotconf {
 namespace {
 
 constexpr size_t kChunkBytes = 16 * kKiB;
-
-std::vector<std::string> Environment(const std::map<std::string, std::string>& extra) {
-  std::vector<std::string> variables;
-  for (char** ours = environ; *ours != nullptr; ++ours) {
-    const std::string variable = *ours;
-    if (!extra.contains(variable.substr(0, variable.find('=')))) variables.push_back(variable);
-  }
-  for (const auto& [name, value] : extra) variables.push_back(fmt::format("{}={}", name, value));
-  return variables;
-}
-
-std::vector<char*> NullTerminated(std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1);
-  std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
-  return pointers;
-}
-
-// uv_spawn() would copy our page tables, pass on descriptors that we inherited, and take SIGCHLD
-// from a program that embeds us.
-// A descriptor of -1 is /dev/null.
-Result<pid_t> Spawn(const ProcessOptions& options, int in, int out, int err) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (const auto& [from, to] : {std::pair(in, STDIN_FILENO), std::pair(out, STDOUT_FILENO),
-                                 std::pair(err, STDERR_FILENO)}) {
-    if (from >= 0) {
-      posix_spawn_file_actions_adddup2(&actions, from, to);
-    } else {
-      posix_spawn_file_actions_addopen(&actions, to, "/dev/null", O_RDWR, 0);
-    }
-  }
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-  if (!options.directory.empty()) {
-    posix_spawn_file_actions_addchdir_np(&actions, options.directory.c_str());
-  }
-
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, (options.foreground ? 0 : POSIX_SPAWN_SETSID) |
-                                            POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-  std::vector<std::string> arguments = options.arguments;
-  std::vector<std::string> variables = Environment(options.environment);
-  pid_t pid = 0;
-  const int failure =
-      posix_spawnp(&pid, arguments.front().c_str(), &actions, &attributes,
-                   NullTerminated(arguments).data(), NullTerminated(variables).data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0) return Error::FromErrno("cannot run " + Quote(arguments.front()), failure);
-  return pid;
-}
 
 struct Pipe {
   UniqueFd ours;  // Does not block.
@@ -97,9 +38,9 @@ void Drain(UniqueFd pipe) {
   pollfd state{pipe.get()};
   if (poll(&state, 1, 0) == 1) return;  // It has been hung up.
   fcntl(pipe.get(), F_SETFL, 0);
-  const Result<pid_t> reader = Spawn({.arguments = {"cat"}, .directory = "/"}, pipe.get(), -1, -1);
+  const Result<pid_t> reader = Spawn({.arguments = {"cat"}, .directory = "/", .in = pipe.get()});
   StartThread([reader, rest = std::make_shared<UniqueFd>(std::move(pipe))] {
-    if (reader.ok()) TEMP_FAILURE_RETRY(waitpid(*reader, nullptr, 0));
+    if (reader.ok()) (void)Reap(*reader);
     std::array<char, kChunkBytes> chunk;
     while (TEMP_FAILURE_RETRY(read(rest->get(), chunk.data(), chunk.size())) > 0) continue;
   }).detach();
@@ -111,6 +52,11 @@ std::string ProcessResult::Ending() const {
   if (timed_out) return "timed out";
   if (signal != 0) return fmt::format("was ended by signal {}", signal);
   return fmt::format("exited with status {}", exit_code);
+}
+
+void ProcessResult::SetEnding(int wait_status) {
+  exit_code = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : -1;
+  signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
 }
 
 Process::Process(Loop& loop, const ProcessOptions& options, Done done)
@@ -134,13 +80,18 @@ Result<void> Process::Start(Loop& loop, const ProcessOptions& options) {
   if (!out.ok()) return out.error();
   Result<Pipe> err = OpenPipe();
   if (!err.ok()) return err.error();
-  const Result<pid_t> pid =
-      Spawn(options, options.reads_input ? STDIN_FILENO : -1, out->theirs.get(),
-            options.foreground ? STDERR_FILENO : err->theirs.get());
+  const Result<pid_t> pid = Spawn(
+      {.arguments = options.arguments,
+       .environment = options.environment,
+       .directory = options.directory,
+       .leads = options.foreground ? SpawnOptions::Leads::kNothing : SpawnOptions::Leads::kSession,
+       .in = options.reads_input ? STDIN_FILENO : -1,
+       .out = out->theirs.get(),
+       .err = options.foreground ? STDERR_FILENO : err->theirs.get()});
   if (!pid.ok()) return pid.error();
   pid_ = *pid;
-  UniqueFd exit(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
-  if (!exit.valid()) return Error::FromErrno("cannot watch a child process", errno);
+  Result<UniqueFd> exit = OpenExitNotice(pid_);
+  if (!exit.ok()) return exit.error();
 
   Result<void> watching;
   const auto watch = [&](Watched& watched, UniqueFd fd, FdWatch::Callback callback) {
@@ -154,7 +105,7 @@ Result<void> Process::Start(Loop& loop, const ProcessOptions& options) {
   };
   watch(out_, std::move(out->ours), [this](FdWatch::Events) { Collect(out_, result_.out); });
   watch(err_, std::move(err->ours), [this](FdWatch::Events) { Collect(err_, result_.err); });
-  watch(exit_, std::move(exit), [this](FdWatch::Events) { OnExit(); });
+  watch(exit_, *std::move(exit), [this](FdWatch::Events) { OnExit(); });
   return watching;
 }
 
@@ -171,12 +122,9 @@ bool Process::Collect(Watched& stream, std::string& text) const {
 void Process::OnExit() {
   // Until the child is reaped its number cannot be reused, so this reaches only its own group.
   if (!spare_survivors_) kill(-pid_, SIGKILL);
-  int status = 0;
-  if (TEMP_FAILURE_RETRY(waitpid(std::exchange(pid_, 0), &status, 0)) < 0) {
-    return Finish(Error::FromErrno("cannot learn how a child process ended", errno));
-  }
-  if (WIFEXITED(status)) result_.exit_code = WEXITSTATUS(status);
-  if (WIFSIGNALED(status)) result_.signal = WTERMSIG(status);
+  const Result<int> status = Reap(std::exchange(pid_, 0));
+  if (!status.ok()) return Finish(status.error());
+  result_.SetEnding(*status);
   // A survivor may hold a pipe open, or keep filling it, so this waits for no end of file.
   while (Collect(out_, result_.out) && result_.out.size() < max_output_bytes_) continue;
   while (Collect(err_, result_.err) && result_.err.size() < max_output_bytes_) continue;
@@ -197,10 +145,7 @@ void Process::Abandon() {
   exit_.watch.reset();
   if (pid_ == 0) return;
   if (kill(-pid_, SIGKILL) != 0) kill(pid_, SIGKILL);  // In the foreground it leads no group.
-  // It may take long to die, in a stuck file system for one, and the loop must not wait for that.
-  StartThread([pid = std::exchange(pid_, 0)] {
-    TEMP_FAILURE_RETRY(waitpid(pid, nullptr, 0));
-  }).detach();
+  ReapLater(std::exchange(pid_, 0));
 }
 
 void Process::Finish(Result<ProcessResult> result) {

@@ -46,6 +46,7 @@ struct ProcessResult {
   bool ok() const { return exit_code == 0; }
   // "exited with status 1", "was ended by signal 9" or "timed out". Quotes no output.
   std::string Ending() const;
+  void SetEnding(int wait_status);
 };
 
 // A child in a session of its own, with /dev/null as input, no other descriptor of ours, and no
