@@ -1,7 +1,7 @@
 # A layer may use those of its own group and of the groups before it. A role uses no other role.
 
-set(HOTCONF_GROUPS base config watchers agent/halt agent/engine agent/role agent/roles agent/host
-    agent/cli agent/library)
+set(HOTCONF_GROUPS base config watchers agent/halt agent/child agent/engine agent/role agent/roles
+    agent/host agent/cli agent/library)
 set(HOTCONF_SHARED_BY_ROLES agent/roles/action agent/roles/scheduling)
 
 function(hotconf_rank out folder)

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/child/options.h"
 #include "agent/role/command.h"
 #include "agent/role/file_preview.h"
 #include "agent/role/output_status.h"
@@ -28,6 +29,9 @@ namespace hotconf {
 
 struct Preview;  // agent/engine/reload/preview.h
 struct Proposal;
+namespace child {
+class Supervisor;  // agent/child/supervisor.h
+}
 namespace kube {
 class Client;  // base/kube/client.h
 class Rights;  // base/kube/rights.h
@@ -63,6 +67,7 @@ struct Host {
   bool once = false;  // `run --once`: write files, but tell and restart nobody.
   // To be called when health() or Describe() has changed.
   std::function<void()> changed;
+  child::Supervisor* child = nullptr;  // Only under `hotconf exec`.
 };
 
 struct RoleHealth {
@@ -168,6 +173,7 @@ struct PlanContext {
   std::set<std::string> sections;  // The keys at the top of the agent file.
   bool has_kubernetes = false;
   bool has_state_dir = false;
+  child::Options child;
 };
 
 // All that one folder under agent/ adds to the program. Each member is optional.
@@ -178,6 +184,8 @@ struct Feature {
   // For `check PATH`, which has no agent file: the compilers of the role's entries.
   std::vector<Compiler> compilers;
   std::vector<Command> commands;
+  // It gives the child its variables, and is then read even if its section is absent.
+  bool sets_variables = false;
 };
 
 }  // namespace hotconf

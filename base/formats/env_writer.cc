@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/core/text.h"
+#include "base/formats/env_names.h"
 #include "base/formats/writers.h"
 
 namespace hotconf {
@@ -22,6 +23,8 @@ bool HasNoncharacter(std::string_view text) {
   return false;
 }
 
+}  // namespace
+
 std::string EnvName(std::string_view key, const EnvNames& names) {
   std::string name = names.prefix;
   for (const char c : key) {
@@ -34,7 +37,10 @@ std::string EnvName(std::string_view key, const EnvNames& names) {
   return name;
 }
 
-}  // namespace
+bool IsEnvName(std::string_view name) {
+  return !name.empty() && !(name.front() >= '0' && name.front() <= '9') &&
+         EnvName(name, {.uppercase = false}) == name;
+}
 
 Result<std::string> EnvWord(std::string_view text) {
   if (text.find('\0') != std::string_view::npos) {
@@ -55,7 +61,7 @@ std::string WriteEnv(const Node& root, const EnvNames& names, Errors& errors) {
     std::string fault;
     if (const auto [other, fresh] = keys.emplace(name, key); !fresh) {
       fault = fmt::format("would be the variable {}, and so would {}", name, Quote(other->second));
-    } else if (name.empty() || (name.front() >= '0' && name.front() <= '9')) {
+    } else if (!IsEnvName(name)) {
       fault = "cannot name a variable unless the file has a `prefix`";
     } else if (!word.ok()) {
       fault = word.error().message;

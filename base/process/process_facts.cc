@@ -29,6 +29,7 @@ ProcessFacts FactsOf(pid_t pid) {
           // A first thread that has ended shows as Z while the others run.
           .zombie = rest.size() > 1 && rest[1] == "Z" && field(20) <= 1,
           .parent = static_cast<pid_t>(field(4)),
+          .group = static_cast<pid_t>(field(5)),
           .start_ticks = static_cast<uint64_t>(field(22)),
           .blocked = static_cast<uint64_t>(field(32)),
           .ignored = static_cast<uint64_t>(field(33)),

@@ -14,6 +14,7 @@ struct ProcessFacts {
   std::string name;  // Cut to 15 bytes.
   bool zombie = false;
   pid_t parent = 0;
+  pid_t group = 0;
   uint64_t start_ticks = 0;
   // Sets of signals.
   uint64_t blocked = 0;

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/core/children.h"
+#include "base/core/text.h"
 #include "watchers/file/names.h"
 
 namespace hotconf {
@@ -65,7 +66,7 @@ class Lister {
     for (const std::string& name : NamesIn(key, folder)) {
       if (!taken.insert(name).second) continue;
       const std::string child_key = key.empty() ? name : fmt::format("{}/{}", key, name);
-      if (std::ranges::count(options_.skip, child_key) > 0) continue;
+      if (MatchesAnyGlob(options_.skip, child_key)) continue;
       Result<Resolved> child = resolver_.Resolve(folder.path, name);
       if (!child.ok()) {
         RefusePath(child_key, child.error());

@@ -7,8 +7,12 @@
 
 namespace hotconf {
 
+// A flag of this name gets the words after --, exactly as they are.
+inline constexpr const char* kProgramWords = "PROGRAM";
+
 // `features` must outlive the command.
 Command RunCommand(const std::vector<Feature>& features);
+Command ExecCommand(const std::vector<Feature>& features);
 Command CheckCommand(const std::vector<Feature>& features);
 Command RenderCommand(const std::vector<Feature>& features);
 

@@ -39,8 +39,8 @@ constexpr const char* kProgramDetails = R"(To begin:
 Exit codes: 0 fine, 1 invalid or failed, 2 wrong usage, 3 valid but a restart is needed.)";
 
 std::vector<Command> AllCommands(const std::vector<Feature>& features) {
-  std::vector<Command> commands = {RunCommand(features), CheckCommand(features),
-                                   RenderCommand(features)};
+  std::vector<Command> commands = {RunCommand(features), ExecCommand(features),
+                                   CheckCommand(features), RenderCommand(features)};
   const auto add = [&commands](const std::vector<Command>& more) {
     commands.insert(commands.end(), more.begin(), more.end());
   };
@@ -91,12 +91,31 @@ CLI::App* AddCommand(CLI::App& program, const Command& command) {
   return parser;
 }
 
-Arguments ArgumentsOf(const CLI::App& parser, const Command& command) {
+// The parser would make a list of a word such as "[a,b]", so it never sees a program's words.
+std::vector<std::string> TakeProgramWords(std::vector<std::string>& words,
+                                          const std::vector<Command>& commands) {
+  const auto command = std::ranges::find(commands, words.at(1), &Command::name);
+  const auto dashes = std::ranges::find(words, "--");
+  if (command == commands.end() || dashes == words.end() ||
+      std::ranges::count(command->flags, kProgramWords, &Flag::names) == 0) {
+    return {};
+  }
+  std::vector<std::string> taken(dashes + 1, words.end());
+  words.erase(dashes, words.end());
+  return taken;
+}
+
+Arguments ArgumentsOf(const CLI::App& parser, const Command& command,
+                      std::vector<std::string> program_words) {
   std::map<std::string, std::vector<std::string>, std::less<>> given;
   for (const Flag& flag : command.flags) {
     const std::string name(Split(flag.names, ',').back());
     const CLI::Option* option = parser.get_option(name);
     if (option->count() > 0) given[name] = option->results();
+  }
+  // Words before the dashes are a mistake, which the command reports.
+  if (given.erase(kProgramWords) == 0 && !program_words.empty()) {
+    given[kProgramWords] = std::move(program_words);
   }
   return Arguments(std::move(given));
 }
@@ -113,7 +132,7 @@ std::string UsageMistake(const CLI::App& program, const CLI::ParseError& error) 
                      Quote(Nearest(word, names)));
 }
 
-ExitCode ParseAndRun(const std::string& name, const std::vector<std::string>& words,
+ExitCode ParseAndRun(const std::string& name, std::vector<std::string> words,
                      const std::vector<Command>& commands) {
   CLI::App program(kProgramSummary, name);
   program.require_subcommand(1);
@@ -126,6 +145,7 @@ ExitCode ParseAndRun(const std::string& name, const std::vector<std::string>& wo
     fmt::print(stderr, "{}", program.help());
     return ExitCode::kUsage;
   }
+  const std::vector<std::string> program_words = TakeProgramWords(words, commands);
   try {
     program.parse(std::vector<std::string>(words.rbegin(), words.rend() - 1));  // Last first.
   } catch (const CLI::Success& asked) {
@@ -135,7 +155,8 @@ ExitCode ParseAndRun(const std::string& name, const std::vector<std::string>& wo
     return Fail(Error{UsageMistake(program, error) + "; see --help"}, ExitCode::kUsage);
   }
   const size_t chosen = std::ranges::find_if(parsers, &CLI::App::parsed) - parsers.begin();
-  return commands.at(chosen).run(ArgumentsOf(*parsers.at(chosen), commands.at(chosen)));
+  return commands.at(chosen).run(
+      ArgumentsOf(*parsers.at(chosen), commands.at(chosen), program_words));
 }
 
 ExitCode RunDropIn(const Command& command, std::span<const std::string> words) {

@@ -19,12 +19,16 @@ Result<void> CheckSetupFlags(const Arguments& arguments) {
 }
 
 AgentFile LoadSetup(const Arguments& arguments, const std::vector<Feature>& features,
-                    Errors& errors) {
+                    Errors& errors, const child::Options& child) {
   AgentFile file = arguments.Has("--config")
-                       ? LoadAgentFile(arguments.Text("--config"), features, errors)
+                       ? LoadAgentFile(arguments.Text("--config"), features, errors, child)
                        : AgentFileWith(SourcesAt(arguments.All("PATH")));
-  if (arguments.Has("--schema")) file.schema = LoadSchema(arguments.Text("--schema"), "", errors);
+  ApplySchemaFlag(arguments, file, errors);
   return file;
+}
+
+void ApplySchemaFlag(const Arguments& arguments, AgentFile& file, Errors& errors) {
+  if (arguments.Has("--schema")) file.schema = LoadSchema(arguments.Text("--schema"), "", errors);
 }
 
 Flag ObjectsFlag() {

@@ -14,7 +14,8 @@ std::vector<Flag> SetupFlags();
 Result<void> CheckSetupFlags(const Arguments& arguments);
 // Blocks. The result is of use only if this adds no error.
 AgentFile LoadSetup(const Arguments& arguments, const std::vector<Feature>& features,
-                    Errors& errors);
+                    Errors& errors, const child::Options& child = {});
+void ApplySchemaFlag(const Arguments& arguments, AgentFile& file, Errors& errors);
 
 Flag ObjectsFlag();
 Flag NodeLabelsFlag();

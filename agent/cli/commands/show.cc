@@ -157,6 +157,13 @@ void ShowStatus(const Json& status) {
     summary.push_back({"Pinned:", fmt::format("to generation {} since {}; `hotconf resume` ends it",
                                               Brief(pin["generation"]), Brief(pin["since"]))});
   }
+  if (const Json& program = JsonAt(status, {"program"}); !program.is_null()) {
+    const Json& pid = program["pid"];
+    summary.push_back(
+        {"Program:",
+         fmt::format("{}, after {}", pid.is_null() ? "not running" : "process " + Brief(pid),
+                     Counted(program["starts"], "start"))});
+  }
   PrintTable(summary);
   if (const Json& rejection = status["lastError"]; !rejection.is_null()) {
     PrintSection("Rejected at " + JsonText(rejection, {"time"}), ErrorLines(rejection["errors"]));

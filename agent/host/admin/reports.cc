@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "agent/child/supervisor.h"
 #include "base/core/json.h"
 #include "base/core/text.h"
 #include "config/fault.h"
@@ -321,6 +322,10 @@ Json StatusReport(const Agent& agent, Audience audience) {
   if (engine.saved_generation) status["savedGeneration"] = *engine.saved_generation;
   for (const SourceStatus& source : engine.sources) {
     status["sources"].push_back(SourceJson(source));
+  }
+  if (const child::Supervisor* program = agent.child()) {
+    status["program"] = {{"pid", program->process() ? Json(program->process()->pid()) : Json()},
+                         {"starts", program->life().starts}};
   }
   agent.roles().Describe(status);
   return status;

@@ -5,8 +5,10 @@
 
 #include <csignal>
 
+#include "agent/child/supervisor.h"
 #include "agent/host/admin/listeners.h"
 #include "agent/host/daemon/service_manager.h"
+#include "agent/host/daemon/signal_inbox.h"
 #include "agent/host/runtime/agent.h"
 #include "agent/host/version/build_info.h"
 #include "base/core/text.h"
@@ -51,10 +53,12 @@ class Daemon {
         hangup_(loop_, SIGHUP, [this] { Reload(); }),
         terminate_(loop_, SIGTERM, [this] { OnStopSignal(); }),
         interrupt_(loop_, SIGINT, [this] { OnStopSignal(); }),
+        child_(Supervise()),
         agent_(loop_, log_,
                {.load = options.load,
                 .once = options.once && !options.calls_ended,
-                .on_fatal = [this](const Errors& errors) { Abandon(errors); }}) {}
+                .on_fatal = [this](const Errors& errors) { Abandon(errors); },
+                .child = child_.get()}) {}
 
   ExitCode Run() {
     logger_.Info("Build info: " + BuildInfoLine());
@@ -68,7 +72,32 @@ class Daemon {
   }
 
  private:
+  std::unique_ptr<child::Supervisor> Supervise() {
+    if (options_.program.empty()) return nullptr;
+    return std::make_unique<child::Supervisor>(
+        loop_, log_.Get("exec"), options_.program,
+        child::Supervisor::Calls{.changed = [this] { agent_.Changed(); },
+                                 .over =
+                                     [this](int code) {
+                                       if (!exit_code_) Stop(static_cast<ExitCode>(code));
+                                     }});
+  }
+
+  void OnSignalForChild(int signal, bool from_terminal) {
+    if (signal == SIGHUP) Reload();
+    if (signal == SIGTERM || signal == SIGINT) {
+      if (exit_code_) return OnStopSignal();
+      if (signal == SIGTERM) manager_.Stopping();
+    }
+    child_->Relay(signal, from_terminal);
+  }
+
   Errors Start() {
+    if (child_) {
+      const Result<void> opened =
+          inbox_.Open(loop_, std::bind_front(&Daemon::OnSignalForChild, this));
+      if (!opened.ok()) return {opened.error()};
+    }
     Errors errors;
     const AgentFile file = options_.load(errors);
     if (errors.empty()) errors = agent_.Start(file);
@@ -151,6 +180,7 @@ class Daemon {
 
   void Stop(ExitCode code) {
     exit_code_ = code;
+    if (child_) stream_.Hurry();
     manager_.SetStatus("stopping");
     manager_.Stopping();
     agent_.Stop([this] {
@@ -172,6 +202,8 @@ class Daemon {
   SignalWatch terminate_;
   SignalWatch interrupt_;
   Timer once_deadline_{loop_};
+  SignalInbox inbox_;  // With a child, in place of those three.
+  std::unique_ptr<child::Supervisor> child_;
   Agent agent_;
   std::unique_ptr<admin::Listeners> listeners_;
 };
@@ -179,7 +211,7 @@ class Daemon {
 }  // namespace
 
 ExitCode RunDaemon(LogStream& stream, const DaemonOptions& options) {
-  RaiseDescriptorLimit();
+  if (options.program.empty()) RaiseDescriptorLimit();  // A program would inherit it.
   return Daemon(stream, options).Run();
 }
 

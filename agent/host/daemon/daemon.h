@@ -18,9 +18,11 @@ struct DaemonOptions {
   // they went.
   std::function<bool(const Agent&)> calls_ended;
   admin::Extras extras;
+  std::vector<std::string> program;  // With its arguments: the one to supervise, if any.
 };
 
-// Runs until SIGTERM or SIGINT, or until it turns out that it cannot start.
+// Runs until SIGTERM or SIGINT, or until it turns out that it cannot start. With a `program`, it
+// runs until that has ended, and returns its code.
 ExitCode RunDaemon(LogStream& stream, const DaemonOptions& options);
 
 }  // namespace hotconf

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "agent/child/supervisor.h"
 #include "base/core/hash.h"
 #include "base/core/passing_faults.h"
 #include "config/output_holds.h"
@@ -95,10 +96,12 @@ Errors Agent::Start(const AgentFile& file) {
                                       .node_name = NodeName(file),
                                       .hash_key = state_ ? state_->hash_key() : RandomHex(32),
                                       .once = options_.once,
-                                      .changed = [this] {
-                                        engine_->OnFindings();
-                                        Changed();
-                                      }});
+                                      .changed =
+                                          [this] {
+                                            engine_->OnFindings();
+                                            Changed();
+                                          },
+                                      .child = options_.child});
   RolePlans plans = file.roles;
   if (options_.once) {
     std::erase_if(plans, [](const auto& role) { return role.second->listens(); });
@@ -169,6 +172,14 @@ void Agent::Stop(const std::function<void()>& done) {
 }
 
 AgentHealth Agent::health() const {
+  AgentHealth health = HealthWithoutChild();
+  if (health.ready() && options_.child != nullptr && !options_.child->up()) {
+    health.waiting_for.emplace_back("the program to start");
+  }
+  return health;
+}
+
+AgentHealth Agent::HealthWithoutChild() const {
   EngineStatus engine = engine_->Status();
   AgentHealth health{std::move(engine.waiting_for), std::move(engine.problems),
                      engine.last_rejection.has_value()};
@@ -314,10 +325,13 @@ void Agent::TellRolesOfSources() {
   roles_.ForEach([&](Role& role) { role.OnSources(facts); });
 }
 
-// Many things may change in one turn of the loop; observers hear of them once.
 void Agent::Changed() {
   if (tell_observers_.active()) return;
   tell_observers_.Start(Duration::zero(), [this] {
+    child::Supervisor* program = options_.child;
+    if (program != nullptr && !program->life().configured && HealthWithoutChild().ready()) {
+      program->Begin();
+    }
     for (const Observer& observer : observers_) {
       if (observer.on_change) observer.on_change();
     }

@@ -34,6 +34,7 @@ class Agent {
     std::function<AgentFile(Errors&)> load;
     bool once = false;  // See Host::once. No role that listens is started.
     std::function<void(const Errors&)> on_fatal = [](const Errors&) {};
+    child::Supervisor* child = nullptr;  // Must outlive the agent.
   };
 
   // Each is optional.
@@ -60,9 +61,12 @@ class Agent {
   void Release(const ReleaseRequest& request, const Engine::Done& done);
   // Lets the roles finish what is in flight.
   void Stop(const std::function<void()>& done);
+  // Has the observers told, once for all that changes in this turn of the loop.
+  void Changed();
 
   Engine& engine() const { return *engine_; }
   const RoleSet& roles() const { return roles_; }
+  const child::Supervisor* child() const { return options_.child; }
   AgentHealth health() const;
   // The held entries of `snapshot`, then the held settings of the agent file.
   std::vector<Hold> PendingRestart(const Snapshot& snapshot) const;
@@ -82,7 +86,7 @@ class Agent {
   void OnPlansRead(RolePlans plans, Errors errors, bool interrupted);
   void OnSnapshot(const SnapshotPtr& snapshot);
   void TellRolesOfSources();
-  void Changed();
+  AgentHealth HealthWithoutChild() const;
 
   Loop& loop_;
   Log& log_;

@@ -56,12 +56,13 @@ void ReadListeners(const Reader& root, const std::filesystem::path& base, AgentF
 }
 
 PlanContext ContextOf(const AgentFile& file, const std::filesystem::path& base,
-                      const std::filesystem::path& path) {
+                      const std::filesystem::path& path, const child::Options& child) {
   PlanContext context{.base = base,
                       .file = path,
                       .limits = file.limits,
                       .has_kubernetes = file.kubernetes.has_value(),
-                      .has_state_dir = !file.state_dir.empty()};
+                      .has_state_dir = !file.state_dir.empty(),
+                      .child = child};
   for (const SourceSpec& source : file.engine.sources) {
     const FileOptions local = source.local() != nullptr ? *source.local() : FileOptions();
     context.sources.push_back(
@@ -75,9 +76,10 @@ RolePlans ReadRoles(const Reader& root, const PlanContext& context,
                     const std::vector<Feature>& features) {
   RolePlans plans;
   for (const Feature& feature : features) {
-    if (feature.section.empty() || root.node().Find(feature.section) == nullptr) continue;
+    const bool stated = !feature.section.empty() && root.node().Find(feature.section) != nullptr;
+    if (!stated && !(feature.sets_variables && context.child.variables)) continue;
     const Reader section = root[feature.section];
-    if (section.present()) {
+    if (section.present() || !stated) {
       plans[feature.section] = feature.read(section, context);
     } else {
       section.Fail("is empty; fill it in, or remove it to turn this role off");
@@ -110,7 +112,7 @@ Result<Node> ParseAgentFile(const std::filesystem::path& path) {
 }
 
 AgentFile LoadAgentFile(const std::filesystem::path& path, const std::vector<Feature>& features,
-                        Errors& errors) {
+                        Errors& errors, const child::Options& child) {
   const Result<Node> document = ParseAgentFile(path);
   if (!document.ok()) {
     errors.push_back(document.error());
@@ -118,8 +120,8 @@ AgentFile LoadAgentFile(const std::filesystem::path& path, const std::vector<Fea
   }
   Errors found;
   const std::filesystem::path whole = std::filesystem::absolute(path);
-  AgentFile file =
-      ReadAgentFile(*document, whole.parent_path(), features, found, whole.lexically_normal());
+  AgentFile file = ReadAgentFile(*document, whole.parent_path(), features, found,
+                                 whole.lexically_normal(), child);
   std::ranges::stable_sort(found, {}, [](const Error& e) { return std::tie(e.source, e.line); });
   for (const Error& error : found) errors.push_back(error.In(path.native()));
   return file;
@@ -127,7 +129,7 @@ AgentFile LoadAgentFile(const std::filesystem::path& path, const std::vector<Fea
 
 AgentFile ReadAgentFile(const Node& document, const std::filesystem::path& base,
                         const std::vector<Feature>& features, Errors& errors,
-                        const std::filesystem::path& path) {
+                        const std::filesystem::path& path, const child::Options& child) {
   const Reader root(document, errors);
   if (!document.is_map()) {
     root.Fail("an agent file is a mapping, with at least `sources`");
@@ -149,7 +151,7 @@ AgentFile ReadAgentFile(const Node& document, const std::filesystem::path& base,
     file.kubernetes_text = section.present() ? ToJsonText(section.node()) : "{}";
   }
   ReadListeners(root, base, file);
-  PlanContext context = ContextOf(file, base, path);
+  PlanContext context = ContextOf(file, base, path, child);
   for (const Node& section : document.children) context.sections.insert(section.name);
   file.roles = ReadRoles(root, context, features);
   std::vector<Feature> with_files;

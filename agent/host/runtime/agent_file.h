@@ -38,10 +38,10 @@ Result<Node> ParseAgentFile(const std::filesystem::path& path);
 // Each of these reports all the mistakes that it finds; the result is then of no use. They read
 // local files, and block.
 AgentFile LoadAgentFile(const std::filesystem::path& path, const std::vector<Feature>& features,
-                        Errors& errors);
+                        Errors& errors, const child::Options& child = {});
 AgentFile ReadAgentFile(const Node& document, const std::filesystem::path& base,
                         const std::vector<Feature>& features, Errors& errors,
-                        const std::filesystem::path& path = {});
+                        const std::filesystem::path& path = {}, const child::Options& child = {});
 
 // As if from a file that had only these sources.
 AgentFile AgentFileWith(std::vector<SourceSpec> sources);

@@ -1,1 +1,1 @@
-hotconf_layer(USES base/kube config)
+hotconf_layer(USES agent/child base/kube config)

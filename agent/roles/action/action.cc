@@ -13,9 +13,12 @@ std::string Action::Label() const {
   }
   if (const auto* signal = std::get_if<SignalAction>(&what)) {
     return fmt::format("SIG{} to {}", sigabbrev_np(signal->number),
-                       signal->process.empty() ? signal->pid_file.native() : signal->process);
+                       signal->child             ? "the program"
+                       : signal->process.empty() ? signal->pid_file.native()
+                                                 : signal->process);
   }
   if (const auto* exec = std::get_if<ExecAction>(&what)) return exec->arguments.front();
+  if (ForChild()) return "the program";
   const auto& rollout = std::get<RolloutAction>(what);
   return fmt::format("rollout of {} {}", rollout.kind, rollout.name);
 }
@@ -24,6 +27,11 @@ bool Action::Answers() const {
   if (const auto* signal = std::get_if<SignalAction>(&what))
     return signal->runtime_info.has_value();
   return !std::holds_alternative<RolloutAction>(what);
+}
+
+bool Action::ForChild() const {
+  const auto* signal = std::get_if<SignalAction>(&what);
+  return signal != nullptr ? signal->child : std::holds_alternative<ChildAction>(what);
 }
 
 bool Action::SendsMark() const {

@@ -57,7 +57,11 @@ struct SignalAction {
   Duration grace = std::chrono::seconds(3);
   // Prometheus's /api/v1/status/runtimeinfo, which says how the reload went.
   std::optional<HttpAction> runtime_info;
+  bool child = false;  // It goes to the program that `hotconf exec` runs.
 };
+
+// On that program.
+enum class ChildAction { kRestart, kProbe };
 
 struct ExecAction {
   std::vector<std::string> arguments;
@@ -73,7 +77,7 @@ struct RolloutAction {
 };
 
 struct Action {
-  std::variant<HttpAction, SignalAction, ExecAction, RolloutAction> what;
+  std::variant<HttpAction, SignalAction, ExecAction, RolloutAction, ChildAction> what;
   Duration timeout = std::chrono::seconds(30);
   // Whether a failure shows what the program said, with secrets masked, and how much of it.
   bool show_output = true;
@@ -86,6 +90,8 @@ struct Action {
   // Whether it has kMarkTag in what it sends, and in what it expects.
   bool SendsMark() const;
   bool ExpectsMark() const;
+  // Whether it is for the program that `hotconf exec` runs.
+  bool ForChild() const;
 };
 
 struct Outcome {
@@ -98,9 +104,10 @@ struct Outcome {
   };
 
   Kind kind = Kind::kAccepted;
-  std::string message;  // Why not. One line, with no secret.
-  int status = 0;       // Of an HTTP answer.
-  Duration pause{};     // The least wait before another attempt.
+  std::string message;    // Why not. One line, with no secret.
+  int status = 0;         // Of an HTTP answer.
+  Duration pause{};       // The least wait before another attempt.
+  bool needless = false;  // No call was made, as the program has started since the change.
 
   bool ok() const { return kind == Kind::kAccepted; }
 };

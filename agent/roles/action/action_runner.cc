@@ -105,11 +105,13 @@ void ActionRunner::Start(const CallContext& context, Done done) {
   done_ = std::move(done);
   const Duration timeout = context.timeout.value_or(action_.timeout);
   const auto finish = lifetime_.Guard([this](const Result<void>& result) { Finish(result); });
-  if (const auto* http = std::get_if<HttpAction>(&action_.what)) {
+  if (action_.ForChild()) {
+    ReachChild(context, /*restarted=*/false);
+  } else if (const auto* http = std::get_if<HttpAction>(&action_.what)) {
     Send(*http, context);
   } else if (const auto* signal = std::get_if<SignalAction>(&action_.what)) {
     if (signal->runtime_info) return SignalAndConfirm(*signal, timeout);
-    Signal(SignalRound(*signal, catchers_), timeout);
+    Signal(RoundOf(*signal), timeout);
   } else if (const auto* rollout = std::get_if<RolloutAction>(&action_.what)) {
     rollout_.emplace(*clients_.kube, *rollout, context.digest, timeout, finish);
   } else {
@@ -149,12 +151,42 @@ void ActionRunner::Send(const HttpAction& http, const CallContext& context) {
   request_.Send(http, *std::move(request), std::move(judge));
 }
 
+void ActionRunner::ReachChild(const CallContext& context, bool restarted) {
+  const auto then = lifetime_.Guard([this, context, restarted](bool up) {
+    up ? OnChildUp(context, restarted)
+       : Finish(Outcome{Outcome::Kind::kUnreachable, "it has ended"});
+  });
+  const auto* what = std::get_if<ChildAction>(&action_.what);
+  what != nullptr&&* what == ChildAction::kRestart ? clients_.child->AwaitStart(then)
+                                                   : clients_.child->AwaitUp(then);
+}
+
+void ActionRunner::OnChildUp(const CallContext& context, bool restarted) {
+  const auto* signal = std::get_if<SignalAction>(&action_.what);
+  const bool probe =
+      signal == nullptr && std::get<ChildAction>(action_.what) == ChildAction::kProbe;
+  if (probe) return Finish(Outcome{});
+  if (context.child_is_current()) return Finish(Outcome{.needless = !restarted});
+  const Duration timeout = context.timeout.value_or(action_.timeout);
+  if (signal == nullptr) {
+    clients_.child->Restart(action_.timeout);
+    return ReachChild(context, /*restarted=*/true);
+  }
+  signal->runtime_info ? SignalAndConfirm(*signal, timeout) : Signal(RoundOf(*signal), timeout);
+}
+
+SignalRound ActionRunner::RoundOf(const SignalAction& signal) const {
+  const Supervised* child = signal.child ? clients_.child->process() : nullptr;
+  if (child == nullptr) return {signal, catchers_};
+  return {signal, catchers_, SignalRound::Child{child->pid(), child->listed_pid()}};
+}
+
 // A Prometheus that cannot be asked is not up, and is left alone.
 void ActionRunner::SignalAndConfirm(const SignalAction& signal, Duration timeout) {
   witness_.emplace(clients_.loop, clients_.http, signal.runtime_info.value(), timeout);
   witness_->Prepare([this, &signal, timeout](const Outcome& outcome) {
     if (!outcome.ok()) return Finish(outcome);
-    Signal(SignalRound(signal, catchers_), timeout);
+    Signal(RoundOf(signal), timeout);
   });
 }
 

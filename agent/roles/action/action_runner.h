@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/child/supervisor.h"
 #include "agent/roles/action/action.h"
 #include "agent/roles/action/reload_witness.h"
 #include "agent/roles/action/request.h"
@@ -28,7 +29,8 @@ struct Clients {
   Loop& loop;
   Worker& worker;
   net::HttpClient& http;
-  kube::Client* kube;  // Only rollouts need it.
+  kube::Client* kube;                  // Only rollouts need it.
+  child::Supervisor* child = nullptr;  // Only under `hotconf exec`.
 };
 
 // What a call is about. Commands get the first three as $HOTCONF_OUTPUT, $HOTCONF_DIR and
@@ -43,6 +45,8 @@ struct CallContext {
   // For a probe. If empty, an answer need not have it.
   std::optional<std::string> mark;
   std::optional<Duration> timeout;  // In place of the action's.
+  // Whether the child was started with what the call is about, and so needs none.
+  std::function<bool()> child_is_current;
 };
 
 // Takes one action, once at a time. Loop thread only. Destroying it cancels the call.
@@ -60,6 +64,9 @@ class ActionRunner {
 
  private:
   void Send(const HttpAction& http, const CallContext& context);
+  void ReachChild(const CallContext& context, bool restarted);
+  void OnChildUp(const CallContext& context, bool restarted);
+  SignalRound RoundOf(const SignalAction& signal) const;
   void SignalAndConfirm(const SignalAction& signal, Duration timeout);
   void Signal(SignalRound round, Duration timeout);
   void Finish(const Outcome& outcome);

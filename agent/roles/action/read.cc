@@ -25,8 +25,8 @@ struct Use {
 };
 
 Keys KeysOf(std::string_view kind) {
-  if (kind == "signal") return {"pidFile", "process", "grace", "runtimeInfo"};
-  if (kind == "rollout") return {};
+  if (kind == "signal") return {"pidFile", "process", "grace", "runtimeInfo", "child"};
+  if (kind == "rollout" || kind == "child") return {};
   if (kind == "exec") return {"showOutput", "outputBytes"};
   return {"method",     "headers",         "headerFiles",      "body",
           "basicAuth",  "bearerTokenFile", "status",           "tls",
@@ -109,28 +109,33 @@ HttpAction ReadHttp(const Reader& from, std::string_view method, const Surroundi
 }
 
 int ReadSignalNumber(const Reader& from) {
-  const std::string text = from.Text();
-  for (int number = 1; number <= SIGSYS; ++number) {
-    const std::string name = sigabbrev_np(number);
-    if (EqualsIgnoringCase(text, name) || EqualsIgnoringCase(text, "SIG" + name) ||
-        text == std::to_string(number)) {
-      return number;
-    }
+  const Result<int> number = ParseSignal(from.Text());
+  if (!number.ok()) from.Fail(number.error().message);
+  return number.ok() ? *number : SIGHUP;
+}
+
+bool ReadChild(const Reader& from, const Surroundings& around) {
+  const bool child = from.Bool();
+  if (child && around.child.presence == child::Options::Presence::kAbsent) {
+    from.Fail("means the program of `hotconf exec -c FILE -- PROGRAM`; `hotconf run` has none");
   }
-  from.Fail(Quote(text) + " is not a signal, such as HUP or USR1");
-  return SIGHUP;
+  return child;
 }
 
 SignalAction ReadSignal(const Reader& from, const Surroundings& around) {
   SignalAction signal{.number = ReadSignalNumber(from["signal"]),
                       .pid_file = from["pidFile"].Path(around.base),
-                      .process = from["process"].Text()};
-  signal.grace = from["grace"].Time(signal.grace);
+                      .process = from["process"].Text(),
+                      .child = ReadChild(from["child"], around)};
+  // The child is watched from its first instant, and not from when it has written a pid file.
+  signal.grace = from["grace"].Time(signal.child ? 10s : signal.grace);
   if (const Reader info = from["runtimeInfo"]; info.present()) {
     info.Only({"url", "tls", "basicAuth", "bearerTokenFile", "followRedirects"});
     signal.runtime_info = ReadHttp(info, "GET", around);
   }
-  if (signal.pid_file.empty() && signal.process.empty()) from.Fail("needs pidFile or process");
+  const bool named = !signal.pid_file.empty() || !signal.process.empty();
+  if (!named && !signal.child) from.Fail("needs pidFile or process, or `child: true`");
+  if (named && signal.child) from["child"].Fail("goes with neither pidFile nor process");
   if (signal.process.find('/') != std::string::npos) {
     from["process"].Fail("is a program's name, without its folder");
   }
@@ -187,6 +192,9 @@ Action ReadAction(const Reader& from, const Use& use, const Surroundings& around
     action.what = ReadHttp(from, use.method, around);
   } else if (given("signal")) {
     action.what = ReadSignal(from, around);
+  } else if (given("child")) {
+    if (!ReadChild(from["child"], around)) from["child"].Fail("can only be true");
+    action.what = ChildAction::kRestart;
   } else {
     action.what = ReadRollout(from["rollout"], around);
   }
@@ -213,6 +221,25 @@ void ReadRetry(const Reader& from, Duration first, Duration longest, Target& tar
 
 }  // namespace
 
+Result<int> ParseSignal(std::string_view text) {
+  for (int number = 1; number <= SIGSYS; ++number) {
+    const std::string name = sigabbrev_np(number);
+    if (EqualsIgnoringCase(text, name) || EqualsIgnoringCase(text, "SIG" + name) ||
+        text == std::to_string(number)) {
+      return number;
+    }
+  }
+  return Error{Quote(text) + " is not a signal, such as HUP or USR1"};
+}
+
+Target ChildRestart(const child::Options& options) {
+  return {.action = {.what = ChildAction::kRestart, .timeout = options.kill_after}, .id = "child"};
+}
+
+VerifyOptions ChildTrial(const child::Options& options) {
+  return {.probe = {ChildAction::kProbe}, .hold = options.trial, .interval = 100ms, .every = {}};
+}
+
 CheckOptions ReadCheck(const Reader& from, const Surroundings& surroundings) {
   if (!from.node().is_map()) return {{ReadExec(from, surroundings, /*may_start_daemon=*/false)}};
   CheckOptions check{ReadAction(from, {{"exec"}, {"timeout", "retryAfter"}}, surroundings)};
@@ -238,10 +265,12 @@ std::vector<Target> ReadNotify(const Reader& from, const Surroundings& surroundi
 }
 
 Target ReadRestart(const Reader& from, const Surroundings& surroundings) {
-  const Use use{.kinds = {"exec", "rollout"},
+  const Use use{.kinds = {"exec", "rollout", "child"},
                 .own_keys = {"timeout", "attempts", "retry"},
                 .may_start_daemon = true};
-  Target target = ReadTarget(from, ReadAction(from, use, surroundings), 2min);
+  const Action action = ReadAction(from, use, surroundings);
+  Target target =
+      ReadTarget(from, action, action.ForChild() ? surroundings.child.kill_after : 2min);
   ReadRetry(from["retry"], 1s, 1min, target);
   return target;
 }
@@ -257,7 +286,8 @@ VerifyOptions ReadVerify(const Reader& from, const Surroundings& surroundings,
   const bool signals = std::ranges::any_of(targets, [](const Target& target) {
     return std::holds_alternative<SignalAction>(target.action.what);
   });
-  verify.hold = from["for"].Time(signals ? 3s : 0s);
+  const bool supervised = surroundings.child.presence == child::Options::Presence::kPresent;
+  verify.hold = from["for"].Time(supervised ? surroundings.child.trial : signals ? 3s : 0s);
   verify.every = from["every"].Time(verify.every);
   verify.interval = from["interval"].PositiveTime(verify.interval);
   verify.probe.timeout = from["probeTimeout"].PositiveTime(std::min<Duration>(verify.timeout, 5s));

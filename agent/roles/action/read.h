@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/child/options.h"
 #include "agent/roles/action/action.h"
 #include "base/document/reader.h"
 
@@ -17,6 +18,7 @@ struct Surroundings {
   std::filesystem::path base;  // Where relative paths start and commands run.
   bool has_directory = false;
   bool has_kubernetes = false;
+  child::Options child;
 };
 
 // An action, and how hard to try it.
@@ -43,11 +45,19 @@ struct CheckOptions {
   Duration retry_after = std::chrono::minutes(1);  // Content that it refused. Zero: never.
 };
 
+// A name such as HUP or SIGHUP, in any letter case, or a number.
+Result<int> ParseSignal(std::string_view text);
+
+// What `restart: {child: true}` stands for.
+Target ChildRestart(const child::Options& options);
+// Stands in for `verify` under `hotconf exec`: the program has to outlive its trial.
+VerifyOptions ChildTrial(const child::Options& options);
+
 // A list of arguments, or a mapping with `exec`.
 CheckOptions ReadCheck(const Reader& from, const Surroundings& surroundings);
 // One target or a list, each with `url`, `signal` or `exec`.
 std::vector<Target> ReadNotify(const Reader& from, const Surroundings& surroundings);
-// With `exec` or `rollout`.
+// With `exec`, `rollout` or `child`.
 Target ReadRestart(const Reader& from, const Surroundings& surroundings);
 // With `url` or `exec`. `targets` are those that it follows.
 VerifyOptions ReadVerify(const Reader& from, const Surroundings& surroundings,

@@ -17,48 +17,10 @@
 #include "base/core/stamp.h"
 #include "base/core/text.h"
 #include "base/document/scalars.h"
+#include "base/process/process_facts.h"
 
 namespace hotconf::action {
 namespace {
-
-// What /proc/PID/stat says. All zero if it cannot be read, as under hidepid.
-struct ProcessFacts {
-  std::string name;  // Cut to 15 bytes.
-  bool zombie = false;
-  pid_t parent = 0;
-  pid_t group = 0;
-  uint64_t start_ticks = 0;
-  // Sets of signals.
-  uint64_t blocked = 0;
-  uint64_t ignored = 0;
-  uint64_t caught = 0;
-};
-
-std::string ReadProc(pid_t pid, std::string_view file) {
-  Result<std::string> text = ReadFile(fmt::format("/proc/{}/{}", pid, file), 2 * kMiB);
-  return text.ok() ? *std::move(text) : "";
-}
-
-ProcessFacts FactsOf(pid_t pid) {
-  const std::string stat = ReadProc(pid, "stat");
-  const size_t name_start = stat.find('(') + 1;
-  const size_t name_end = stat.rfind(')');
-  if (name_end == std::string::npos) return {};
-  const std::vector<std::string_view> rest = Split(std::string_view(stat).substr(name_end), ' ');
-  const auto field = [&](size_t number) -> int64_t {  // As proc(5) numbers them.
-    const Result<int64_t> value = ParseInt64(number - 2 < rest.size() ? rest[number - 2] : "");
-    return value.ok() ? *value : 0;
-  };
-  return {.name = stat.substr(name_start, name_end - name_start),
-          // A first thread that has ended shows as Z while the others run.
-          .zombie = rest.size() > 1 && rest[1] == "Z" && field(20) <= 1,
-          .parent = static_cast<pid_t>(field(4)),
-          .group = static_cast<pid_t>(field(5)),
-          .start_ticks = static_cast<uint64_t>(field(22)),
-          .blocked = static_cast<uint64_t>(field(32)),
-          .ignored = static_cast<uint64_t>(field(33)),
-          .caught = static_cast<uint64_t>(field(34))};
-}
 
 bool IsNamed(pid_t pid, const ProcessFacts& facts, const std::string& name) {
   if (facts.name == name) return true;
@@ -145,9 +107,15 @@ Result<Processes> FromName(const std::string& name) {
 }  // namespace
 
 void SignalRound::Advance(Duration timeout) {
+  if (action_.child && !child_) {
+    outcome_ = Error{"it has ended"};
+    return;
+  }
   if (waiting_.empty()) {
     const Result<Processes> processes =
-        action_.pid_file.empty() ? FromName(action_.process) : FromPidFile(action_);
+        child_                     ? Processes{{child_->listed_pid, FactsOf(child_->listed_pid)}}
+        : action_.pid_file.empty() ? FromName(action_.process)
+                                   : FromPidFile(action_);
     if (!processes.ok()) {
       outcome_ = processes.error();
       return;
@@ -171,7 +139,7 @@ void SignalRound::Advance(Duration timeout) {
 // True once the process has taken the signal.
 Result<bool> SignalRound::Deliver(Receiver& receiver, Duration waited, Duration timeout) {
   const pid_t pid = receiver.id.first;
-  const uint64_t bit = uint64_t{1} << (action_.number - 1);
+  const uint64_t bit = SignalBit(action_.number);
   const bool reloads =
       action_.number == SIGHUP || action_.number == SIGUSR1 || action_.number == SIGUSR2;
   const auto not_yet = [&](Duration limit, std::string_view why) -> Result<bool> {
@@ -200,10 +168,11 @@ Result<bool> SignalRound::Deliver(Receiver& receiver, Duration waited, Duration 
       return not_yet(timeout, "no longer has a handler for the signal");
     if (ignored) return not_yet(action_.grace, "ignores the signal");
     if ((facts.blocked & bit) == 0 && AgeOf(facts) < action_.grace) {
-      return not_yet({}, "has just started, and has no handler yet");
+      return not_yet(child_ ? timeout : Duration::zero(),
+                     "has just started, and has no handler yet");
     }
   }
-  if (kill(pid, action_.number) != 0) {
+  if (kill(child_ ? child_->pid : pid, action_.number) != 0) {
     const int failure = errno;
     return Error::FromErrno(fmt::format("cannot signal process {}", pid), failure);
   }

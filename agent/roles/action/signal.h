@@ -25,9 +25,15 @@ using ProcessIds = std::set<ProcessId>;
 // to reload, as HAProxy does, has no handler meanwhile, and drops what was sent in that time.
 class SignalRound {
  public:
-  // `catchers` are those that are known to have had a handler.
-  SignalRound(SignalAction action, ProcessIds catchers)
-      : action_(std::move(action)), catchers_(std::move(catchers)) {}
+  // As in Supervised.
+  struct Child {
+    pid_t pid = 0;
+    pid_t listed_pid = 0;
+  };
+
+  // `catchers` are those that are known to have had a handler. With `child`, it goes to that alone.
+  SignalRound(SignalAction action, ProcessIds catchers, std::optional<Child> child = {})
+      : action_(std::move(action)), catchers_(std::move(catchers)), child_(child) {}
 
   // Does what can be done now. Call it again shortly, until there is an outcome. Reads /proc.
   void Advance(Duration timeout);
@@ -46,6 +52,7 @@ class SignalRound {
 
   SignalAction action_;
   ProcessIds catchers_;
+  std::optional<Child> child_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   std::vector<Receiver> waiting_;
   Result<void> failure_;

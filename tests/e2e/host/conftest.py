@@ -1,4 +1,4 @@
-"""The fixtures of the tests of the stand-ins for other reloaders."""
+"""The fixtures of the tests of the stand-ins for other reloaders, `exec` and `run PATH`."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -8,12 +8,19 @@ import pytest
 
 from harness import free_port
 from support.drop_ins import DropIn, starter
+from support.supervised import Launched, launcher
 
 
 @pytest.fixture
 def start(tmp_path: Path) -> Iterator[Callable[..., DropIn]]:
     """start(tool, *flags, **variables) runs hotconf through a link that has the tool's name."""
     with starter(tmp_path) as run:
+        yield run
+
+
+@pytest.fixture
+def launch(tmp_path: Path) -> Iterator[Callable[..., Launched]]:
+    with launcher(tmp_path) as run:
         yield run
 
 

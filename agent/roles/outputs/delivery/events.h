@@ -82,6 +82,12 @@ struct Disturbed {};
 // The operator asks for everything to be tried and looked at again.
 struct Retry {};
 struct Stop {};
+// Of a program that hotconf runs: it is being stopped or has been started, for whatever reason.
+struct Restarting {};
+// It has ended, and nobody asked it to.
+struct Died {
+  std::string how;
+};
 struct Started {
   Job job;
 };
@@ -125,7 +131,8 @@ struct Finished {
   Result result;
 };
 
-using Event = std::variant<Offer, Diverged, Disturbed, Retry, Stop, Started, Finished>;
+using Event =
+    std::variant<Offer, Diverged, Disturbed, Retry, Stop, Restarting, Died, Started, Finished>;
 
 // For the log and the history. Each is given once.
 struct Notice {

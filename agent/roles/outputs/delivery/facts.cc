@@ -117,6 +117,21 @@ std::optional<Rejection> Obstacle(const Delivery& delivery) {
   return Rejection{.gate = Gate::kVerify, .reason = record.suspect.value().reason};
 }
 
+bool LiveIsOnTrial(const Record& record) {
+  return record.on_trial && record.live && !record.live->verified &&
+         !(record.fallback && IsLive(record, *record.fallback));
+}
+
+bool TrialHoldsUpDelivery(const Delivery& delivery) {
+  const std::optional<VerifySettings>& verify = delivery.settings.verify;
+  if (!verify || !verify->survival_only || !LiveIsOnTrial(delivery.record)) return false;
+  const Version* aim = Aim(delivery);
+  const std::optional<Version>& fallback = delivery.record.fallback;
+  if (aim != nullptr && fallback && aim->id == fallback->id) return false;
+  return delivery.progress.probing.stage == Probing::Stage::kWindow ||
+         RunningJob(delivery, Task::kRestart) != nullptr;
+}
+
 bool CanRestore(const Delivery& delivery) {
   const std::optional<Version>& fallback = delivery.record.fallback;
   return delivery.settings.folder && fallback && !fallback->id.empty() &&

@@ -21,6 +21,10 @@ const Version* Aim(const Delivery& delivery);
 // What keeps the newest content out, if anything does.
 std::optional<Rejection> Obstacle(const Delivery& delivery);
 
+// Whether the live version would get the blame if the program fell ill.
+bool LiveIsOnTrial(const Record& record);
+// Whether the next change has to wait for the end of that trial. A return to the fallback need not.
+bool TrialHoldsUpDelivery(const Delivery& delivery);
 bool CanRestore(const Delivery& delivery);
 bool CopyIsCurrent(const Delivery& delivery);
 // Since when work for `purpose` is owed, which may be later than now. Nothing if it is not.

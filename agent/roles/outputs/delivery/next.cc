@@ -41,6 +41,7 @@ class Planner {
     if (progress_.change) return PlanStep(*progress_.change);
     for (size_t index = 0; index < kPurposes; ++index) {
       const auto purpose = static_cast<Purpose>(index);
+      if (purpose == Purpose::kDeliver && TrialHoldsUpDelivery(delivery_)) continue;
       const std::optional<TimePoint> owed = OwedFrom(delivery_, purpose);
       if (owed && Due(std::max(*owed, progress_.setbacks.at(index).not_before))) {
         return Start(FirstJob(purpose));
@@ -89,6 +90,7 @@ class Planner {
     if (IsRunning(Task::kRestart)) return;
     if (RestartIsOwed(delivery_)) {
       const CallSettings& restart = settings_.restart.value();
+      if (restart.gathers && !Due(progress_.gather_until)) return;
       // A first attempt that waits for its save still comes before the calls.
       if (Saved() && PlanCall(Task::kRestart, 0, progress_.restart, restart)) return;
       if (progress_.restart.attempts.failures == 0) return;

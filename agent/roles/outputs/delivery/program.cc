@@ -143,23 +143,9 @@ void Transition::FailVerify(const std::string& how) {
   if (const std::string& cause = progress_.restart.attempts.error; !cause.empty()) {
     why += "; the restart had failed: " + cause;
   }
-  const bool is_fallback = record_.fallback && record_.fallback->id == live.id;
-  const bool guilty = record_.on_trial && !live.verified && !is_fallback;
-  const bool restart_only = settings_.restart && live.stamps && record_.fallback &&
-                            live.stamps != record_.fallback->stamps;
+  const bool guilty = LiveIsOnTrial(record_);
   if (guilty) notices_.push_back({Notice::Kind::kVerifyFailed, live.generation, why});
-  if (guilty && CanRestore(delivery_)) {
-    Reject({live.id, live.generation, Gate::kVerify, why});
-    if (const Offer& offer = progress_.offer.value();
-        restart_only && offer.wanted.stamps == live.stamps) {
-      const bool alone =
-          offer.held && offer.held->id == record_.fallback->id && IsLive(record_, offer.wanted);
-      record_.suspect = {live.stamps.value(), why, alone};
-    }
-    Cancel(Task::kProbe);
-    progress_.probing = {};
-    return;
-  }
+  if (guilty && CanRestore(delivery_)) return RejectLive(why);
   if (guilty) {
     notices_.push_back({Notice::Kind::kLeftInPlace, live.generation, why});
     progress_.harmful = live.id;
@@ -170,6 +156,38 @@ void Transition::FailVerify(const std::string& how) {
   if (progress_.probing.stage != Probing::Stage::kIdle) OpenWindow(probing.stage);
   progress_.probing.error = why;
   progress_.probing.failed = true;
+}
+
+void Transition::RejectLive(const std::string& why) {
+  const Version& live = record_.live.value();
+  const bool restart_only = settings_.restart && live.stamps && record_.fallback &&
+                            live.stamps != record_.fallback->stamps;
+  Reject({live.id, live.generation, Gate::kVerify, why});
+  if (const Offer& offer = progress_.offer.value();
+      restart_only && offer.wanted.stamps == live.stamps) {
+    const bool alone =
+        offer.held && offer.held->id == record_.fallback->id && IsLive(record_, offer.wanted);
+    record_.suspect = {live.stamps.value(), why, alone};
+  }
+  Cancel(Task::kProbe);
+  progress_.probing = {};
+}
+
+// Its trial begins anew, and the gap in its service counts against no change.
+void Transition::On(const Restarting&) {
+  if (progress_.probing.stage != Probing::Stage::kWindow) return;
+  Cancel(Task::kProbe);
+  progress_.restart_expected = true;
+  OpenWindow(Probing::Stage::kWindow);
+}
+
+void Transition::On(const Died& died) {
+  if (!progress_.offer || !LiveIsOnTrial(record_) || !CanRestore(delivery_) ||
+      RejectionOf(record_, record_.live.value().id) != nullptr) {
+    return;
+  }
+  notices_.push_back({Notice::Kind::kVerifyFailed, record_.live.value().generation, died.how});
+  RejectLive(died.how);
 }
 
 void Transition::SettleRestart() {

@@ -21,6 +21,7 @@ struct CallSettings {
   Duration first_retry = std::chrono::milliseconds(100);
   Duration longest_retry = std::chrono::seconds(5);
   bool blocking = true;  // Under `in_order`, later targets wait for its retries too.
+  bool gathers = false;  // Of a restart: it waits for quiet, as the calls do.
 };
 
 struct VerifySettings {
@@ -30,6 +31,9 @@ struct VerifySettings {
   Duration hold{};                              // To keep succeeding after that.
   Duration interval = std::chrono::milliseconds(500);
   Duration every = std::chrono::seconds(30);  // Once it has passed. Zero: never.
+  // It only sees that the program has not ended, which is no evidence. Such a trial is short and
+  // always ends, so changes take turns, and a death is put down to the right one.
+  bool survival_only = false;
 };
 
 struct Pace {

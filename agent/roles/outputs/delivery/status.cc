@@ -112,7 +112,8 @@ std::vector<Evidence> EvidenceOf(const Delivery& delivery) {
   }
   if (some && all) evidence.push_back(Evidence::kAnswered);
 
-  if (settings.verify && delivery.progress.probing.stage == Probing::Stage::kPassed) {
+  if (settings.verify && !settings.verify->survival_only &&
+      delivery.progress.probing.stage == Probing::Stage::kPassed) {
     if (settings.verify->uses_mark && !live.mark.empty()) evidence.push_back(Evidence::kConfirmed);
     evidence.push_back(Evidence::kHealthy);
   }

@@ -33,6 +33,8 @@ class Transition {
   void On(const Disturbed&);
   void On(const Retry&);
   void On(const Stop&);
+  void On(const Restarting&);
+  void On(const Died& died);
   void On(const Started& started);
   void On(const Finished& finished);
   void AdoptOffered(const Version& offered);
@@ -74,6 +76,7 @@ class Transition {
   void OpenWindow(Probing::Stage stage);
   void PassVerify();
   void FailVerify(const std::string& how);
+  void RejectLive(const std::string& why);
   void SettleProgram();
   void SettleRestart();
   void SettleProbing();

@@ -13,12 +13,19 @@
 namespace hotconf::outputs {
 namespace {
 
+// True of variables, and of a child that has neither `notify` nor a restart-only key.
+bool RestartsForAnyChange(const Settings& settings, const Content& content) {
+  return settings.variables ||
+         (settings.restarts_child() && settings.notify.empty() && content.stamps.empty());
+}
+
 ContentPtr Finish(Content content, const Settings& settings, const Snapshot& draft) {
   for (const auto& [key, value] : settings.restart ? content.used : decltype(content.used)()) {
     if (auto stamp = value ? RestartStamp(*draft.rules, *value) : std::nullopt) {
       content.stamps.emplace(key, *std::move(stamp));
     }
   }
+  if (RestartsForAnyChange(settings, content)) content.stamps.emplace("*", content.fingerprint);
   return std::make_shared<const Content>(std::move(content));
 }
 

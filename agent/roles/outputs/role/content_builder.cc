@@ -9,6 +9,7 @@
 
 #include "agent/roles/outputs/role/expand.h"
 #include "agent/roles/outputs/role/go_files.h"
+#include "agent/roles/outputs/role/variables.h"
 #include "base/core/hash.h"
 #include "base/core/text.h"
 #include "config/fault.h"
@@ -80,7 +81,7 @@ class ContentBuilder {
       : settings_(settings), values_(values), limits_(limits), findings_(findings) {
     for (const ValuePtr& value : values) {
       if (!settings.selection.Picks(*value)) continue;
-      const bool watched = settings.folder && value->entry &&
+      const bool watched = (settings.folder || settings.variables) && value->entry &&
                            settings.watched.contains(value->entry->origin->source);
       (watched ? watched_ : picked_).push_back(value);
     }
@@ -88,6 +89,7 @@ class ContentBuilder {
 
   Content Build() && {
     WarnOfOverridden();
+    if (settings_.variables) return AsVariables();
     if (!settings_.folder) return WithoutFiles();
     for (const RenderedFile& file : settings_.rendered) {
       for (Planned& planned : Render(file, "0")) Add(std::move(planned));
@@ -114,6 +116,12 @@ class ContentBuilder {
   }
 
  private:
+  Content AsVariables() const {
+    Content content = Content::Of(VariablesOf(picked_, *settings_.variables, findings_.errors));
+    for (const ValuePtr& value : picked_) content.used.emplace(value->key, value);
+    return content;
+  }
+
   Content WithoutFiles() const {
     Digest digest;
     for (const ValuePtr& value : picked_) {

@@ -17,14 +17,15 @@ delivery::CallSettings CallSettingsOf(const action::Target& target, std::string_
           .timeout = target.action.timeout,
           .first_retry = target.first_retry,
           .longest_retry = target.longest_retry,
-          .blocking = target.blocking};
+          .blocking = target.blocking,
+          .gathers = target.action.ForChild()};
 }
 
 }  // namespace
 
 delivery::Settings DeliverySettings(const Settings& settings, const Host& host,
                                     std::string_view key) {
-  delivery::Settings result{.folder = settings.folder.has_value(),
+  delivery::Settings result{.folder = settings.folder || settings.variables,
                             .in_order = settings.notify_in_order,
                             .pace = settings.pace,
                             .once = host.once,
@@ -40,13 +41,14 @@ delivery::Settings DeliverySettings(const Settings& settings, const Host& host,
     result.notify.push_back(CallSettingsOf(target, key));
   if (settings.restart) result.restart = CallSettingsOf(*settings.restart, key);
   if (const std::optional<action::VerifyOptions>& verify = settings.verify) {
-    result.verify = {verify->probe.Label(), settings.uses_mark(), verify->timeout,
-                     verify->hold,          verify->interval,     verify->every};
+    result.verify = {
+        verify->probe.Label(), settings.uses_mark(), verify->timeout,         verify->hold,
+        verify->interval,      verify->every,        verify->probe.ForChild()};
   }
   // Without a state folder, it is kept in the output's own, but only if a start would need it.
   const bool needed =
       result.gated() || !std::ranges::all_of(settings.notify, &action::Target::on_start);
-  result.saves = !host.state_dir.empty() || (result.folder && needed);
+  result.saves = !settings.variables && (!host.state_dir.empty() || (result.folder && needed));
   return result;
 }
 

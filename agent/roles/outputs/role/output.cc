@@ -39,7 +39,11 @@ Output::Output(const Host& host, SettingsPtr settings, SharedRecords& shared,
       changed_(std::move(changed)),
       delivery_(DeliverySettings(*settings_, host, "")),
       timer_(host.loop),
-      program_(host, *settings_, catalog_, logger_) {
+      program_(host, *settings_, catalog_, logger_,
+               [this] { return child_.value().ProgramIsCurrent(); }) {
+  if (host.child != nullptr) {
+    child_.emplace(*host.child, *settings_, delivery_, std::bind_front(&Output::Handle, this));
+  }
   if (settings_->folder) {
     folder_.emplace(host.loop, *settings_, logger_, [this] { Handle(delivery::Disturbed{}); });
   }
@@ -49,7 +53,8 @@ Output::Output(const Host& host, SettingsPtr settings, SharedRecords& shared,
 Output::~Output() {
   const delivery::Progress& progress = delivery_.progress;
   shared_.handed_over = true;
-  if (progress.looked && (!delivery_.settings.saves || progress.saved != delivery_.record))
+  if (progress.looked && !settings_->variables &&
+      (!delivery_.settings.saves || progress.saved != delivery_.record))
     Save([] {});
 }
 
@@ -134,6 +139,7 @@ void Output::Drain() {
   standings_.Update(FactsForStandings());
   work.wake ? timer_.Start(*work.wake - now, [this] { Drain(); }) : timer_.Stop();
   draining_ = false;
+  if (child_) host_.child->Reconsider();
   changed_();
 }
 
@@ -150,9 +156,29 @@ void Output::Offer() {
     offer.withheld = WhyEmptied(*settings_, *forms.wanted, *found->content, sources_.vacant);
   }
   offer.restart_expected = !ReleasedValues(offer.wanted).empty();
+  if (child_) TellChildOf(offer);
   events_.emplace_back(std::move(offer));
   obstacle_met_ = false;
   if (std::exchange(closed_, false)) events_.emplace_back(delivery::Disturbed{});
+}
+
+void Output::TellChildOf(const delivery::Offer& offer) {
+  const std::optional<delivery::Offer>& earlier = delivery_.progress.offer;
+  if (!delivery_.settings.folder && earlier && earlier->wanted.id != offer.wanted.id) {
+    child_->NoteChange();
+  }
+  // Holds that outlasted hotconf were for a program that has ended with it.
+  const bool held = !snapshot_->Get<Contents>()->holds.at(settings_->name).empty();
+  if (!held) return child_->ExpectOffer(false);
+  if (host_.child->life().starts > 0 || !settings_->tells_child() || settings_->restart ||
+      std::exchange(first_release_asked_, true)) {
+    return;
+  }
+  child_->ExpectOffer(true);
+  Release(lifetime_.Guard([this](const delivery::Finished::Result&) {
+    child_->ExpectOffer(false);
+    Drain();
+  }));
 }
 
 std::vector<OutputValue> Output::ReleasedValues(const delivery::Version& wanted) const {
@@ -222,6 +248,10 @@ void Output::Start(const delivery::Job& job) {
       });
   const Catalog::Item* item = job.version ? catalog_.Find(*job.version) : nullptr;
   const ContentPtr content = item != nullptr ? item->content : nullptr;
+  const bool on_folder = job.task == Task::kStage || job.task == Task::kKeep ||
+                         job.task == Task::kSwap || job.task == Task::kSweep;
+  if (child_ && job.task == Task::kSwap) child_->NoteChange(job.purpose);
+  if (settings_->variables && on_folder) return done(child_.value().Place(job, content));
   switch (job.task) {
     case Task::kLook:
       return Look(done);
@@ -259,6 +289,7 @@ void Output::Start(const delivery::Job& job) {
 }
 
 void Output::Look(const FolderWriter::Done& done) {
+  if (settings_->variables) return done(Load({.found = std::make_shared<const Content>()}));
   if (!folder_) return done(Load({}));
   folder_->Look(!shared_.file && delivery_.settings.saves,
                 [this, done](const Result<FolderWriter::Survey>& survey) {

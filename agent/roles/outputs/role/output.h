@@ -9,6 +9,7 @@
 #include "agent/role/role.h"
 #include "agent/roles/outputs/delivery/delivery.h"
 #include "agent/roles/outputs/role/catalog.h"
+#include "agent/roles/outputs/role/child_link.h"
 #include "agent/roles/outputs/role/folder_writer.h"
 #include "agent/roles/outputs/role/program_link.h"
 #include "agent/roles/outputs/role/record_file.h"
@@ -58,6 +59,7 @@ class Output {
   void Handle(delivery::Event event);
   void Drain();
   void Offer();
+  void TellChildOf(const delivery::Offer& offer);
   // Those that the newest content has, and the live files do not, with their values there.
   std::vector<OutputValue> ReleasedValues(const delivery::Version& wanted) const;
   void OnObstacle();
@@ -88,6 +90,8 @@ class Output {
   OutputStatus::Counts counts_;
   std::optional<FolderWriter> folder_;
   std::optional<RecordFile> own_record_;  // Without a state folder.
+  std::optional<ChildLink> child_;        // Under `hotconf exec`.
+  bool first_release_asked_ = false;
   ProgramLink program_;
   Lifetime lifetime_;
 };

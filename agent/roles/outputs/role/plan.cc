@@ -98,9 +98,12 @@ Result<std::unique_ptr<Role>> Plan::Start(const Host& host) const {
 }
 
 Feature MakeFeature() {
-  return {.section = "outputs", .read = [](const Reader& section, const PlanContext& context) {
-            return std::make_unique<Plan>(ReadSettings(section, context));
-          }};
+  return {.section = "outputs",
+          .read =
+              [](const Reader& section, const PlanContext& context) {
+                return std::make_unique<Plan>(ReadSettings(section, context));
+              },
+          .sets_variables = true};
 }
 
 }  // namespace hotconf::outputs

@@ -28,12 +28,13 @@ void Count(const action::Outcome& outcome, CallCounts& counts) {
 }  // namespace
 
 ProgramLink::ProgramLink(const Host& host, const Settings& settings, const Catalog& catalog,
-                         Logger logger)
+                         Logger logger, std::function<bool()> child_is_current)
     : settings_(settings),
       catalog_(catalog),
       logger_(logger),
+      child_is_current_(std::move(child_is_current)),
       signaller_(host.loop),
-      clients_{host.loop, signaller_, host.http, host.kube} {
+      clients_{host.loop, signaller_, host.http, host.kube, host.child} {
   if (settings.check) check_.emplace(clients_, settings.check->action);
   for (const action::Target& target : settings.notify)
     targets_.emplace_back(clients_, target.action);
@@ -72,6 +73,10 @@ void ProgramLink::Restart(const delivery::Job& job, const delivery::Record& reco
 
 void ProgramLink::Probe(const delivery::Job& job, const delivery::Record& record,
                         const Done& done) {
+  // This must not wait for the child, which may be waiting for these files.
+  if (job.task == delivery::Task::kProbeBefore && settings_.verify.value().probe.ForChild()) {
+    return done(delivery::Answered{clients_.child->life().starts > 0});
+  }
   std::vector<std::string> marks = {job.mark};
   // A probe that must name a mark shows health by any that the program may have.
   if (job.mark.empty() && settings_.verify.value().probe.SendsMark()) {
@@ -117,7 +122,8 @@ action::CallContext ProgramLink::ContextOf(const delivery::Job& job) const {
   return {.output = settings_.name,
           .directory = settings_.directory(),
           .generation = job.version ? job.version->generation : 0,
-          .secrets = [this] { return catalog_.Secrets(); }};
+          .secrets = [this] { return catalog_.Secrets(); },
+          .child_is_current = child_is_current_};
 }
 
 void ProgramLink::Run(Lane& lane, delivery::JobId job, const action::CallContext& context,
@@ -135,6 +141,7 @@ void ProgramLink::RunCall(Lane& lane, const delivery::Job& job, action::CallCont
   const auto began = std::chrono::steady_clock::now();
   Run(lane, job.id, context,
       [this, &lane, began, generation = context.generation, done](const action::Outcome& outcome) {
+        if (outcome.needless) return done(ResultOf(outcome));
         lane.counts.last_duration = std::chrono::steady_clock::now() - began;
         Count(outcome, lane.counts);
         if (outcome.ok()) lane.counts.last_accepted = WallNow();

@@ -24,7 +24,8 @@ class ProgramLink {
   using Done = std::function<void(delivery::Finished::Result)>;
 
   // All that it is given must outlive it.
-  ProgramLink(const Host& host, const Settings& settings, const Catalog& catalog, Logger logger);
+  ProgramLink(const Host& host, const Settings& settings, const Catalog& catalog, Logger logger,
+              std::function<bool()> child_is_current);
 
   // `staged` is empty for a check of the files in place.
   void Check(const delivery::Job& job, const std::filesystem::path& staged, const Done& done);
@@ -61,6 +62,7 @@ class ProgramLink {
   const Settings& settings_;
   const Catalog& catalog_;
   const Logger logger_;
+  const std::function<bool()> child_is_current_;
   Worker signaller_;
   const action::Clients clients_;
   std::optional<Lane> check_;

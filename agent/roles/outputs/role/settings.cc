@@ -7,17 +7,19 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "base/core/hash.h"
 #include "base/core/text.h"
 #include "base/document/scalars.h"
+#include "base/formats/env_names.h"
 #include "config/layer.h"
 
 namespace hotconf::outputs {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::string_view kVariablesOutput = "environment";
 
 mode_t ReadMode(const Reader& from, mode_t fallback, mode_t needed = S_IRUSR) {
   if (!from.present()) return fallback;
@@ -120,8 +122,7 @@ render::FileFormat ReadFormat(const Reader& from) {
   from.Only({"file", "mode", "format", "prefix", "uppercase"});
   file.names = {from["prefix"].Text(), from["uppercase"].Bool(true)};
   const std::string& prefix = file.names.prefix;
-  const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  if (!std::ranges::all_of(prefix, allowed) || std::isdigit(prefix[0]) != 0) {
+  if (!prefix.empty() && !IsEnvName(prefix)) {
     from["prefix"].Fail("must be letters, digits and _, and not start with a digit");
   }
   return file;
@@ -248,13 +249,19 @@ void ReadFiles(const Reader& from, const PlanContext& context, Settings& setting
 
 void ReadCalls(const Reader& from, const PlanContext& context, Settings& settings) {
   const action::Surroundings around{context.base, settings.folder.has_value(),
-                                    context.has_kubernetes};
+                                    context.has_kubernetes, context.child};
   if (from["check"].present()) settings.check = action::ReadCheck(from["check"], around);
   if (from["restart"].present()) settings.restart = action::ReadRestart(from["restart"], around);
   settings.notify = action::ReadNotify(from["notify"], around);
   settings.notify_in_order = from["notifyInOrder"].Bool();
   if (from["verify"].present())
     settings.verify = action::ReadVerify(from["verify"], around, settings.notify);
+  if (!settings.verify && settings.folder &&
+      context.child.presence == child::Options::Presence::kPresent) {
+    settings.verify = action::ChildTrial(context.child);
+  }
+  // So that changes which come together cost one restart.
+  if (settings.restarts_child()) settings.pace.eager = from["gather"]["eager"].Bool(false);
   if (settings.check) settings.pace.recheck = settings.check->retry_after;
   if (settings.uses_mark() && !settings.folder)
     from["verify"].Fail("{mark} needs the output to have a `directory`");
@@ -290,7 +297,8 @@ void Relate(Settings& settings, const PlanContext& context) {
     if (!source.watch_only) content.Add(source.place);
     if (!source.allow_empty) settings.guarded.insert(source.name);
     if (source.isolate) settings.isolated.insert(source.name);
-    if (!settings.folder && !source.local.empty()) settings.read_directly.insert(source.name);
+    if (!settings.folder && !settings.variables && !source.local.empty())
+      settings.read_directly.insert(source.name);
   }
   if (!settings.folder) return;
   content.Add(Join(selection.keys, "\n")).Add(Join(settings.copy, "\n"));
@@ -339,6 +347,16 @@ Settings ReadOne(const Reader& from, const PlanContext& context, size_t index) {
   return settings;
 }
 
+Settings VariablesOutput(const PlanContext& context) {
+  Settings settings{.name = std::string(kVariablesOutput),
+                    .variables = context.child.variables,
+                    .restart = action::ChildRestart(context.child),
+                    .verify = action::ChildTrial(context.child),
+                    .pace = {.eager = false}};
+  Relate(settings, context);
+  return settings;
+}
+
 // Notes, in each of the two, whether the other's folder lies within its own.
 void Separate(Settings& earlier, Settings& later, const Reader& from) {
   if (earlier.folder && later.folder) {
@@ -360,9 +378,16 @@ std::string Settings::PathOf(const std::string& key) const {
 }
 
 bool Settings::RunsAs(const Settings& other) const {
+  // A successor would have no way back, as variables are kept nowhere else.
+  if (variables && other.variables) return true;
   return name == other.name && as_written == other.as_written && taken == other.taken &&
          read_directly == other.read_directly && guarded == other.guarded &&
          watched == other.watched && (!folder || folder->writer == other.folder.value().writer);
+}
+
+bool Settings::tells_child() const {
+  return restarts_child() ||
+         std::ranges::any_of(notify, &action::Action::ForChild, &action::Target::action);
 }
 
 bool Selection::AllowsKey(std::string_view key) const {
@@ -387,8 +412,12 @@ std::vector<SettingsPtr> ReadSettings(const Reader& section, const PlanContext& 
   for (const Reader& item : section.Items()) {
     auto settings = std::make_shared<Settings>(ReadOne(item, context, all.size()));
     for (const auto& earlier : all) Separate(*earlier, *settings, item);
+    if (context.child.variables && settings->name == kVariablesOutput) {
+      item["name"].Fail("belongs to the variables of --env");
+    }
     all.push_back(std::move(settings));
   }
+  if (context.child.variables) all.push_back(std::make_shared<Settings>(VariablesOutput(context)));
   return {all.begin(), all.end()};
 }
 

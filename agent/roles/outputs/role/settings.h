@@ -59,6 +59,8 @@ struct Settings {
   std::string as_written;  // Equal if nothing but templates' text can differ.
   Selection selection;
   std::optional<folder::FolderOptions> folder;
+  // In place of a folder: it holds the variables of `hotconf exec --env`.
+  std::optional<child::VariableOptions> variables;
   std::optional<mode_t> mode;
   std::optional<mode_t> secret_mode;
   std::vector<RenderedFile> rendered;
@@ -85,6 +87,9 @@ struct Settings {
   // Without a folder: the local sources that it takes, whose files its program is taken to read.
   std::set<std::string> read_directly;
 
+  bool restarts_child() const { return restart && restart->action.ForChild(); }
+  // Whether it signals or restarts the program that `hotconf exec` runs.
+  bool tells_child() const;
   bool uses_mark() const {
     return verify && (verify->probe.SendsMark() || verify->probe.ExpectsMark());
   }

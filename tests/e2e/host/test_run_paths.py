@@ -1,0 +1,89 @@
+"""`hotconf run PATH` with flags for whom to tell, and no agent file."""
+
+import pytest
+
+from harness import hotconf, replace_file, wait_for
+from support.outputs import lines, wait_delivered, wait_output
+from support.programs import Nginx, wait_serving
+
+
+@pytest.mark.needs("nginx")
+def test_nginx_is_checked_and_signalled(launch, tmp_path):
+    nginx = Nginx(tmp_path)
+    (tmp_path / "conf.d").symlink_to("in")
+    with nginx.running():
+        wait_serving(nginx.port, "hello")
+        check = " ".join([*nginx.command, "-t"])
+        calls = ["--check", check, "--signal", "hup", "--pid-file", tmp_path / "nginx.pid"]
+        agent = launch(["run", tmp_path / "nginx.conf", tmp_path / "in", *calls])
+        wait_delivered(agent)
+        nginx.save("broken", more="nonsense;")
+        assert "nonsense" in wait_output(agent, state="refused")["lastError"]
+        assert "reconfiguring" not in nginx.log()
+        nginx.save("goodbye")
+        wait_serving(nginx.port, "goodbye")
+
+
+@pytest.fixture
+def noting(tmp_path):
+    """A command that notes its arguments, a line for each call."""
+    return f"""sh -c 'printf "%s|" "$@" >>{tmp_path}/calls; echo >>{tmp_path}/calls' sh"""
+
+
+def test_a_command_is_split_but_not_expanded(launch, tmp_path, noting):
+    file = replace_file(tmp_path / "app.conf", b"\xff{ not: [yaml")
+    agent = launch(["run", file, "--exec", noting + r""" "a b" $HOME * c\ d '' "\"" """])
+    wait_delivered(agent)
+    assert lines(tmp_path / "calls") == []
+    replace_file(file, b"\xfe")
+    assert wait_for(lambda: lines(tmp_path / "calls")) == ['a b|$HOME|*|c d||"|']
+
+
+def test_every_file_counts_but_an_editors_own(launch, tmp_path, noting):
+    paths = [replace_file(tmp_path / name, "1") for name in ("a/sub/x.conf", "b/sub/x.conf")]
+    agent = launch(["run", tmp_path / "a", tmp_path / "b", "--exec", noting])
+    for name in (".x.conf.swp", "sub/x.conf~"):
+        (tmp_path / "a" / name).write_text("scrap")
+    agent.cli("reload", "--delivered")
+    assert lines(tmp_path / "calls") == []
+    for count, path in enumerate(paths, 1):
+        path.write_text("2")
+        wait_for(lambda count=count: len(lines(tmp_path / "calls")) == count, f"call {count}")
+
+
+@pytest.mark.parametrize("watched", ["in", "in/app.conf"])
+def test_an_emptied_file_is_not_announced(launch, tmp_path, noting, watched):
+    file = replace_file(tmp_path / "in/app.conf", "1")
+    agent = launch(["run", tmp_path / watched, "--exec", noting])
+    file.write_text("")
+    agent.wait_status(lambda status: "has become empty" in str(status["problems"]))
+    assert lines(tmp_path / "calls") == []
+    file.write_text("2")
+    wait_for(lambda: lines(tmp_path / "calls"))
+
+
+def test_a_schema_bars_the_call(launch, tmp_path, noting):
+    file = replace_file(tmp_path / "app.yaml", "port: 1\n")
+    schema = replace_file(tmp_path / "schema.yaml", "keys: {port: {type: int32}}\n")
+    agent = launch(["run", file, "--schema", schema, "--exec", noting])
+    replace_file(file, "port: many\n")
+    agent.wait_status(lambda status: status["lastError"])
+    assert lines(tmp_path / "calls") == []
+    replace_file(file, "port: 2\n")
+    wait_for(lambda: lines(tmp_path / "calls"))
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["-c", "agent.yaml", "--exec", "true"], "not with -c"),
+        (["x", "--signal", "HUP"], "needs --pid-file"),
+        (["x", "--pid-file", "p"], "needs --signal"),
+        (["x", "--signal", "HOP", "--pid-file", "p"], "is not a signal"),
+        (["x", "--check", "a 'b"], "never closed"),
+        (["x", "--check", "true && false"], "no shell"),
+        (["x", "--exec", " "], "must name a program"),
+    ],
+)
+def test_wrong_usage(words, said):
+    assert said in hotconf("run", *words, code=2).stderr
