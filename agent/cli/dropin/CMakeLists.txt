@@ -1,2 +1,2 @@
 pkg_check_modules(libcrypt REQUIRED IMPORTED_TARGET libcrypt)
-hotconf_layer(USES agent/host/daemon LIBRARIES PkgConfig::libcrypt)
+hotconf_layer(USES agent/host/daemon agent/roles/action LIBRARIES PkgConfig::libcrypt)

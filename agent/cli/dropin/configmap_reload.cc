@@ -3,6 +3,7 @@
 
 #include "agent/cli/dropin/series.h"
 #include "agent/cli/dropin/tool.h"
+#include "agent/roles/action/read.h"
 #include "base/core/text.h"
 #include "base/http_client/message.h"
 #include "base/http_server/address.h"
@@ -19,8 +20,7 @@ std::string WebhookMethod(const Options& options) {
   std::string method(Trim(options.Text("--webhook-method", "POST")));
   for (char& letter : method)
     letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
-  if (!method.empty() && method.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-_") == method.npos)
-    return method;
+  if (action::IsMethod(method)) return method;
   options.Tolerant().Fail("--webhook-method", "must be a method, such as POST");
   return "POST";
 }

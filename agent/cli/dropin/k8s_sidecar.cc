@@ -12,6 +12,7 @@
 #include "base/document/scalars.h"
 #include "base/http_client/url.h"
 #include "base/http_server/address.h"
+#include "base/kube/access.h"
 #include "base/kube/syntax.h"
 
 namespace hotconf::dropin {
@@ -179,7 +180,7 @@ Json ApiSettings(const Options& options, bool polls) {
     settings["kubeconfig"] = kubeconfig.native();
   // It goes by the pod's namespace even with a kubeconfig. NAMESPACE may be a list, or ALL.
   const auto own =
-      options.invocation().read_file("/var/run/secrets/kubernetes.io/serviceaccount/namespace");
+      options.invocation().read_file(kube::Surroundings().service_account / "namespace");
   if (own.ok() && !Trim(*own).empty()) settings["namespace"] = Trim(*own);
   Duration watch = std::max<Duration>(options.Seconds("WATCH_SERVER_TIMEOUT", 60s), 1s);
   const Duration grace = options.Seconds("WATCH_CLIENT_TIMEOUT", watch + 6s) - watch;

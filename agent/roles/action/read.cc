@@ -59,9 +59,7 @@ net::TlsOptions ReadTls(const Reader& from, const std::filesystem::path& base) {
 // The usual ones in any letter case, and others, such as PURGE, in capitals.
 std::string ReadMethod(const Reader& from, std::string_view fallback) {
   std::string text = from.Text();
-  if (!text.empty() && text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-_") == text.npos) {
-    return text;
-  }
+  if (IsMethod(text)) return text;
   return from.OneOf({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}, fallback);
 }
 
@@ -220,6 +218,10 @@ void ReadRetry(const Reader& from, Duration first, Duration longest, Target& tar
 }
 
 }  // namespace
+
+bool IsMethod(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-_") == text.npos;
+}
 
 Result<int> ParseSignal(std::string_view text) {
   for (int number = 1; number <= SIGSYS; ++number) {

@@ -45,6 +45,8 @@ struct CheckOptions {
   Duration retry_after = std::chrono::minutes(1);  // Content that it refused. Zero: never.
 };
 
+// Whether it can be sent as an HTTP method just as it is.
+bool IsMethod(std::string_view text);
 // A name such as HUP or SIGHUP, in any letter case, or a number.
 Result<int> ParseSignal(std::string_view text);
 
