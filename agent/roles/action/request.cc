@@ -73,7 +73,15 @@ Result<std::string> ReadAuthorities(const std::vector<std::filesystem::path>& pl
   return Error{"holds no CA certificate that can be read"}.In(places.front().native());
 }
 
-// As browsers and Go do, only 307 and 308 keep the method and the body.
+// Without its scheme, host, query or final slash.
+std::string ResourceOf(std::string_view url) {
+  const std::string shown = net::DisplayUrl(url);
+  const size_t path = std::min(shown.find('/', shown.find("//") + 2), shown.size());
+  return shown.substr(path, shown.ends_with('/') ? shown.size() - path - 1 : shown.npos);
+}
+
+// As browsers and Go do, only 307 and 308 keep the method and the body. Unlike them, it follows no
+// 302 to another resource: that is how a login page is reached, whose 200 would pass for a reload.
 std::optional<net::Request> Redirected(const HttpAction& http, net::Request request,
                                        const net::Response& answer) {
   const bool repeats = answer.status == 307 || answer.status == 308;
@@ -82,6 +90,7 @@ std::optional<net::Request> Redirected(const HttpAction& http, net::Request requ
   const std::string_view location = answer.Header("Location");
   const std::optional<std::string> url = net::RedirectWithinHost(request.url, location);
   if (location.empty() || !url) return std::nullopt;
+  if (answer.status == 302 && ResourceOf(*url) != ResourceOf(request.url)) return std::nullopt;
   request.url = *url;
   if (repeats || request.method == "HEAD") return request;
   request.method = "GET";

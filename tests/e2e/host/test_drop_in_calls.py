@@ -59,6 +59,17 @@ def test_redirects_are_followed_on_the_same_host_only(caller):
         ]
 
 
+@pytest.mark.parametrize("caller", ["configmap-reload", "prometheus-config-reloader"], indirect=True)
+def test_a_login_page_is_no_reload(caller):
+    with Hook() as hook:
+        hook.redirects = {"/reload": (302, "/login?next=/reload")}
+        agent = caller(hook.url)
+        wait_error(agent, "answered 302")
+        assert {call.path for call in hook.calls} == {"/reload"}
+        hook.redirects = {"/reload": (302, "/reload/")}
+        wait_delivered(agent)
+
+
 @pytest.mark.parametrize("location", ["/reload", "http://elsewhere.invalid/", "file:///dev/null"])
 def test_a_redirect_that_is_not_followed_is_a_failure(start, tmp_path, location):
     with Hook() as hook:
