@@ -64,7 +64,7 @@ Webhooks AddWebhooks(const Options& options, Json& agent_file) {
 }
 
 Translation TranslateConfigmapReload(const Options& options) {
-  Translation result;
+  Translation result{.remembers = true};
   Json& sources = result.agent_file["sources"];
   for (const std::string& folder : options.All("--volume-dir")) {
     sources.push_back(WatchedSource(options, options.Resolve(folder),

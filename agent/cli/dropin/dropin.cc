@@ -9,9 +9,11 @@
 #include <cstdlib>
 
 #include "agent/cli/dropin/tool.h"
+#include "agent/host/admin/default_socket.h"
 #include "agent/host/daemon/daemon.h"
 #include "agent/host/runtime/agent.h"
 #include "base/core/files.h"
+#include "base/core/hash.h"
 
 namespace hotconf::dropin {
 namespace {
@@ -60,6 +62,21 @@ AgentFile ReadTranslation(const Translation& translation, const std::filesystem:
   return file;
 }
 
+// A pod's /dev/shm outlasts its containers, and can be written under a read-only root. Each
+// invocation has a folder of its own. Empty if none can be had, which must not stop the tool.
+std::filesystem::path RuntimeStateDir(const Translation& translation, const Logger& logger) {
+  Result<std::filesystem::path> folder = admin::PrepareRuntimeFolder("/dev/shm");
+  if (folder.ok()) {
+    *folder /= Sha256(DumpJson(WithoutSecrets(translation.agent_file))).substr(0, 16);
+    const Result<std::unique_ptr<StateDir>> usable = StateDir::Open(*folder);
+    if (usable.ok()) return *folder;
+    folder = usable.error();
+  }
+  logger.Warn("a call that is owed will not outlast this process",
+              {{"error", folder.error().ToString()}});
+  return {};
+}
+
 bool CallsHaveEnded(const Agent& agent) {
   for (const OutputStatus& output : agent.roles().outputs()) {
     for (const CallStatus& call : output.notify) {
@@ -74,8 +91,11 @@ ExitCode RunTool(const Tool& tool, const Arguments& flags, const std::vector<Fea
   Findings findings;
   const Translation translation = Translate(tool, Options(invocation, findings));
   if (!findings.errors.empty()) return Fail(findings.errors, ExitCode::kUsage);
+  std::filesystem::path state_dir;
   const auto load = [&](Errors& errors) {
-    return ReadTranslation(translation, invocation.directory, features, errors);
+    AgentFile file = ReadTranslation(translation, invocation.directory, features, errors);
+    file.state_dir = state_dir;
+    return file;
   };
   if (flags.Has("--print-config")) {
     PrintWarnings(findings.warnings);
@@ -90,6 +110,7 @@ ExitCode RunTool(const Tool& tool, const Arguments& flags, const std::vector<Fea
   for (const Error& warning : findings.warnings) {
     log.Get("options").Warn(warning.ToString(), {{"option", warning.key}});
   }
+  if (translation.remembers) state_dir = RuntimeStateDir(translation, log.Get("options"));
   log.SetLevels({{"", translation.log_level}});
   for (const auto& [name, value] : translation.variables) setenv(name.c_str(), value.c_str(), 1);
   DaemonOptions options{.load = load,

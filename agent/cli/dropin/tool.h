@@ -20,6 +20,7 @@ struct Translation {
   Json agent_file = {{"version", 1}, {"sources", Json::array()}};
   // The rest is what an agent file does not say.
   Ending ending = Ending::kNever;
+  bool remembers = false;  // It makes no call at its start, so it must know what it still owes.
   admin::Extras listener;
   LogFormat log_format = LogFormat::kText;
   LogLevel log_level = LogLevel::kInfo;

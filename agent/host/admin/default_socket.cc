@@ -20,7 +20,9 @@ std::filesystem::path FolderIn(const char* variable) {
 }
 
 // The same from every shell of this user, with or without a login session.
-std::filesystem::path UserFolder() { return "/tmp/hotconf-" + std::to_string(geteuid()); }
+std::filesystem::path UserFolder(const std::filesystem::path& shared = "/tmp") {
+  return shared / ("hotconf-" + std::to_string(geteuid()));
+}
 
 // Anyone can make a folder of that name first.
 bool IsPrivateFolder(const std::filesystem::path& path) {
@@ -31,13 +33,18 @@ bool IsPrivateFolder(const std::filesystem::path& path) {
 
 }  // namespace
 
+Result<std::filesystem::path> PrepareRuntimeFolder(const std::filesystem::path& shared) {
+  if (auto given = FolderIn("RUNTIME_DIRECTORY"); !given.empty()) return given;
+  std::filesystem::path folder = UserFolder(shared);
+  if (Result<void> made = MakeFolder(folder, 0700); !made.ok()) return made.error();
+  if (IsPrivateFolder(folder)) return folder;
+  return Error{"is not a folder private to this user"}.In(folder.native());
+}
+
 Result<std::filesystem::path> PrepareDefaultSocket() {
-  if (const auto folder = FolderIn("RUNTIME_DIRECTORY"); !folder.empty()) {
-    return folder / kSocketName;
-  }
-  if (Result<void> made = MakeFolder(UserFolder(), 0700); !made.ok()) return made.error();
-  if (IsPrivateFolder(UserFolder())) return UserFolder() / kSocketName;
-  return Error{"is not a folder private to this user"}.In(UserFolder().native());
+  const Result<std::filesystem::path> folder = PrepareRuntimeFolder("/tmp");
+  if (!folder.ok()) return folder.error();
+  return *folder / kSocketName;
 }
 
 std::vector<std::filesystem::path> DefaultSockets() {

@@ -7,8 +7,10 @@
 
 namespace hotconf::admin {
 
-// Where an agent listens if it is not told: admin.sock in $RUNTIME_DIRECTORY, or else in a folder
-// private to this user, which this makes.
+// $RUNTIME_DIRECTORY, or else a folder in `shared` that is private to this user, which this makes.
+Result<std::filesystem::path> PrepareRuntimeFolder(const std::filesystem::path& shared);
+
+// Where an agent listens if it is not told: admin.sock in that folder, with /tmp as `shared`.
 Result<std::filesystem::path> PrepareDefaultSocket();
 
 // Where a client looks if it is not told: those places, then /run/hotconf.

@@ -90,6 +90,28 @@ def test_the_authorities_of_the_environment_are_trusted(caller, ca, variable):
             hook.wait_calls(1)
 
 
+@pytest.mark.parametrize("caller", ["configmap-reload"], indirect=True)
+def test_what_is_owed_outlasts_a_kill(caller, tmp_path):
+    with Hook() as hook:
+        hook.status = 503
+        agent = caller(hook.url)
+        hook.wait_calls(1)
+        agent.kill()
+        hook.status = 200
+        refused = len(hook.calls)
+        wait_delivered(agent.start())
+        assert len(hook.calls) == refused + 1
+
+        agent.restart()
+        wait_delivered(agent)
+        assert len(hook.calls) == refused + 1
+
+        agent.kill()
+        swap_volume(tmp_path / "in", {"a": "3"})
+        agent.start()
+        hook.wait_calls(refused + 2)
+
+
 def test_a_webhook_that_is_down_keeps_no_change_from_the_next(start, tmp_path):
     volume, address, down = swap_volume(tmp_path / "in", {"a": "1"}), free_address(), Hook()
     with Hook() as up:
