@@ -6,6 +6,7 @@
 #include "agent/cli/commands/setup_flags.h"
 #include "agent/cli/commands/show.h"
 #include "agent/cli/gather/gather.h"
+#include "agent/engine/reload/emptiness.h"
 #include "agent/engine/reload/node_views.h"
 #include "agent/host/admin/reports.h"
 #include "base/core/json.h"
@@ -85,6 +86,27 @@ CheckResult JudgeOnce(const AgentFile& file, const RulesPtr& rules,
   return JudgeContents(rules, std::move(contents), running, std::move(errors));
 }
 
+// A running agent would keep the last content of these. Paths are paired in their order.
+Errors EmptiedSince(const std::vector<SourceContent>& before,
+                    const std::vector<SourceContent>& after) {
+  const auto local = [](const std::vector<SourceContent>& contents) {
+    std::vector<const SourceContent*> found;
+    for (const SourceContent& content : contents) {
+      if (content.spec->local() != nullptr) found.push_back(&content);
+    }
+    return found;
+  };
+  const std::vector<const SourceContent*> olds = local(before);
+  const std::vector<const SourceContent*> news = local(after);
+  Errors emptied;
+  for (size_t i = 0; i < std::min(olds.size(), news.size()); ++i) {
+    if (olds[i]->parsed.empty() || news[i]->parsed.empty()) continue;
+    const auto& [object, layer] = news[i]->parsed.front();
+    KeepWhatWasEmptied(*news[i]->spec, *object, layer, olds[i]->parsed.front().layer, emptied);
+  }
+  return emptied;
+}
+
 void Rehearse(const AgentFile& file, CheckResult& result) {
   if (!result.snapshot) return;
   for (const auto& [section, plan] : file.roles) {
@@ -141,6 +163,10 @@ CheckResult Examine(const Arguments& arguments, const std::optional<Labels>& nod
     if (!running.snapshot) return running;
   }
   result = JudgeOnce(file, rules, arguments.All("--objects"), running.snapshot.get());
+  for (Error& error : EmptiedSince(running.contents, result.contents)) {
+    result.findings.errors.push_back(std::move(error));
+    result.snapshot = nullptr;
+  }
   WarnOfFlattenedRoleEntries(file, *rules, result.findings.warnings);
   if (arguments.Has("--exec")) Rehearse(file, result);
   if (!node) JudgeOtherNodes(file, rules, arguments, running, result);

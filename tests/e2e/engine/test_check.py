@@ -64,6 +64,15 @@ def test_against_tells_what_needs_a_restart(check):
     assert [(h["key"], h["running"], h["wanted"]) for h in report["pendingRestart"]] == [("port", "1", "2")]
 
 
+@pytest.mark.parametrize("paths", [("new/app.yaml", "old/app.yaml"), ("new", "old")], ids=["file", "folder"])
+def test_against_refuses_what_an_agent_would_keep_back(check, paths):
+    arguments = (paths[0], "--against", paths[1])
+    code, report = check({"old/app.yaml": "a: 1\n", "new/app.yaml": "\n"}, *arguments)
+    assert code == 1 and "has become empty" in report["errors"][0]["message"]
+    assert check({"new/app.yaml": "{}\n"}, *arguments)[0] == 0
+    assert check({"old/app.yaml": "", "new/app.yaml": ""}, *arguments)[0] == 0
+
+
 def test_paths_have_their_role_entries_checked(check):
     policy = "apiVersion: hotconf/v1\nkind: NodePolicy\nmetadata: {name: a}\nspec: {requier: {}}\n"
     code, report = check({"d/extender.yaml": policy}, "d")
