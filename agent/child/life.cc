@@ -90,8 +90,8 @@ bool IsDeath(const Life& life, int code, TimePoint now) {
          now >= life.interrupted_until;
 }
 
-bool IsUp(const Life& life) {
-  return life.phase == Phase::kRunning && !life.restart && !life.leaving;
-}
+bool IsServing(const Life& life) { return life.phase == Phase::kRunning && !life.leaving; }
+
+bool IsUp(const Life& life) { return IsServing(life) && !life.restart; }
 
 }  // namespace hotconf::child

@@ -70,7 +70,9 @@ Work Next(const Life& life, Inputs inputs, TimePoint now);
 
 // Whether to end with `code` now is a death, which nobody asked for and which is no success.
 bool IsDeath(const Life& life, int code, TimePoint now);
-// Whether it runs, and is meant to go on.
+// Whether it runs, and has not been told to stop.
+bool IsServing(const Life& life);
+// The same, with no restart owed.
 bool IsUp(const Life& life);
 
 }  // namespace hotconf::child

@@ -76,8 +76,8 @@ void Supervisor::Advance() {
 
   const bool over = life_.phase == Life::Phase::kOver;
   if (over && calls_.over) std::exchange(calls_.over, nullptr)(life_.exit_code);
-  if (std::exchange(was_up_, up()) != up()) calls_.changed();
-  if (!up() && !over) return;
+  if (std::exchange(was_serving_, IsServing(life_)) != IsServing(life_)) calls_.changed();
+  if (!IsUp(life_) && !over) return;
   Answer(awaiting_up_, !over);
   Answer(awaiting_start_, !over);
 }

@@ -29,7 +29,7 @@ struct Supplier {
 class Supervisor {
  public:
   struct Calls {
-    std::function<void()> changed;  // Of up().
+    std::function<void()> changed;  // Of IsServing().
     std::function<void(int exit_code)> over;
   };
   // False if the wait was in vain. Never called from within the call that is given it.
@@ -57,7 +57,6 @@ class Supervisor {
   void Restart(Duration kill_after) { Handle(RestartAsked{kill_after}); }
 
   const Life& life() const { return life_; }
-  bool up() const { return IsUp(life_); }
   // Null unless it has been started, and not yet been seen to end.
   const Supervised* process() const { return process_.get(); }
   // Whether it was last started with those of SetVariables().
@@ -76,7 +75,7 @@ class Supervisor {
   const std::vector<std::string> arguments_;
   Calls calls_;
   Life life_;
-  bool was_up_ = false;
+  bool was_serving_ = false;
   Variables variables_;
   Variables started_with_;
   std::vector<std::weak_ptr<const Supplier>> suppliers_;

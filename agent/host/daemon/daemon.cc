@@ -74,13 +74,12 @@ class Daemon {
  private:
   std::unique_ptr<child::Supervisor> Supervise() {
     if (options_.program.empty()) return nullptr;
+    const auto over = [this](int code) {
+      if (!exit_code_) Stop(static_cast<ExitCode>(code));
+    };
     return std::make_unique<child::Supervisor>(
         loop_, log_.Get("exec"), options_.program,
-        child::Supervisor::Calls{.changed = [this] { agent_.Changed(); },
-                                 .over =
-                                     [this](int code) {
-                                       if (!exit_code_) Stop(static_cast<ExitCode>(code));
-                                     }});
+        child::Supervisor::Calls{[this] { agent_.Changed(); }, over});
   }
 
   void OnSignalForChild(int signal, bool from_terminal) {

@@ -173,8 +173,8 @@ void Agent::Stop(const std::function<void()>& done) {
 
 AgentHealth Agent::health() const {
   AgentHealth health = HealthWithoutChild();
-  if (health.ready() && options_.child != nullptr && !options_.child->up()) {
-    health.waiting_for.emplace_back("the program to start");
+  if (health.ready() && options_.child != nullptr && !IsServing(options_.child->life())) {
+    health.waiting_for.emplace_back("the program to run");
   }
   return health;
 }

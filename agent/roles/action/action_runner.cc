@@ -20,6 +20,11 @@ bool ShortOfDescriptors() {
   return !UniqueFd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)).valid();
 }
 
+bool Is(ChildAction kind, const Action& action) {
+  return std::holds_alternative<ChildAction>(action.what) &&
+         std::get<ChildAction>(action.what) == kind;
+}
+
 // `reason`, and then what the program said, if that is to be shown.
 Outcome Failure(Outcome::Kind kind, const std::string& reason, std::string_view said,
                 const Action& action, const CallContext& context,
@@ -156,16 +161,13 @@ void ActionRunner::ReachChild(const CallContext& context, bool restarted) {
     up ? OnChildUp(context, restarted)
        : Finish(Outcome{Outcome::Kind::kUnreachable, "it has ended"});
   });
-  const auto* what = std::get_if<ChildAction>(&action_.what);
-  what != nullptr&&* what == ChildAction::kRestart ? clients_.child->AwaitStart(then)
-                                                   : clients_.child->AwaitUp(then);
+  Is(ChildAction::kRestart, action_) ? clients_.child->AwaitStart(then)
+                                     : clients_.child->AwaitUp(then);
 }
 
 void ActionRunner::OnChildUp(const CallContext& context, bool restarted) {
   const auto* signal = std::get_if<SignalAction>(&action_.what);
-  const bool probe =
-      signal == nullptr && std::get<ChildAction>(action_.what) == ChildAction::kProbe;
-  if (probe) return Finish(Outcome{});
+  if (Is(ChildAction::kProbe, action_)) return Finish(Outcome{});
   if (context.child_is_current()) return Finish(Outcome{.needless = !restarted});
   const Duration timeout = context.timeout.value_or(action_.timeout);
   if (signal == nullptr) {

@@ -3,9 +3,11 @@
 import json
 import os
 import pty
+import random
 import select
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -272,6 +274,33 @@ def test_a_change_that_overtook_another_is_not_blamed_for_a_death(supervise, pro
     program.wait("start one", "reload two", "reload three", "start three", "start one")
 
 
+def test_an_undone_change_stays_out_at_the_next_start(supervise, program):
+    agent = supervise([{"notify": HUP}])
+    program.wait("start one")
+    publish(agent, {"mode": "bad"})
+    program.wait("start one", "reload bad", "start one")
+    wait_output(agent, state="undone")
+    agent.restart()
+    program.wait("start one", "reload bad", "start one", "TERM", "start one")
+
+
+@pytest.mark.parametrize("seed", range(12 if os.environ.get("HOTCONF_LONG") else 1))
+def test_any_run_of_edits_ends_with_the_last_good_one(supervise, program, tmp_path, seed):
+    chance = random.Random(seed)
+    outputs = [[{"notify": HUP}], [{"restart": RESTART}], None][seed % 3]
+    flags = ["--env"] if seed % 2 == 0 or not outputs else []
+    agent = supervise(outputs, flags=flags, trial="3s")
+    program.wait("start one")
+    for step in range(40 if os.environ.get("HOTCONF_LONG") else 8):
+        swap_volume(tmp_path / "in", {"mode": chance.choice(["bad", "bad", "one", str(step)])})
+        time.sleep(chance.choice([0, 0.02, 0.1, 0.3, 0.6]))
+    swap_volume(tmp_path / "in", {"mode": "last"})
+    agent.wait_values({"mode": "last"})
+    for index in range(len(agent.status()["outputs"])):
+        wait_delivered(agent, index)
+    assert program.events()[-1] in ("start last", "reload last") and agent.ready()
+
+
 def test_a_death_after_the_trial_is_the_end(supervise, program):
     agent = supervise([{"notify": HUP}], trial="100ms")
     program.wait("start one")
@@ -307,12 +336,12 @@ def test_one_that_ignores_sigterm_is_killed_at_a_restart(supervise, program):
 def test_outputs_that_change_together_make_one_restart(supervise, program, tmp_path):
     (tmp_path / "go").touch()
     slow = {"directory": "slow", "restart": RESTART, "check": gate("go")}
-    agent = supervise([{"restart": RESTART}, slow], flags=["--env"], trial="100ms")
+    agent = supervise([{"restart": RESTART, "gather": {"quiet": "0s"}}, slow], flags=["--env"], trial="100ms")
     program.wait("start one")
     (tmp_path / "go").unlink()
     publish(agent, {"mode": "two"})
-    agent.wait_status(lambda status: not status["ready"])
-    assert program.events() == ["start one"]
+    wait_output(agent, state="restarting")
+    assert agent.ready() and program.events() == ["start one"]
     (tmp_path / "go").touch()
     for index in range(3):
         wait_delivered(agent, index)

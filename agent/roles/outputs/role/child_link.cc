@@ -49,12 +49,13 @@ delivery::Finished::Result ChildLink::Place(const delivery::Job& job, const Cont
 }
 
 child::Inputs ChildLink::inputs() const {
-  const OutputStatus status = StatusOf(delivery_);
+  const delivery::Progress& progress = delivery_.progress;
   // The delivery leaves its files alone until its restart has ended.
-  if (RunningJob(delivery_, delivery::Task::kRestart) != nullptr && !delivery_.progress.diverged) {
+  if (settings_.restarts_child() && RunningJob(delivery_, delivery::Task::kRestart) != nullptr &&
+      !progress.diverged) {
     return child::Inputs::kSettled;
   }
-  const delivery::Progress& progress = delivery_.progress;
+  const OutputStatus status = StatusOf(delivery_);
   const bool first = program_.life().starts == 0;
   if (offer_expected_ || (first && !status.has_files) || progress.diverged ||
       OwedFrom(delivery_, delivery::Purpose::kPutBack) ||
