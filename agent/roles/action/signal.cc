@@ -146,6 +146,8 @@ Result<bool> SignalRound::Deliver(Receiver& receiver, Duration waited, Duration 
     if (waited < limit) return false;
     return Error{fmt::format("process {} {}", pid, why)};
   };
+  // That the child takes a while to start is no failure.
+  const Duration for_a_start = child_ ? timeout : Duration::zero();
   // In this order, a signal that has gone is judged by what came after it.
   const bool pending = receiver.sent && (PendingSignals(pid) & bit) != 0;
   const ProcessFacts facts = FactsOf(pid);
@@ -168,8 +170,7 @@ Result<bool> SignalRound::Deliver(Receiver& receiver, Duration waited, Duration 
       return not_yet(timeout, "no longer has a handler for the signal");
     if (ignored) return not_yet(action_.grace, "ignores the signal");
     if ((facts.blocked & bit) == 0 && AgeOf(facts) < action_.grace) {
-      return not_yet(child_ ? timeout : Duration::zero(),
-                     "has just started, and has no handler yet");
+      return not_yet(for_a_start, "has just started, and has no handler yet");
     }
   }
   if (kill(child_ ? child_->pid : pid, action_.number) != 0) {
