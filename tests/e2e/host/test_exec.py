@@ -253,7 +253,7 @@ def test_a_death_on_the_earlier_content_too_is_the_end(supervise, program, tmp_p
 @pytest.mark.parametrize("way", ["signal", "variables"])
 def test_the_way_back_is_the_change_just_before(supervise, program, way):
     how, dying, taking = WAYS[way]
-    agent = supervise(**how, trial="2s")
+    agent = supervise(**how, trial="3s")
     program.wait("start one")
     publish(agent, {"mode": "two"})
     program.wait("start one", *taking)

@@ -21,8 +21,9 @@ def note(event):
 def load(how):
     path = folder + "/live/mode"
     mode = open(path).read() if os.path.exists(path) else os.environ.get("MODE")
+    dies = mode == "bad" or "fragile" in options and os.path.exists(folder + "/broken")
     note(f"{how} {mode}")
-    if mode == "bad" or "fragile" in options and os.path.exists(folder + "/broken"):
+    if dies:
         os._exit(9)
 def stop(*_):
     note("TERM")
