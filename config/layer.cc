@@ -30,8 +30,11 @@ class LayerBuilder {
   LayerBuilder(const SourceObject& object, const LayerOptions& options, const Schema& schema,
                const Limits& limits, const Layer* previous)
       : object_(object), options_(options), schema_(schema), limits_(limits) {
-    layer_.origin = std::make_shared<const Origin>(
-        Origin{options.source, object.id, object.uid, object.version});
+    layer_.origin = std::make_shared<const Origin>(Origin{.source = options.source,
+                                                          .object = object.id,
+                                                          .uid = object.uid,
+                                                          .version = object.version,
+                                                          .issued = object.issued});
     layer_.open_to_all = options.open_to_all;
     if (object.document || object.id.kind == kFileKind) layer_.readers = object.readers;
     for (const Error& error : object.errors) {
@@ -187,7 +190,7 @@ class LayerBuilder {
     (stem ? entry.packed : entry.bytes) = raw.bytes;
     if (Result<void> filled = FillContent(entry); !filled.ok()) return filled;
     entry.blank = IsBlank(*entry.bytes);
-    entry.truncated = entry.blank && raw.truncatable;
+    entry.truncated = raw.truncatable && IsHollow(entry);
     layer_.entries.push_back(std::make_shared<const Entry>(std::move(entry)));
     return {};
   }
@@ -240,6 +243,11 @@ LayerPtr BuildLayer(const SourceObject& object, const LayerOptions& options, con
 }
 
 bool IsBlank(std::string_view text) { return Trim(WithoutBom(text)).empty(); }
+
+bool IsHollow(const Entry& entry) {
+  return entry.blank ||
+         (entry.form.kind() == Form::Kind::kList && entry.bytes && *entry.bytes == "[]");
+}
 
 std::string ContentDigest(const std::vector<LayerPtr>& layers) {
   std::map<std::string_view, std::string_view> hashes;

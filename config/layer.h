@@ -48,6 +48,9 @@ LayerPtr BuildLayer(const SourceObject& object, const LayerOptions& options, con
 // Whether it has nothing but white space, after any byte order mark.
 bool IsBlank(std::string_view text);
 
+// Whether it is blank, or an empty list, as a service with no instances is.
+bool IsHollow(const Entry& entry);
+
 // Identifies the texts that `layers` supply, wherever they are stored. Empty if any is secret.
 std::string ContentDigest(const std::vector<LayerPtr>& layers);
 

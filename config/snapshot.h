@@ -28,6 +28,7 @@ struct Origin {
   std::string version;
   // Only as an error's origin: its message may quote what not everyone may read. See fault.h.
   bool quoted = false;
+  bool issued = false;  // As in SourceObject.
 
   bool operator==(const Origin&) const = default;
 };
@@ -43,7 +44,7 @@ struct Entry {
   int line = 0;            // Of its first line, if it was read from a larger file.
   bool secret = false;
   bool control = true;     // Whether hotconf itself obeys it.
-  bool truncated = false;  // It is blank, and a writer that failed may have left it so.
+  bool truncated = false;  // It is blank or an empty list, and a failure may have left it so.
   bool blank = false;  // It has nothing but white space. Known even of a secret that was not saved.
   Readers readers;
   bool readers_known = true;  // If not, the saved state did not say, and they are kOwnerOnly.

@@ -86,6 +86,9 @@ struct SourceObject {
   // If it has no text or no entries, a writer that failed may have left it so. That is not true of
   // what changes in one step, as a Kubernetes object does.
   bool truncatable = false;
+  // It was made for this agent and will end, as a certificate or a lease does. So only the newest
+  // is of use.
+  bool issued = false;
 
   // What makes it invalid however it is parsed, such as a file past the size limit.
   Errors errors;

@@ -164,6 +164,7 @@ struct PlanContext {
     size_t waves = 0;  // Of its rollout.
     bool raw = false;  // As in FileOptions.
     bool watch_only = false;
+    bool served = false;  // As in Location.
   };
 
   std::filesystem::path base;  // Where relative paths start.

@@ -13,6 +13,7 @@ class ConsulLocation final : public LocationWith<consul::Options> {
   Address Resolve(const Connections& /*connections*/) const override {
     return {.rest = options_.address + " " + options_.datacenter};
   }
+  bool served() const override { return true; }
   std::unique_ptr<Source> Open(const Connections& connections, const Limits& limits,
                                Source::OnChange on_change) const override {
     return consul::OpenSource(connections, options_, limits, std::move(on_change));

@@ -18,6 +18,7 @@ class EtcdLocation final : public LocationWith<etcd::Options> {
     std::ranges::sort(endpoints);
     return {.rest = Join(endpoints, " ")};
   }
+  bool served() const override { return true; }
   std::unique_ptr<Source> Open(const Connections& connections, const Limits& limits,
                                Source::OnChange on_change) const override {
     return etcd::OpenSource(connections, options_, limits, std::move(on_change));

@@ -54,6 +54,8 @@ class Location {
   // What the API server must allow for Open() to work. `hotconf rbac` prints it.
   virtual void AddRights(kube::Rights& /*rights*/) const {}
   virtual bool SameAs(const Location& other) const = 0;
+  // It is a store or a URL, whose server may answer with nothing by accident.
+  virtual bool served() const { return false; }
 };
 
 // Owns a Location, and compares by what that says.

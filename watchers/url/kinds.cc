@@ -13,6 +13,7 @@ class UrlLocation final : public LocationWith<UrlOptions> {
   Address Resolve(const Connections& /*connections*/) const override {
     return {.rest = LastingAddress(options_)};
   }
+  bool served() const override { return true; }
   std::unique_ptr<Source> Open(const Connections& connections, const Limits& limits,
                                Source::OnChange on_change) const override {
     return OpenUrlSource(connections.loop, connections.http, options_, limits,

@@ -168,6 +168,7 @@ Result<Secret> DecodeSecret(const Answer& answer, const Mount& mount, bool writt
 
   const std::string& lease_id = At(answer.body, {"lease_id"}).text;
   secret.fetched = {.issued = written || !lease_id.empty(), .lease_id = lease_id};
+  secret.object->issued = secret.fetched.issued;
   if (!lease_id.empty()) secret.fetched.grant = GrantIn(answer.body);
   if (written && SecondsIn(At(data, {"expiration"}))) {
     return DecodeCertificate(answer, std::move(secret));

@@ -28,6 +28,9 @@ SourceState LookOnce(const SourceSpec& spec, const AgentFile& file) {
   source->Refresh([&loop] { loop.Stop(); });
   loop.Run();
   SourceState state = source->state();
+  for (const std::string& note : state.notes) {
+    fmt::print(stderr, "warning: {}\n", Error{note}.In(spec.Describe()).ToString());
+  }
   source->GiveBack([&](const Result<void>& given) {
     if (!given.ok()) {
       fmt::print(stderr, "warning: {}\n", given.error().In(spec.Describe()).ToString());

@@ -20,12 +20,6 @@ namespace {
 constexpr std::string_view kContentKept = "its last content is kept";
 constexpr std::string_view kContentUnsaved = "without persistSecrets its secrets were not saved";
 
-// Among truncatable entries, a list is the instances of a service.
-bool IsHollow(const Entry& entry) {
-  return entry.blank ||
-         (entry.form.kind() == Form::Kind::kList && entry.bytes && *entry.bytes == "[]");
-}
-
 // `key` is empty for the whole object.
 Error EmptiedError(const Layer& layer, std::string key, std::string_view consequence) {
   const bool folder = key.empty() && !layer.blank;

@@ -204,7 +204,8 @@ void Engine::ReportUnpinnedSecrets(const std::vector<Change>& since_saved) {
   if (!pin_ || started()) return;
   std::vector<std::string> keys;
   for (const Change& change : since_saved) {
-    if (change.before && IsUnsaved(*change.before)) keys.push_back(change.key);
+    if (change.before && IsUnsaved(*change.before) && !IsIssued(*change.before))
+      keys.push_back(change.key);
   }
   if (keys.empty()) return;
   keeper_.ReportLoss({"without persistSecrets, the rollback no longer covers " + Join(keys, ", ") +
@@ -323,9 +324,9 @@ void Engine::Conclude(const std::optional<Pin>& pin, const Secrecy& secrecy,
   if (reload) keeper_.AcknowledgeDamage();
   if (accepted && request.trigger == Trigger::kResume) keeper_.ForgetLosses();
   if (accepted) {
-    const bool edit = request.trigger == Trigger::kChange || reload;
-    edited_under_pin_ = pin && request.trigger != Trigger::kRollback &&
-                        (edited_under_pin_ || (edit && !result.changed_objects.empty()));
+    const bool edit = (request.trigger == Trigger::kChange || reload) &&
+                      !std::ranges::all_of(result.changed_objects, &Origin::issued);
+    edited_under_pin_ = pin && request.trigger != Trigger::kRollback && (edited_under_pin_ || edit);
     pin_ = pin;
     if (request.replacement || !started()) NoteAddresses(result.verdict.snapshot->generation);
     ReportUnpinnedSecrets(result.changes);

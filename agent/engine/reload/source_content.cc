@@ -236,6 +236,26 @@ LayerPtr PinnedLayer(const std::vector<ValuePtr>& values) {
   return std::make_shared<const Layer>(std::move(layer));
 }
 
+LayerPtr WithNewestIssued(const LayerPtr& pinned, const std::vector<SourceContent>& contents,
+                          const std::vector<ValuePtr>& in_force) {
+  std::map<std::pair<ObjectId, std::string>, EntryPtr> newest;
+  const auto note = [&newest](const EntryPtr& entry) {
+    if (entry->origin->issued) newest[{entry->origin->object, entry->key}] = entry;
+  };
+  for (const ValuePtr& value : in_force) std::ranges::for_each(DecidingEntries(*value), note);
+  for (const SourceContent& content : contents) {
+    for (const ParsedObject& parsed : content.parsed) {
+      if (parsed.layer->findings.errors.empty()) std::ranges::for_each(parsed.layer->entries, note);
+    }
+  }
+  auto renewed = std::make_shared<Layer>(*pinned);
+  for (EntryPtr& entry : renewed->entries) {
+    const auto found = newest.find({entry->origin->object, entry->key});
+    if (found != newest.end()) entry = found->second;
+  }
+  return renewed;
+}
+
 Verdict JudgePinned(const RulesPtr& rules, const LayerPtr& pinned,
                     const std::vector<SourceContent>& contents, const Snapshot* running) {
   std::vector<LayerPtr> fresh;

@@ -89,6 +89,13 @@ Verdict Judge(const RulesPtr& rules, std::vector<SourceContent>& contents, const
 // The layer that gives these values of an earlier generation again.
 LayerPtr PinnedLayer(const std::vector<ValuePtr>& values);
 
+inline bool IsIssued(const Value& value) { return value.entry && value.entry->origin->issued; }
+
+// `pinned`, with the newest edition of each issued secret in it, since an earlier one ends: that of
+// the parsed contents, or, from a source that has not answered, the one that is `in_force`.
+LayerPtr WithNewestIssued(const LayerPtr& pinned, const std::vector<SourceContent>& contents,
+                          const std::vector<ValuePtr>& in_force);
+
 // The verdict on `pinned` alone. Parsed contents only fill in the secrets that it lacks.
 Verdict JudgePinned(const RulesPtr& rules, const LayerPtr& pinned,
                     const std::vector<SourceContent>& contents, const Snapshot* running);

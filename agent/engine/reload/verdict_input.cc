@@ -150,7 +150,8 @@ std::vector<std::string> SecretsReadAfresh(const VerdictInput& input, const Snap
   std::vector<std::string> keys;
   for (const ValuePtr& value : input.saved->values) {
     const bool held = HoldsSurvive(input, next) && input.saved->held_since.contains(value->key);
-    if (IsUnsaved(*value) && (held || input.pinned)) keys.push_back(value->key);
+    const bool pinned = input.pinned && !IsIssued(*value);
+    if (IsUnsaved(*value) && (held || pinned)) keys.push_back(value->key);
   }
   return keys;
 }
@@ -242,7 +243,12 @@ VerdictOutput ReachVerdict(VerdictInput input) {
       input.released.empty()
           ? input.running
           : std::make_shared<Snapshot>(AfterTaking(*input.running, input.released));
-  if (!input.pinned) WeighEffects(input.rules, result.contents, first ? nullptr : basis.get());
+  if (input.pinned) {
+    input.pinned = WithNewestIssued(input.pinned, result.contents,
+                                    input.saved ? input.saved->values : input.running->values);
+  } else {
+    WeighEffects(input.rules, result.contents, first ? nullptr : basis.get());
+  }
   JudgeInput(input, first || input.release ? nullptr : basis.get(), result);
   if (result.verdict.ok() && input.saved && HoldsSurvive(input, *result.verdict.snapshot)) {
     const Snapshot running = StillRunning(input, *result.verdict.snapshot);

@@ -42,6 +42,15 @@ ObjectState StateOf(const LayerPtr& judged, const LayerPtr& in_force, const Snap
   return held ? ObjectState::kHeld : ObjectState::kInForce;
 }
 
+// An issued secret is followed even under a rollback.
+ObjectState StateUnderPin(const LayerPtr& judged, const Snapshot& running) {
+  const bool followed = judged && judged->origin->issued &&
+                        std::ranges::any_of(running.values, [&](const ValuePtr& value) {
+                          return value->entry && *value->entry->origin == *judged->origin;
+                        });
+  return followed ? ObjectState::kInForce : ObjectState::kPinned;
+}
+
 }  // namespace
 
 WatchedSource::WatchedSource(const SourceSpec& spec, const Connections& connections,
@@ -168,7 +177,7 @@ bool WatchedSource::outdated() const {
 }
 
 bool WatchedSource::vacant() const {
-  if (spec().allow_empty || content_.parsed.size() != 1) return false;
+  if (spec().allow_empty || content_.parsed.size() != 1 || !content_.emptied.empty()) return false;
   const auto& [object, layer] = content_.parsed.front();
   return IsVacant(spec(), *object, *layer);
 }
@@ -225,6 +234,11 @@ SourceStatus WatchedSource::Status(const Snapshot& running, bool pinned) const {
   if (state.loaded && content_.objects != Offered() && !settle_.active()) {
     status.notes.emplace_back("a change is waiting for SIGHUP or `hotconf reload`");
   }
+  const auto issued = [](const LayerPtr& layer) { return layer->origin->issued; };
+  if (!state.loaded && std::ranges::any_of(last_good, issued)) {
+    status.notes.emplace_back(
+        "what it issued before the restart is not renewed, and may have ended");
+  }
   if (lost_entries_) status.notes.emplace_back(kLostEntries);
   if (rollout_) {
     status.rollout = rollout_->Status();
@@ -250,10 +264,10 @@ std::vector<ObjectStatus> WatchedSource::ObjectStatuses(const Snapshot& running,
   std::vector<ObjectStatus> statuses;
   for (const ObjectPtr& object : source_->state().objects) {
     const LayerPtr& in_force = good[object->id];
-    statuses.push_back(
-        {object->id, object->version,
-         pinned ? ObjectState::kPinned : StateOf(judged[object.get()], in_force, running),
-         in_force && !pinned ? in_force->origin->version : ""});
+    statuses.push_back({object->id, object->version,
+                        pinned ? StateUnderPin(judged[object.get()], running)
+                               : StateOf(judged[object.get()], in_force, running),
+                        in_force && !pinned ? in_force->origin->version : ""});
     if (in_force && !pinned && spec().in_cluster() != nullptr) {
       statuses.back().hidden = edits_.HiddenIn(*in_force, running);
     }

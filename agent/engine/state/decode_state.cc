@@ -104,7 +104,9 @@ class StateDecoder {
                  {Expect(KindNamed(origin.at("kind").get<std::string>()), "kind"),
                   origin.at("namespace"), DecodeName(origin.at("name"))},
                  origin.at("uid"),
-                 origin.at("version")}));
+                 origin.at("version"),
+                 /*quoted=*/false,
+                 origin.value("issued", false)}));
     }
     SavedState state{.generation = json.at("generation")};
     for (const Json& value : json.at("values")) {

@@ -105,6 +105,7 @@ class StateEncoder {
                           {"name", EncodeName(origin.object.name)},
                           {"uid", origin.uid},
                           {"version", origin.version}});
+      if (origin.issued) origins_.back()["issued"] = true;
     }
     return at->second;
   }

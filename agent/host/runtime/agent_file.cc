@@ -65,9 +65,10 @@ PlanContext ContextOf(const AgentFile& file, const std::filesystem::path& base,
                       .child = child};
   for (const SourceSpec& source : file.engine.sources) {
     const FileOptions local = source.local() != nullptr ? *source.local() : FileOptions();
-    context.sources.push_back(
-        {source.name(), local.path, source.Describe(), source.isolate, source.allow_empty,
-         source.rollout ? source.rollout->waves.size() : 0, local.raw, local.watch_only});
+    context.sources.push_back({source.name(), local.path, source.Describe(), source.isolate,
+                               source.allow_empty,
+                               source.rollout ? source.rollout->waves.size() : 0, local.raw,
+                               local.watch_only, source.location->served()});
   }
   return context;
 }

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harness import hotconf, replace_file
+from support.outputs import NO_GATHERING, visible, wait_delivered, wait_error, wait_files
 from support.relay import wait_fault, wait_healthy
 from support.stores import Consul, assert_nowhere
 
@@ -97,3 +98,81 @@ def test_a_token_that_loses_its_rights_empties_nothing(start_agent, ca, tmp_path
         consul.deregister("a")
         wait_healthy(agent, {"a": None, "services.web": "[]"})
         assert_nowhere(agent, *(token["SecretID"] for token in (first, second, powerless)))
+
+
+def balancer(folder, consul, name, **more):
+    """An agent file that renders the service `name` beside the keys under the prefix `name`."""
+    replace_file(folder / "servers.tmpl", "{{.limit}}:{{range .services." + name + "}} {{.id}}{{end}}")
+    output = {"directory": "out", "gather": NO_GATHERING, "render": [{"file": "servers", "goTemplate": "servers.tmpl"}]}
+    return {"sources": [consul.source(prefix=name), consul.source(service=name)], "outputs": [output | more]}
+
+
+@pytest.mark.parametrize("more", [{}, {"layout": "plain", "check": ["true"]}], ids=["bare", "checked"])
+def test_a_start_without_state_keeps_the_delivered_instances(start_agent, consul, tmp_path, more):
+    name, out = f"kept{len(more)}", tmp_path / "out"
+    consul.write({f"{name}/limit": "1"})
+    consul.register(name, name, 1)
+    settings = balancer(tmp_path, consul, name, **more)
+    agent = start_agent(settings)
+    wait_delivered(agent)
+    consul.register(name, name, 1, status="critical")
+    for loses_record in (False, False, True):
+        agent.stop()
+        if loses_record:
+            (out / "..delivery").unlink()
+        assert "allowEmpty" in hotconf("run", "--once", "-c", agent.file, code=1).stderr
+        agent.start("live")
+        wait_error(agent, "allowEmpty")
+        assert visible(out) == {"servers": f"1: {name}"}
+    settings["sources"][1]["allowEmpty"] = True
+    agent.configure(settings)
+    agent.cli("reload", "--delivered")
+    assert visible(out) == {"servers": "1:"}
+
+
+def test_a_service_that_never_had_instances_holds_back_nothing(start_agent, consul, tmp_path):
+    out = tmp_path / "out"
+    out.mkdir()
+    replace_file(out / "servers", "someone else's")
+    consul.write({"new/limit": "1"})
+    settings = balancer(tmp_path, consul, "new")
+    agent = start_agent(settings)
+    wait_files(out, {"servers": "1:"})
+    assert "no healthy instance" in hotconf("check", "-c", agent.file).stderr
+    wait_delivered(agent)
+    agent.stop()
+    consul.write({"new/limit": "2"})
+    hotconf("run", "--once", "-c", agent.file)
+    consul.write({"new/limit": "3"})
+    agent.start()
+    wait_files(out, {"servers": "3:"})
+
+
+def test_a_mistyped_tag_does_not_empty_the_files(start_agent, consul, tmp_path):
+    consul.write({"tagged/limit": "1"})
+    consul.register("tagged", "t1", 1)
+    settings = balancer(tmp_path, consul, "tagged")
+    agent = start_agent(settings)
+    wait_delivered(agent)
+    settings["sources"][1] = consul.source(service="tagged", tag="bleu")
+    agent.configure(settings)
+    agent.cli("reload", "--delivered", code=1)
+    wait_error(agent, "allowEmpty")
+    assert visible(tmp_path / "out") == {"servers": "1: t1"}
+    consul.register("tagged", "t2", 2, Tags=["bleu"])
+    wait_files(tmp_path / "out", {"servers": "1: t2"})
+
+
+def test_a_start_without_state_keeps_what_one_of_two_prefixes_gave(start_agent, consul, tmp_path):
+    out = tmp_path / "out"
+    consul.write({"one/site": "1", "one/unwanted": "x", "two/other": "2"})
+    sources = [consul.source(prefix="one") | {"keys": ["site"]}, consul.source(prefix="two")]
+    agent = start_agent({"sources": sources, "outputs": [{"directory": "out", "gather": NO_GATHERING}]})
+    wait_delivered(agent)
+    agent.stop()
+    consul.write({"one/site": None})
+    agent.start("live")
+    wait_error(agent, "allowEmpty")
+    assert visible(out) == {"site": "1", "other": "2"}
+    consul.write({"one/site": "3"})
+    wait_files(out, {"site": "3", "other": "2"})

@@ -248,3 +248,43 @@ def test_nginx_and_a_database_client_are_never_left_with_a_secret_that_has_ended
     assert set(logins.results) == {True}
     assert_nowhere(client, visible(tmp_path / "out")["password"])
     assert_nowhere(server, *(key.splitlines()[1] for key in keys))
+
+
+@pytest.mark.parametrize("persist", [False, True])
+def test_a_rollback_takes_back_stored_secrets_and_not_issued_ones(start_agent, vault, tmp_path, persist):
+    out, stored = tmp_path / "out", f"kv/pinned{persist}"
+    vault.post(stored, a="good")
+    vault.token_file(tmp_path / "token", "pki/issue/web", stored)
+    issued = vault.source("pki/issue/web", tokenFile="token", data={"common_name": "a", "ttl": "6s"})
+    sources = [issued, vault.source(stored, tokenFile="token")]
+    agent = start_agent({"sources": sources, "persistSecrets": persist, **DELIVERED})
+    wait_delivered(agent)
+    seen = set()
+
+    def wait_new_certificate():
+        seen.add((out / "certificate").read_text())
+        wait_for(lambda: (out / "certificate").read_text() not in seen, "a new certificate")
+
+    wait_new_certificate()
+    vault.post(stored, a="bad")
+    wait_for(lambda: (out / "a").read_text() == "bad", "the bad edit")
+    agent.cli("rollback", 1)
+    wait_delivered(agent)
+    assert (out / "a").read_text() == "good"
+    assert (out / "certificate").read_text() not in seen
+    wait_new_certificate()
+    status = agent.get("/v1/status")
+    assert not status["pin"]["overtaken"]
+    assert [source["objects"][0]["state"] for source in status["sources"]] == ["inForce", "pinned"]
+    if persist:
+        with vault.sealed():
+            agent.restart()
+            wait_delivered(agent)
+            assert (out / "certificate").read_text() not in seen
+            assert "may have ended" in agent.cli("status").stdout
+    else:
+        vault.post(stored, a="good")
+        agent.restart()
+    wait_new_certificate()
+    wait_healthy(agent, {})
+    assert (out / "a").read_text() == "good"

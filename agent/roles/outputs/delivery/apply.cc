@@ -78,6 +78,7 @@ void Transition::AdoptOffered(const Version& offered) {
     known->generation = offered.generation;
     known->mark = offered.mark;
     known->stamps = offered.stamps;
+    known->filled = offered.filled;
     known->damaged = false;
   }
 }

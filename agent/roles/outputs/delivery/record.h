@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct Version {
   std::string checked_by;        // The Settings::check that it has passed, in place.
   bool verified = false;
   bool damaged = false;  // Found on the disk, and not as hotconf left it.
+  // The sources and lists that gave it content, and so may not be emptied. Nothing if unknown.
+  std::optional<std::set<std::string>> filled;
 
   bool operator==(const Version&) const = default;
 };

@@ -2,15 +2,64 @@
 
 #include <algorithm>
 
+#include "base/core/hash.h"
 #include "config/layer.h"
 
 namespace hotconf::outputs {
+namespace {
+
+constexpr const char* kRemedy =
+    " is empty, so the files that were delivered before stay; to accept that, set `allowEmpty: "
+    "true` on the source";
+
+std::string PartOfSource(std::string_view key, const std::string& name) {
+  return HmacSha256(key, "source " + name);
+}
+
+// By its entry and not its source, so that a mistyped `tag` does not make it another list.
+std::string PartOfList(std::string_view key, const std::string& name) {
+  return HmacSha256(key, "list " + name);
+}
+
+}  // namespace
+
+std::set<std::string> FilledParts(const Settings& settings, const Content& content,
+                                  std::string_view key) {
+  std::set<std::string> parts;
+  if (settings.served.empty()) return parts;
+  std::set<std::string> sources;
+  for (const auto& [name, value] : content.used) {
+    if (!value || !value->entry || IsHollow(*value->entry)) continue;
+    const Entry& entry = *value->entry;
+    if (!settings.served.contains(entry.origin->source)) continue;
+    sources.insert(entry.origin->source);
+    if (entry.form.kind() == Form::Kind::kList) parts.insert(PartOfList(key, name));
+  }
+  for (const std::string& source : sources) parts.insert(PartOfSource(key, source));
+  return parts;
+}
+
+std::string WhyDrained(const Settings& settings, const Content& offered,
+                       const delivery::Version& live, const std::set<std::string>& vacant,
+                       std::string_view key) {
+  if (settings.served.empty() || live.id.empty()) return "";
+  for (const auto& [name, value] : offered.used) {
+    const Entry* entry = value ? value->entry.get() : nullptr;
+    if (entry == nullptr || !entry->truncated || entry->blank) continue;
+    if (settings.guarded.contains(entry->origin->source) &&
+        (!live.filled || live.filled->contains(PartOfList(key, name)))) {
+      return entry->origin->source + ": " + name + kRemedy;
+    }
+  }
+  const auto emptied = std::ranges::find_if(vacant, [&](const std::string& source) {
+    return settings.guarded.contains(source) && live.filled &&
+           live.filled->contains(PartOfSource(key, source));
+  });
+  return emptied != vacant.end() ? *emptied + kRemedy : "";
+}
 
 std::string WhyEmptied(const Settings& settings, const Content& offered, const Content& found,
                        const std::set<std::string>& vacant) {
-  constexpr const char* kRemedy =
-      " is empty, so the files that were delivered before stay; to accept that, set `allowEmpty: "
-      "true` on the source";
   if (found.files.empty() || found.fingerprint == offered.fingerprint) return "";
   bool has_entries = false;
   for (const auto& [key, value] : offered.used) {
@@ -18,8 +67,8 @@ std::string WhyEmptied(const Settings& settings, const Content& offered, const C
     has_entries = true;
     const std::string& source = value->entry->origin->source;
     const folder::File* before = folder::FindFile(found.files, settings.PathOf(key));
-    if (value->entry->truncated && settings.guarded.contains(source) && before != nullptr &&
-        !IsBlank(*before->bytes)) {
+    if (value->entry->truncated && value->entry->blank && settings.guarded.contains(source) &&
+        before != nullptr && !IsBlank(*before->bytes)) {
       return source + ": " + key + kRemedy;
     }
   }

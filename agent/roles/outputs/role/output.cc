@@ -148,12 +148,21 @@ void Output::Offer() {
   const bool stamped = settings_->restart.has_value();
   delivery::Offer offer{.rollback = sources_.pinned,
                         .out_of_reach = sources_.pinned && !settings_->read_directly.empty()};
-  if (forms.held) offer.held = catalog_.AddOffered(forms.held, snapshot_, stamped);
-  offer.wanted = catalog_.AddOffered(forms.wanted, snapshot_, stamped);
+  const auto add = [&](const ContentPtr& content) {
+    delivery::Version version = catalog_.AddOffered(content, snapshot_, stamped);
+    version.filled = FilledParts(*settings_, *content, catalog_.key());
+    return version;
+  };
+  if (forms.held) offer.held = add(forms.held);
+  offer.wanted = add(forms.wanted);
   const std::optional<delivery::Version>& live = delivery_.record.live;
   const Catalog::Item* found = live && folder_ ? catalog_.Find(*live) : nullptr;
   if (found != nullptr && !found->snapshot && !sources_.pinned) {
     offer.withheld = WhyEmptied(*settings_, *forms.wanted, *found->content, sources_.vacant);
+  }
+  if (offer.withheld.empty() && live && folder_ && !sources_.pinned &&
+      live->fingerprint != offer.wanted.fingerprint) {
+    offer.withheld = WhyDrained(*settings_, *forms.wanted, *live, sources_.vacant, catalog_.key());
   }
   offer.restart_expected = !ReleasedValues(offer.wanted).empty();
   if (child_) TellChildOf(offer);

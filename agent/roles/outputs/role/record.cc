@@ -32,7 +32,8 @@ Json VersionJson(const std::optional<Version>& version) {
           {"stamps", version->stamps ? Json(*version->stamps) : Json()},
           {"checkedBy", version->checked_by},
           {"verified", version->verified},
-          {"damaged", version->damaged}};
+          {"damaged", version->damaged},
+          {"filled", version->filled ? Json(*version->filled) : Json()}};
 }
 
 Json RecordJson(const Record& record) {
@@ -71,6 +72,9 @@ std::optional<Version> VersionFrom(const Json& json) {
                   .verified = json.at("verified"),
                   .damaged = json.at("damaged")};
   if (!json.at("stamps").is_null()) json.at("stamps").get_to(version.stamps.emplace());
+  if (const Json& filled = JsonAt(json, {"filled"}); !filled.is_null()) {
+    filled.get_to(version.filled.emplace());
+  }
   return version;
 }
 

@@ -296,6 +296,7 @@ void Relate(Settings& settings, const PlanContext& context) {
     if (source.watch_only) settings.watched.insert(source.name);
     if (!source.watch_only) content.Add(source.place);
     if (!source.allow_empty) settings.guarded.insert(source.name);
+    if (source.served) settings.served.insert(source.name);
     if (source.isolate) settings.isolated.insert(source.name);
     if (!settings.folder && !settings.variables && !source.local.empty())
       settings.read_directly.insert(source.name);
@@ -382,7 +383,8 @@ bool Settings::RunsAs(const Settings& other) const {
   if (variables && other.variables) return true;
   return name == other.name && as_written == other.as_written && taken == other.taken &&
          read_directly == other.read_directly && guarded == other.guarded &&
-         watched == other.watched && (!folder || folder->writer == other.folder.value().writer);
+         served == other.served && watched == other.watched &&
+         (!folder || folder->writer == other.folder.value().writer);
 }
 
 bool Settings::tells_child() const {
