@@ -15,9 +15,6 @@ const std::string& NameOfItem(const Node& item) { return At(item, {"name"}).text
 void UndoField(const Reader& field, Node& spec) {
   const std::string set = field.Required("set").Text();
   if (At(spec, {field.name()}).text != set) return;
-  // The API server shows the account under its old name too.
-  if (field.name() == "serviceAccountName" && At(spec, {"serviceAccount"}).text == set)
-    Erase(spec, "serviceAccount");
   if (field["was"].present()) {
     SetNode(spec, field.name(), field["was"].node());
   } else {

@@ -96,6 +96,9 @@ void EditTemplate(const Plan& plan, const Account& account, const Sidecar& sidec
   RecordedEdit edit(pod_template, owner);
   if (account.is_new) {
     edit.SetField("serviceAccountName", account.name);
+    // The API server copies each of these names to the other. An apply removes only what an earlier
+    // one stated, so without this the account would outlast the sidecar.
+    edit.SetField("serviceAccount", account.name);
     edit.SetField("automountServiceAccountToken", false);
   }
   if (!plan.wishes.Signals().empty() && !plan.pod.host_processes)

@@ -112,6 +112,18 @@ def test_every_kind_is_admitted_under_restricted_pod_security(plane):
     plane.delete(f"/api/v1/namespaces/{namespace}/pods/web")
 
 
+@pytest.mark.parametrize("how", ["--server-side=false", "--server-side=true"])
+def test_an_apply_without_the_sidecar_leaves_nothing_of_it_in_the_pod(plane, namespace, how):
+    def stored(text):
+        plane.kubectl("apply", how, "-n", namespace, "-f", "-", stdin=text)
+        return pod_spec([plane.get(f"/apis/apps/v1/namespaces/{namespace}/deployments/web")])
+
+    plain = yaml.safe_dump(deployment({"notify": HUP}))
+    before = stored(plain)
+    assert stored(inject_text(plain))["serviceAccountName"] == "web-deployment-hotconf"
+    assert stored(plain) == before
+
+
 def test_names_that_are_taken_or_long_and_a_guaranteed_pod(plane, namespace):
     own = {
         "name": "hotconf",
@@ -297,8 +309,9 @@ def test_helm_adds_the_sidecar_to_a_release_and_takes_it_out(plane, namespace, t
     def state():
         spec = pod_spec([plane.get(f"/apis/apps/v1/namespaces/{namespace}/deployments/web")])
         roles = plane.get(f"/apis/rbac.authorization.k8s.io/v1/namespaces/{namespace}/roles")
-        return "initContainers" in spec, "emptyDir" in spec["volumes"][0], len(roles["items"])
+        added = "initContainers" in spec, "serviceAccountName" in spec
+        return *added, "emptyDir" in spec["volumes"][0], len(roles["items"])
 
     for image, injected in ((IMAGE, True), (None, False), (IMAGE, True)):
         release.install(image)
-        assert state() == (injected, injected, int(injected))
+        assert state() == (injected, injected, injected, int(injected))
