@@ -23,6 +23,12 @@ bool MayCoverLeases(const Node* role) {
          });
 }
 
+// `account` is the null node if the manifests lack it.
+bool MountsToken(const Pod& pod, const Node& account) {
+  return pod.mounts_token.value_or(
+      AsKubernetesReads(At(account, {"automountServiceAccountToken"})) != false);
+}
+
 }  // namespace
 
 bool Accounts::Names(const Node& reference, const std::string& fallback,
@@ -59,18 +65,28 @@ std::vector<const Node*> Accounts::RolesOf(const kube::ObjectKey& account) const
 Account Accounts::ReplaceDefault(const Plan& plan, const kube::ObjectKey& own,
                                  Findings& found) const {
   const kube::ObjectKey usual{own.ns, "default"};
-  if (plan.pod.projects_token || (plan.pod.mounts_token != false && !RolesOf(usual).empty())) {
+  const Pod& pod = plan.pod;
+  const Node& written = Find("ServiceAccount", usual);
+  // A token that is asked for, or that has rights, is taken to be in use.
+  if (pod.projects_token || pod.mounts_token.value_or(!RolesOf(usual).empty())) {
     found.errors.push_back(
         {"it uses a token of the default service account, which every pod shares and so gets no "
-         "rights from hotconf; give it an account of its own with serviceAccountName"});
-  } else if (plan.pod.mounts_token == true) {
+         "rights from hotconf; give it an account of its own with serviceAccountName, or if it "
+         "needs no token, set automountServiceAccountToken: false"});
+    return {};
+  }
+  if (MountsToken(pod, written)) {
     found.warnings.push_back(
         {"its containers lose the token of the default service account; if they use it, give the "
-         "pod an account of its own with serviceAccountName"});
+         "pod an account of its own with serviceAccountName, and if not, set "
+         "automountServiceAccountToken: false"});
   }
-  return {.name = own.name,
-          .is_new = true,
-          .pull_secrets = At(Find("ServiceAccount", usual), {"imagePullSecrets"})};
+  if (!pod.has_pull_secrets && written.is_null()) {
+    found.warnings.push_back(
+        {"it leaves the default service account, and so loses any imagePullSecrets of that; if its "
+         "images need them, list them in the pod"});
+  }
+  return {.name = own.name, .is_new = true, .pull_secrets = At(written, {"imagePullSecrets"})};
 }
 
 Account Accounts::Choose(const Plan& plan, const kube::ObjectKey& own, Findings& found) {
@@ -86,9 +102,7 @@ Account Accounts::Choose(const Plan& plan, const kube::ObjectKey& own, Findings&
                                 Quote(account.name)),
          .key = "hotconf/rollout"});
   }
-  const bool automatic = AsKubernetesReads(At(Find("ServiceAccount", account),
-                                              {"automountServiceAccountToken"})) != false;
-  if (plan.pod.mounts_token.value_or(automatic) || plan.pod.projects_token) {
+  if (MountsToken(plan.pod, Find("ServiceAccount", account)) || plan.pod.projects_token) {
     found.warnings.push_back(
         {fmt::format("its containers have a token of the service account {}, which gains the "
                      "sidecar's rights{}; if "

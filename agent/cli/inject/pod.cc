@@ -39,6 +39,7 @@ Pod ReadPod(const Reader& spec) {
   const Reader security = spec["securityContext"];
   Pod pod{.account = spec["serviceAccountName"].Text(),
           .mounts_token = StatedBool(spec["automountServiceAccountToken"]),
+          .has_pull_secrets = !spec["imagePullSecrets"].Items().empty(),
           .shares_processes = StatedBool(spec["shareProcessNamespace"]),
           .host_network = spec["hostNetwork"].Bool(),
           .host_processes = spec["hostPID"].Bool(),

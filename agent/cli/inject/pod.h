@@ -37,7 +37,8 @@ struct Pod {
   std::set<std::string> port_names;
   std::string account;  // Empty for the namespace's default one.
   std::optional<bool> mounts_token;
-  bool projects_token = false;  // One of its volumes has a token of its account.
+  bool projects_token = false;    // One of its volumes has a token of its account.
+  bool has_pull_secrets = false;  // If not, it is given those of its account.
   std::optional<bool> shares_processes;
   bool host_network = false;
   bool host_processes = false;

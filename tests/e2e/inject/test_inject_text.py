@@ -204,6 +204,21 @@ def test_the_default_account_gains_nothing_and_only_the_sidecar_has_a_token():
     assert "rename that" in refusal(account(spec["serviceAccountName"]), deployment())
 
 
+def test_a_pod_is_told_what_it_loses_with_the_default_account():
+    def losses(*objects):
+        said = hotconf("inject", "--image", IMAGE, stdin=yaml.safe_dump_all(objects)).stderr
+        return {loss for loss in ("token", "imagePullSecrets") if loss in said}
+
+    tokenless, pulls = {"automountServiceAccountToken": False}, [{"name": "registry"}]
+    assert losses(deployment()) == {"token", "imagePullSecrets"}
+    assert losses(deployment(imagePullSecrets=[], **tokenless)) == {"imagePullSecrets"}
+    assert losses(deployment(imagePullSecrets=pulls)) == {"token"}
+    assert not losses(deployment(imagePullSecrets=pulls, **tokenless))
+    assert not losses(account("default", **tokenless), deployment())
+    assert not losses(binding("default"), deployment(imagePullSecrets=pulls, **tokenless))
+    assert "an account of its own" in refusal(deployment(automountServiceAccountToken=True))
+
+
 def test_a_named_account_stays_and_a_token_in_the_program_is_pointed_out():
     for mounts, warned in ((True, True), (False, False)):
         workload = deployment(serviceAccountName="web", automountServiceAccountToken=mounts)
