@@ -15,27 +15,31 @@ PodReport ReportFrom(const Result<net::Response>& answer, const ContentGoal& goa
   return ReadPodReport(answer->body, goal);
 }
 
+// A native sidecar is an init container. If the program has such a port too, the sidecar's wins.
+std::optional<int64_t> PortNamed(kube::JsonView pod, std::string_view name) {
+  std::optional<int64_t> number;
+  for (const char* list : {"containers", "initContainers"}) {
+    for (const kube::JsonView& container : pod["spec"][list].Items()) {
+      for (const kube::JsonView& port : container["ports"].Items()) {
+        if (port["name"].Text() == name) number = port["containerPort"].Int();
+      }
+    }
+  }
+  return number;
+}
+
 }  // namespace
 
 Survey::Pod Survey::Pod::Decode(kube::JsonView pod) {
   constexpr int64_t kUsualPort = 9533;
   const std::string_view phase = pod["status"]["phase"].Text();
-  Pod decoded{.uid = std::string(pod["metadata"]["uid"].Text()),
-              .node = std::string(pod["spec"]["nodeName"].Text()),
-              .address = std::string(pod["status"]["podIP"].Text()),
-              .port = kUsualPort,
-              .finished = phase == "Succeeded" || phase == "Failed",
-              .terminating = !pod["metadata"]["deletionTimestamp"].Text().empty()};
-  // A native sidecar is an init container. If the program has such a port too, the sidecar's wins.
-  for (const char* list : {"containers", "initContainers"}) {
-    for (const kube::JsonView& container : pod["spec"][list].Items()) {
-      for (const kube::JsonView& port : container["ports"].Items()) {
-        const std::string_view name = port["name"].Text();
-        if (name == "metrics" || name == "hotconf") decoded.port = port["containerPort"].Int();
-      }
-    }
-  }
-  return decoded;
+  return {
+      .uid = std::string(pod["metadata"]["uid"].Text()),
+      .node = std::string(pod["spec"]["nodeName"].Text()),
+      .address = std::string(pod["status"]["podIP"].Text()),
+      .port = PortNamed(pod, "hotconf").value_or(PortNamed(pod, "metrics").value_or(kUsualPort)),
+      .finished = phase == "Succeeded" || phase == "Failed",
+      .terminating = !pod["metadata"]["deletionTimestamp"].Text().empty()};
 }
 
 PodReport Survey::Member::Standing() const {

@@ -15,7 +15,7 @@ namespace hotconf::fleet {
 
 struct SurveyOptions {
   std::string selector;
-  std::optional<uint16_t> port;  // Default: the container port named "metrics", else 9533.
+  std::optional<uint16_t> port;  // Default: the one named hotconf or metrics, else 9533.
   size_t parallel = 32;
   Duration interval = std::chrono::seconds(1);
 };

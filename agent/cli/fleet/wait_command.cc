@@ -205,7 +205,7 @@ std::vector<Flag> PodWaitFlags() {
        {"-c,--config", "FILE", "The fleet's agent file: wait for what its --source has now"},
        {"--min", "SHARE", "How many of them must have it: 99%, or a number (default 100%)"},
        {"--port", "PORT",
-        "Of their metrics listeners (default: the one named metrics or hotconf, else 9533)"},
+        "Of their metrics listeners (default: the one named hotconf or metrics, else 9533)"},
        {"--parallel", "N", "How many to ask at a time (default 32)"},
        {"--interval", "DURATION", "Between rounds of asking (default 1s)"}},
       rollout::kDefaultLease);

@@ -39,11 +39,11 @@ class Pods:
         report = json.loads(hotconf("check", self.folder / "content.json", "-o", "json").stdout)
         return report["sources"][0]["digest"]
 
-    def add(self, name, sources=(APP,), outputs=(), wait=True, **more):
+    def add(self, name, sources=(APP,), outputs=(), wait=True, spec=None, **more):
         self.count += 1
         address, node = f"127.0.1.{self.count}", f"{self.namespace}-{name}"
         self.plane.node(node)
-        self.plane.pod(self.namespace, name, {"app": "x"}, nodeName=node)
+        self.plane.pod(self.namespace, name, {"app": "x"}, nodeName=node, **(spec or {}))
         self.plane.patch(f"{self.path(name)}/status", {"status": {"podIP": address}})
         agent = self.start_agent({
             "stateDir": f"{name}-state",
@@ -117,6 +117,19 @@ def pods(plane, start_agent, tmp_path):
 
 def wait_output(agent, state):
     agent.wait_status(lambda status: status["outputs"][0]["state"] == state)
+
+
+def test_the_port_named_hotconf_is_asked_before_any_named_metrics(pods):
+    def container(name, port):
+        ports = [{"name": name, "containerPort": port}]
+        return {"name": name, "image": "never-pulled", "restartPolicy": "Always", "ports": ports}
+
+    sidecars = [container("hotconf", pods.port), container("metrics", free_port())]
+    pods.add("injected", spec={"initContainers": sidecars})
+    cluster = ("--kubeconfig", pods.plane.kubeconfig, "-n", pods.namespace)
+    content = ("--source", "app", "--digest", pods.digest({"a": "v1"}))
+    done = hotconf("wait", "--pods", "app=x", *cluster, *content, "--timeout", "15s")
+    assert done.stdout.endswith("1 of 1 pods have it\n")
 
 
 @pytest.mark.parametrize("state", GATES)
