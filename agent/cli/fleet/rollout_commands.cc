@@ -10,6 +10,7 @@
 #include "agent/engine/rollout/fleet_view.h"
 #include "agent/role/lease_flags.h"
 #include "base/core/json.h"
+#include "base/core/text.h"
 
 namespace hotconf::fleet {
 namespace {
@@ -50,6 +51,12 @@ Result<Target> TargetIn(const FleetState& state, const Arguments& arguments, boo
   const std::string name = arguments.Text("--source");
   const std::string digest = arguments.Text("--digest");
   if (digest.empty()) {
+    if (state.sources.empty()) {
+      return Error{fmt::format(
+          "no agent reports a source named {}; `hotconf rollout status` lists those that they do. "
+          "For one that is yet to be reported, give its --digest, or the agent file with -c",
+          Quote(name))};
+    }
     if (state.sources.size() == 1 && !state.sources.front().newest.empty()) {
       return Target{state.sources.front().key, state.sources.front().newest};
     }

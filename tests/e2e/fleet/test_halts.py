@@ -122,6 +122,7 @@ def test_a_promotion_is_only_of_the_newest_content_and_has_every_node_try_again(
     bad = halt_it(fleet, canary, rest)
     refusal = fleet.command("rollout", "promote", "--source", "app", "--digest", fleet.first, code=1)
     assert "no node can take that content" in refusal.stderr and fleet.halted() == {bad}
+    assert "no agent reports a source named" in fleet.command("rollout", "promote", "--source", "ap", code=1).stderr
 
     fleet.command("rollout", "pause")
     good = fleet.edit(a="v2")
