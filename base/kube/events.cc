@@ -33,66 +33,96 @@ std::string EventName(const ObjectReference& object, std::string_view reason,
   return stem + "." + digest.substr(digest.size() - 16);
 }
 
-std::string EventsPath(const ObjectReference& object) {
-  return "/apis/events.k8s.io/v1/namespaces/" + UrlEncode(object.ns) + "/events";
+std::string EventsPath(EventGroup group, const std::string& ns) {
+  const std::string root = group == EventGroup::kCore ? "/api/v1" : "/apis/events.k8s.io/v1";
+  return root + "/namespaces/" + UrlEncode(ns) + "/events";
 }
 
 }  // namespace
 
 void EventRecorder::AddRights(const std::string& ns, Rights& rights) {
-  rights.Add({"create", "patch"}, EventsPath({.ns = ns}));
+  rights.Add({"create", "patch"}, EventsPath(EventGroup::kEvents, ns));
 }
 
-EventRecorder::EventRecorder(Client& client, Log& log)
+EventRecorder::EventRecorder(Client& client, Log& log, EventGroup group)
     : client_(client),
       logger_(log.Get("kubernetes")),
+      group_(group),
       instance_(NewInstanceName()),
       timer_(client.loop()) {}
 
 void EventRecorder::Warn(const ObjectReference& object, std::string_view reason,
                          std::string_view note) {
-  Warning warning{.object = object, .reason = std::string(reason), .note = CutNote(note)};
-  warning.name = EventName(object, reason, warning.note);
-  const bool queued = std::ranges::any_of(queue_, [&](const Warning& other) {
-    return other.name == warning.name && other.object.version == object.version;
+  Add("Warning", object, reason, note);
+}
+
+void EventRecorder::Inform(const ObjectReference& object, std::string_view reason,
+                           std::string_view note) {
+  Add("Normal", object, reason, note);
+}
+
+void EventRecorder::Add(std::string_view type, const ObjectReference& object,
+                        std::string_view reason, std::string_view note) {
+  Pending event{
+      .type = type, .object = object, .reason = std::string(reason), .note = CutNote(note)};
+  event.name = EventName(object, reason, event.note);
+  const bool queued = std::ranges::any_of(queue_, [&](const Pending& other) {
+    return other.name == event.name && other.object.version == object.version;
   });
   if (queued || queue_.size() >= client_.options().pending_events) return;
-  queue_.push_back(std::move(warning));
+  queue_.push_back(std::move(event));
   // A whole fleet meets the same change in the same millisecond.
   if (queue_.size() == 1) {
     timer_.Start(Jitter(client_.options().event_delay / 2, 1), [this] { Create(); });
   }
 }
 
-void EventRecorder::Create() {
-  const Warning& warning = queue_.front();
-  const Json event = {
-      {"apiVersion", "events.k8s.io/v1"},
+std::string EventRecorder::Path() const { return EventsPath(group_, queue_.front().object.ns); }
+
+std::string EventRecorder::Body() const {
+  const Pending& pending = queue_.front();
+  const Json object = {{"apiVersion", pending.object.api_version},
+                       {"kind", pending.object.kind},
+                       {"namespace", pending.object.ns},
+                       {"name", pending.object.name},
+                       {"uid", pending.object.uid},
+                       {"resourceVersion", pending.object.version}};
+  Json event = {
       {"kind", "Event"},
       {"metadata",
-       {{"name", warning.name}, {"annotations", {{kCountedVersions, warning.object.version}}}}},
-      {"regarding",
-       {{"apiVersion", "v1"},
-        {"kind", warning.object.kind},
-        {"namespace", warning.object.ns},
-        {"name", warning.object.name},
-        {"uid", warning.object.uid},
-        {"resourceVersion", warning.object.version}}},
-      {"type", "Warning"},
+       {{"name", pending.name}, {"annotations", {{kCountedVersions, pending.object.version}}}}},
+      {"type", pending.type},
       {"action", "Reload"},
-      {"reason", warning.reason},
-      {"note", warning.note},
-      {"reportingController", "hotconf"},
-      {"reportingInstance", instance_},
-      {"eventTime", FormatTime(WallNow(), 6)}};
-  call_ =
-      client_.Send({.method = "POST", .path = EventsPath(warning.object), .body = DumpJson(event)},
-                   [this](const Result<ApiResponse>& answer) {
-                     if (!answer.ok() || answer->status != 409) return Finish(answer);
-                     // An empty patch writes nothing and returns the Event, so the right to `get`
-                     // is not needed.
-                     Patch("{}", [this](const Result<ApiResponse>& stored) { Count(stored); });
-                   });
+      {"reason", pending.reason},
+      {"reportingInstance", instance_}};
+  if (group_ == EventGroup::kCore) {
+    const std::string now = FormatTime(WallNow(), 0);
+    event.update({{"apiVersion", "v1"},
+                  {"involvedObject", object},
+                  {"message", pending.note},
+                  {"reportingComponent", "hotconf"},
+                  {"source", {{"component", "hotconf"}}},
+                  {"count", 1},
+                  {"firstTimestamp", now},
+                  {"lastTimestamp", now}});
+  } else {
+    event.update({{"apiVersion", "events.k8s.io/v1"},
+                  {"regarding", object},
+                  {"note", pending.note},
+                  {"reportingController", "hotconf"},
+                  {"eventTime", FormatTime(WallNow(), 6)}});
+  }
+  return DumpJson(event);
+}
+
+void EventRecorder::Create() {
+  call_ = client_.Send({.method = "POST", .path = Path(), .body = Body()},
+                       [this](const Result<ApiResponse>& answer) {
+                         if (!answer.ok() || answer->status != 409) return Finish(answer);
+                         // An empty patch writes nothing and returns the Event, so the right to
+                         // `get` is not needed.
+                         Patch("{}", [this](const Result<ApiResponse>& stored) { Count(stored); });
+                       });
 }
 
 void EventRecorder::Count(const Result<ApiResponse>& stored) {
@@ -110,13 +140,17 @@ void EventRecorder::Count(const Result<ApiResponse>& stored) {
   // Only the Event's author counts a second refusal of one version.
   if (known && JsonText(*event, {"reportingInstance"}) != instance_) return Finish(stored);
 
-  const Json& count = JsonAt(*event, {"series", "count"});
-  const Json patch = {{"metadata",
-                       {{"resourceVersion", JsonText(*event, {"metadata", "resourceVersion"})},
-                        {"annotations", {{kCountedVersions, Join(versions, ",")}}}}},
-                      {"series",
-                       {{"count", (count.is_number_integer() ? count.get<int64_t>() : 1) + 1},
-                        {"lastObservedTime", FormatTime(WallNow(), 6)}}}};
+  const bool core = group_ == EventGroup::kCore;
+  const Json& count = core ? JsonAt(*event, {"count"}) : JsonAt(*event, {"series", "count"});
+  const int64_t next = (count.is_number_integer() ? count.get<int64_t>() : 1) + 1;
+  Json patch = {{"metadata",
+                 {{"resourceVersion", JsonText(*event, {"metadata", "resourceVersion"})},
+                  {"annotations", {{kCountedVersions, Join(versions, ",")}}}}}};
+  if (core) {
+    patch.update({{"count", next}, {"lastTimestamp", FormatTime(WallNow(), 0)}});
+  } else {
+    patch["series"] = {{"count", next}, {"lastObservedTime", FormatTime(WallNow(), 6)}};
+  }
   Patch(DumpJson(patch), [this](const Result<ApiResponse>& answer) {
     const bool counted_by_another = answer.ok() && answer->status == 409;
     Finish(counted_by_another ? ApiResponse{.status = 200} : answer);
@@ -124,9 +158,8 @@ void EventRecorder::Count(const Result<ApiResponse>& stored) {
 }
 
 void EventRecorder::Patch(std::string patch, Client::Done done) {
-  const Warning& warning = queue_.front();
   call_ = client_.Send({.method = "PATCH",
-                        .path = EventsPath(warning.object) + "/" + UrlEncode(warning.name),
+                        .path = Path() + "/" + UrlEncode(queue_.front().name),
                         .body = std::move(patch),
                         .content_type = "application/merge-patch+json"},
                        std::move(done));

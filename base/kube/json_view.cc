@@ -36,6 +36,11 @@ std::string_view JsonView::Text() const {
   return ReadAs(handle_, text) ? text : "";
 }
 
+bool JsonView::Bool() const {
+  bool truth = false;
+  return ReadAs(handle_, truth) && truth;
+}
+
 int64_t JsonView::Int(int64_t fallback) const {
   int64_t number = 0;
   return ReadAs(handle_, number) ? number : fallback;

@@ -27,6 +27,7 @@ class JsonView {
   JsonView operator[](std::string_view key) const;
 
   std::string_view Text() const;
+  bool Bool() const;
   int64_t Int(int64_t fallback = 0) const;
   std::vector<JsonView> Items() const;
   std::vector<std::pair<std::string_view, JsonView>> Members() const;

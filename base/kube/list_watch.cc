@@ -118,7 +118,19 @@ void ListWatch::OnPage(Result<Page> page) {
   FinishList(/*absent=*/false);
 }
 
+void ListWatch::ReportListed() const {
+  for (const auto& [key, before] : objects_) {
+    if (!listed_.contains(key)) handlers_.on_object(key, before, nullptr);
+  }
+  for (const auto& [key, after] : listed_) {
+    const auto known = objects_.find(key);
+    const Decoded before = known == objects_.end() ? nullptr : known->second;
+    if (before != after) handlers_.on_object(key, before, after);
+  }
+}
+
 void ListWatch::FinishList(bool absent) {
+  if (handlers_.on_object) ReportListed();
   const bool objects_changed = !std::exchange(state_.synced, true) || listed_ != objects_;
   objects_ = std::exchange(listed_, {});
   state_.current_at = WallNow();
@@ -210,10 +222,16 @@ void ListWatch::OnEvents(EventBatch batch) {
 }
 
 bool ListWatch::Apply(Change change) {
-  if (!change.object) return objects_.erase(change.key) > 0;
-  Decoded& kept = objects_[std::move(change.key)];
-  if (kept && handlers_.same(kept.get(), change.object.get())) return false;
-  kept = std::move(change.object);
+  const auto known = objects_.find(change.key);
+  const Decoded before = known == objects_.end() ? nullptr : known->second;
+  if (!before && !change.object) return false;
+  if (before && change.object && handlers_.same(before.get(), change.object.get())) return false;
+  if (handlers_.on_object) handlers_.on_object(change.key, before, change.object);
+  if (change.object) {
+    objects_.insert_or_assign(std::move(change.key), std::move(change.object));
+  } else {
+    objects_.erase(known);
+  }
   return true;
 }
 

@@ -30,6 +30,9 @@ class ListWatch {
     // objects() or state() has changed. Never called from inside a call to the ListWatch, which it
     // must not destroy.
     std::function<void(bool objects_changed)> on_change;
+    // Optional: each object that comes, changes or goes, with null for the side on which it is
+    // missing. Ahead of on_change; during the first list, state().synced is still false.
+    std::function<void(const ObjectKey&, const Decoded& before, const Decoded& after)> on_object;
   };
 
   ListWatch(Client& client, Resource resource, Handlers handlers);
@@ -62,6 +65,7 @@ class ListWatch {
   void OnListAnswer(Result<ApiResponse> answer);
   void OnPage(Result<Page> page);
   void FinishList(bool absent);
+  void ReportListed() const;
 
   void StartWatch();
   void ExpectWithin(Duration deadline);

@@ -34,29 +34,6 @@ void AddEncodedEntries(JsonView entries, SourceObject& object) {
   }
 }
 
-SourceObject ToSourceObject(ObjectKind kind, JsonView json) {
-  const JsonView metadata = json["metadata"];
-  SourceObject object{
-      .id = {kind, std::string(metadata["namespace"].Text()), std::string(metadata["name"].Text())},
-      .uid = std::string(metadata["uid"].Text()),
-      .version = std::string(metadata["resourceVersion"].Text()),
-      .created = ParseTime(metadata["creationTimestamp"].Text())};
-  for (const auto& [key, value] : metadata["annotations"].Members()) {
-    if (key != kLastApplied) object.annotations.emplace(key, value.Text());
-  }
-  if (kind == kSecretKind) {
-    AddEncodedEntries(json["data"], object);
-    return object;
-  }
-  const auto texts = json["data"].Members();
-  object.entries.reserve(texts.size());
-  for (const auto& [key, value] : texts) {
-    object.entries.push_back({std::string(key), MakeBytes(std::string(value.Text()))});
-  }
-  AddEncodedEntries(json["binaryData"], object);
-  return object;
-}
-
 struct CachedObject {
   // The version alone will not do: a restored etcd gives out the same numbers a second time.
   bool operator==(const CachedObject& other) const {
@@ -171,6 +148,29 @@ class ObjectSource final : public Source {
 
 void AddObjectSourceRights(const ObjectSourceOptions& options, Rights& rights) {
   rights.Watch(ResourceOf(options, rights.default_namespace()));
+}
+
+SourceObject ToSourceObject(ObjectKind kind, JsonView json) {
+  const JsonView metadata = json["metadata"];
+  SourceObject object{
+      .id = {kind, std::string(metadata["namespace"].Text()), std::string(metadata["name"].Text())},
+      .uid = std::string(metadata["uid"].Text()),
+      .version = std::string(metadata["resourceVersion"].Text()),
+      .created = ParseTime(metadata["creationTimestamp"].Text())};
+  for (const auto& [key, value] : metadata["annotations"].Members()) {
+    if (key != kLastApplied) object.annotations.emplace(key, value.Text());
+  }
+  if (kind == kSecretKind) {
+    AddEncodedEntries(json["data"], object);
+    return object;
+  }
+  const auto texts = json["data"].Members();
+  object.entries.reserve(texts.size());
+  for (const auto& [key, value] : texts) {
+    object.entries.push_back({std::string(key), MakeBytes(std::string(value.Text()))});
+  }
+  AddEncodedEntries(json["binaryData"], object);
+  return object;
 }
 
 std::unique_ptr<Source> OpenObjectSource(Client& client, const ObjectSourceOptions& options,

@@ -8,6 +8,7 @@
 #include "base/core/result.h"
 #include "base/core/time.h"
 #include "base/kube/client.h"
+#include "base/kube/json_view.h"
 #include "base/kube/rights.h"
 #include "config/source_object.h"
 #include "watchers/source/source.h"
@@ -33,5 +34,7 @@ void AddObjectSourceRights(const ObjectSourceOptions& options, Rights& rights);
 // One ConfigMap or Secret, as the API server sends it. Fails only on text that is not JSON; bad
 // base64 is among the object's own errors. Any thread.
 Result<SourceObject> DecodeSourceObject(ObjectKind kind, std::string_view json);
+// The same, of one that has been parsed.
+SourceObject ToSourceObject(ObjectKind kind, JsonView json);
 
 }  // namespace hotconf::kube

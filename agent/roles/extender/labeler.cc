@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/core/host.h"
 #include "base/core/json.h"
 #include "base/core/text.h"
 
@@ -29,12 +30,16 @@ void Labeler::OnChange(const Situation& situation) {
     return;
   }
   if (!election_) {
-    election_ = std::make_unique<Election>(*host_.kube, logger_, options_.lease,
-                                           options_.lease_duration, [this] {
-                                             paused_ = false;
-                                             OnChange(situation_);
-                                             host_.changed();
-                                           });
+    const kube::Election::Terms terms{.ns = host_.kube->default_namespace(),
+                                      .lease = options_.lease,
+                                      .identity = NewInstanceName(),
+                                      .duration = options_.lease_duration,
+                                      .round = Duration(options_.lease_duration) / 3};
+    election_ = std::make_unique<kube::Election>(*host_.kube, logger_, terms, [this] {
+      paused_ = false;
+      OnChange(situation_);
+      host_.changed();
+    });
   }
   Plan();
 }

@@ -10,10 +10,10 @@
 #include <vector>
 
 #include "agent/role/role.h"
-#include "agent/roles/extender/election.h"
 #include "agent/roles/extender/label_plan.h"
 #include "agent/roles/extender/options.h"
 #include "agent/roles/extender/situation.h"
+#include "base/kube/election.h"
 #include "base/kube/rights.h"
 #include "base/loop/worker.h"
 
@@ -49,7 +49,7 @@ class Labeler {
   Logger logger_;
   LabelOptions options_;
   Situation situation_;
-  std::unique_ptr<Election> election_;
+  std::unique_ptr<kube::Election> election_;
   bool stopped_ = false;
   bool planning_ = false;
   bool plan_again_ = false;
