@@ -3,6 +3,8 @@
 set(HOTCONF_GROUPS base config watchers agent/halt agent/child agent/engine agent/role agent/roles
     agent/host agent/cli agent/library)
 set(HOTCONF_SHARED_BY_ROLES agent/roles/action agent/roles/scheduling)
+# It has no section in the agent file, so it is no feature: a host of its own starts it.
+set(HOTCONF_HOSTED_ALONE agent/roles/reloader)
 
 function(hotconf_rank out folder)
   set(rank 0)
@@ -23,6 +25,9 @@ function(hotconf_check_order folder)
   foreach(used IN LISTS ARGN)
     hotconf_rank(rank ${used})
     string(REGEX MATCH "^agent/roles/[^/]+" role ${used})
+    if(role IN_LIST HOTCONF_HOSTED_ALONE AND folder STREQUAL "agent/host/reloader")
+      continue()
+    endif()
     if(rank GREATER own_rank OR
        (role AND NOT role STREQUAL own_role AND NOT role IN_LIST HOTCONF_SHARED_BY_ROLES))
       message(FATAL_ERROR "${folder} may not use ${used}")

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cstdlib>
 
+#include "agent/cli/dropin/reloader.h"
 #include "agent/cli/dropin/tool.h"
 #include "agent/host/admin/default_socket.h"
 #include "agent/host/daemon/daemon.h"
@@ -86,6 +87,24 @@ bool CallsHaveEnded(const Agent& agent) {
   return true;
 }
 
+void BeginLog(Log& log, const Errors& warnings, LogLevel level) {
+  // Before the level is set, so that none can hide these.
+  for (const Error& warning : warnings) {
+    log.Get("options").Warn(warning.ToString(), {{"option", warning.key}});
+  }
+  log.SetLevels({{"", level}});
+}
+
+ExitCode RunAsReloader(const Arguments& flags) {
+  const Invocation invocation = ThisInvocation(flags);
+  Findings findings;
+  const ReloaderSetup setup = ReadReloaderSetup(Options(invocation, findings));
+  if (!findings.errors.empty()) return Fail(findings.errors, ExitCode::kUsage);
+  LogStream stream(STDERR_FILENO, setup.log_format);
+  BeginLog(stream.log(), findings.warnings, setup.log_level);
+  return reloader::RunProcess(stream, setup.process);
+}
+
 ExitCode RunTool(const Tool& tool, const Arguments& flags, const std::vector<Feature>& features) {
   const Invocation invocation = ThisInvocation(flags);
   Findings findings;
@@ -106,12 +125,8 @@ ExitCode RunTool(const Tool& tool, const Arguments& flags, const std::vector<Fea
 
   LogStream stream(STDERR_FILENO, translation.log_format);
   Log& log = stream.log();
-  // Before the level is set, so that none can hide these.
-  for (const Error& warning : findings.warnings) {
-    log.Get("options").Warn(warning.ToString(), {{"option", warning.key}});
-  }
   if (translation.remembers) state_dir = RuntimeStateDir(translation, log.Get("options"));
-  log.SetLevels({{"", translation.log_level}});
+  BeginLog(log, findings.warnings, translation.log_level);
   for (const auto& [name, value] : translation.variables) setenv(name.c_str(), value.c_str(), 1);
   DaemonOptions options{.load = load,
                         .once = translation.ending != Translation::Ending::kNever,
@@ -134,6 +149,7 @@ std::vector<Command> Commands(const std::vector<Feature>& features) {
       return RunTool(tool, flags, features);
     };
   }
+  commands.emplace_back(ReloaderCommand()).run = RunAsReloader;
   return commands;
 }
 

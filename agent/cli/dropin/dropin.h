@@ -18,6 +18,7 @@ std::vector<Command> Commands(const std::vector<Feature>& features);
 const Command* Recognise(const std::vector<Command>& tools, std::span<const std::string> words);
 
 // As Go's flag package: `-f v`, `--f v`, `-f=v` or `--f=v`. Knows --help and --version as well.
+// A switch that has `choices` may be given as `--f=v` too, and its reader checks the value.
 // The positions of words that are no flags are given as kStrayWords.
 inline constexpr const char* kStrayWords = "stray";
 Result<Arguments> ParseGoFlags(std::span<const std::string> words, const std::vector<Flag>& flags);

@@ -27,17 +27,31 @@ Error UnknownFlag(const std::string& name, const std::vector<Flag>& flags) {
 }  // namespace
 
 const Command* Recognise(const std::vector<Command>& tools, std::span<const std::string> words) {
-  const bool sidecar =
-      !EnvironmentVariable("LABEL").empty() && !EnvironmentVariable("FOLDER").empty();
   if (!words.empty() && !words.front().starts_with('-')) return nullptr;
+  const auto named = [&tools](std::string_view name) {
+    return &*std::ranges::find(tools, name, &Command::name);
+  };
+  const Command* sharing = nullptr;  // The first tool that knows a flag which Reloader has too.
+  bool logs = false;
   for (const std::string& word : words) {
-    const auto knows = [name = FlagName(word)](const Command& tool) {
+    const std::string name = FlagName(word);
+    const auto knows = [&name](const Command& tool) {
       return std::ranges::count(tool.flags, name, &Flag::names) > 0;
     };
-    if (std::ranges::count_if(tools, knows) == 1) return &*std::ranges::find_if(tools, knows);
+    const auto first = std::ranges::find_if(tools, knows);
+    if (std::ranges::count_if(tools, knows) == 1) return &*first;
+    if (!knows(*named("reloader"))) continue;
+    if (sharing == nullptr) sharing = &*first;
+    logs = logs || name.starts_with("--log-");
   }
+  // Its chart may pass no more than a log level, with which the others would have nothing to do.
+  const bool reloader = !EnvironmentVariable("RELOADER_NAMESPACE").empty();
+  if (logs || (reloader && (words.empty() || sharing != nullptr))) return named("reloader");
+  if (sharing != nullptr) return sharing;
+  const bool sidecar =
+      !EnvironmentVariable("LABEL").empty() && !EnvironmentVariable("FOLDER").empty();
   const bool plain = words.empty() || FlagName(words.front()) == "--print-config";
-  return sidecar && plain ? &*std::ranges::find(tools, "k8s-sidecar", &Command::name) : nullptr;
+  return sidecar && plain ? named("k8s-sidecar") : nullptr;
 }
 
 Result<Arguments> ParseGoFlags(std::span<const std::string> words, const std::vector<Flag>& flags) {
@@ -55,8 +69,11 @@ Result<Arguments> ParseGoFlags(std::span<const std::string> words, const std::ve
       return UnknownFlag(name, flags);
     }
     if (flag == flags.end() || flag->value_name.empty()) {
-      if (equals != std::string_view::npos) return Error{name + " takes no value"};
-      given[name].emplace_back();
+      const bool valued = equals != std::string_view::npos;
+      if (valued && (flag == flags.end() || flag->choices.empty())) {
+        return Error{name + " takes no value"};
+      }
+      given[name].emplace_back(valued ? word.substr(equals + 1) : "");
     } else if (equals != std::string_view::npos) {
       given[name].emplace_back(word.substr(equals + 1));
     } else if (++at < words.size()) {

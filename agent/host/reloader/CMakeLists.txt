@@ -1,0 +1,1 @@
+hotconf_layer(USES agent/host/admin agent/roles/reloader/role)

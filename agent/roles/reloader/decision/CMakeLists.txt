@@ -1,0 +1,1 @@
+hotconf_layer(USES base/kube config LIBRARIES OpenSSL::Crypto PkgConfig::re2)

@@ -1,0 +1,62 @@
+// What a pod template takes from ConfigMaps and Secrets, and where its markers are. Pure.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "agent/roles/reloader/decision/policy.h"
+#include "agent/roles/reloader/decision/source.h"
+#include "base/kube/json_view.h"
+
+namespace hotconf::reloader {
+
+struct KeySet {
+  bool all = false;
+  std::set<ShortDigest> names;
+
+  bool Has(ShortDigest name) const { return all || names.contains(name); }
+  bool empty() const { return !all && names.empty(); }
+};
+
+// How the containers use one source.
+struct Use {
+  KeySet fixed;          // Read once: variables, a subPath, or whatever an init container sees.
+  KeySet live;           // Files that the kubelet keeps current.
+  size_t container = 0;  // The one that gets the marker.
+};
+
+struct Container {
+  struct Variable {
+    size_t index = 0;
+    std::string value;
+  };
+
+  std::string name;
+  bool has_env = false;
+  std::map<std::string, Variable> markers;  // Those whose names start with STAKATER_.
+};
+
+struct PodTemplate {
+  std::string digest;  // Of all of it.
+  bool has_metadata = false;
+  bool has_annotations = false;
+  Annotations annotations;
+  std::vector<Container> containers;  // Without the init containers.
+  std::map<SourceId, Use> uses;
+
+  // A source that is not referenced has an empty one.
+  const Use& UseOf(const SourceId& source) const;
+  // The variable that marks `source` on its container, or null.
+  const Container::Variable* MarkerOf(const SourceId& source) const;
+};
+
+PodTemplate DecodePodTemplate(kube::JsonView pod_template, const AnnotationNames& names);
+
+// "CONFIGMAP" or "SECRET".
+std::string_view MarkerType(SourceKind kind);
+// Like "STAKATER_MY_APP_CONFIGMAP".
+std::string MarkerVariable(const SourceId& source);
+
+}  // namespace hotconf::reloader

@@ -1,0 +1,67 @@
+#include "agent/roles/reloader/decision/record.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/core/json.h"
+
+namespace hotconf::reloader {
+namespace {
+
+constexpr std::array<std::string_view, 4> kStateNames = {"content", "never", "deleted", "unknown"};
+
+Json RecordToJson(const Record& record) {
+  Json json = {{"uid", record.uid}, {"shape", record.shape}, {"generation", record.generation}};
+  for (const auto& [source, baseline] : record.baselines) {
+    json[std::string(ResourceOf(source.kind))][source.name] =
+        Json::array({kStateNames.at(static_cast<size_t>(baseline.state)), baseline.whole,
+                     baseline.used, baseline.followed});
+  }
+  if (record.paused_at) json["pausedAt"] = FormatTime(*record.paused_at, 9);
+  if (record.runs > 0) json["runs"] = record.runs;
+  if (!record.successor.empty()) json["successor"] = record.successor;
+  return json;
+}
+
+Record RecordFromJson(kube::JsonView json) {
+  Record record{.uid = std::string(json["uid"].Text()),
+                .shape = std::string(json["shape"].Text()),
+                .generation = json["generation"].Int(),
+                .paused_at = ParseTime(json["pausedAt"].Text()),
+                .runs = json["runs"].Int(),
+                .successor = std::string(json["successor"].Text())};
+  for (const SourceKind kind : kSourceKinds) {
+    for (const auto& [name, baseline] : json[ResourceOf(kind)].Members()) {
+      const std::vector<kube::JsonView> fields = baseline.Items();
+      if (fields.size() < 4) continue;
+      const auto* state = std::ranges::find(kStateNames, fields[0].Text());
+      if (state == kStateNames.end()) continue;
+      record.baselines[{kind, std::string(name)}] = {
+          static_cast<Baseline::State>(state - kStateNames.begin()), std::string(fields[1].Text()),
+          std::string(fields[2].Text()), fields[3].Bool()};
+    }
+  }
+  return record;
+}
+
+}  // namespace
+
+std::string EncodeRecords(const Records& records) {
+  Json workloads = Json::object();
+  for (const auto& [key, record] : records) workloads[key.ToString()] = RecordToJson(record);
+  return DumpJson({{"version", 1}, {"workloads", std::move(workloads)}});
+}
+
+Result<Records> DecodeRecords(std::string_view text) {
+  kube::JsonParser parser;
+  const Result<kube::JsonView> root = parser.Parse(text);
+  if (!root.ok()) return root.error();
+  if ((*root)["version"].Int() != 1) return Error{"not of version 1"};
+  Records records;
+  for (const auto& [name, json] : (*root)["workloads"].Members()) {
+    if (auto key = WorkloadKey::Parse(name)) records[*std::move(key)] = RecordFromJson(json);
+  }
+  return records;
+}
+
+}  // namespace hotconf::reloader

@@ -1,0 +1,58 @@
+// What is stored about a workload, so that a later process can tell what its pods have. Pure.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "agent/roles/reloader/decision/source.h"
+#include "agent/roles/reloader/decision/workload.h"
+#include "base/core/result.h"
+
+namespace hotconf::reloader {
+
+// What one source held when the pods began. The digests of a Secret are keyed with its UID, which
+// is stored nowhere here.
+struct Baseline {
+  enum class State {
+    kContent,
+    kNeverThere,
+    kDeleted,  // The pods began while it was gone.
+    kUnknown,
+  };
+
+  State state = State::kUnknown;
+  std::string whole;
+  std::string used;  // Of what takes a restart to change. Empty if that could not be told.
+  bool followed = false;
+
+  bool operator==(const Baseline&) const = default;
+};
+
+struct Record {
+  std::string uid;
+  // As in Workload.
+  std::string shape;
+  int64_t generation = 0;
+  std::map<SourceId, Baseline> baselines;
+  std::optional<WallTime> paused_at;  // While a pause of ours lasts.
+  int64_t runs = 0;                   // The Jobs that were made from a CronJob.
+  // The manifest that is to replace a Job, from before its deletion until it has been created.
+  std::string successor;
+
+  // Whether its pods have been replaced since. The shape alone also changes when an upgrade of
+  // Kubernetes fills in a new default.
+  bool IsOutdatedBy(const Workload& workload) const {
+    return shape != workload.shape() && generation != workload.generation();
+  }
+  bool operator==(const Record&) const = default;
+};
+
+using Records = std::map<WorkloadKey, Record>;
+
+std::string EncodeRecords(const Records& records);
+Result<Records> DecodeRecords(std::string_view text);
+
+}  // namespace hotconf::reloader

@@ -1,0 +1,1 @@
+hotconf_layer(USES agent/roles/reloader/decision watchers/kube)

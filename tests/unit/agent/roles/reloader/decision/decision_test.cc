@@ -1,0 +1,137 @@
+#include <functional>
+
+#include "model.h"
+
+namespace hotconf::reloader {
+namespace {
+
+using std::chrono_literals::operator""h;
+using std::chrono_literals::operator""s;
+
+TEST(ReloaderDecision, WithoutThePastItGoesByTimestampsAndRestartsInDoubt) {
+  const struct {
+    std::string_view name;
+    std::function<void(Model&)> while_down;
+    Step step;
+  } cases[] = {
+      {"nothing", [](Model&) {}, Step::kNone},
+      {"an edit", [](Model& m) { m.Edit("a", "1"); }, Step::kEditTemplate},
+      {"an unused key", [](Model& m) { m.Edit("a", "0", "x"); }, Step::kNone},
+      {"there and back",
+       [](Model& m) {
+         m.Edit("a", "1");
+         m.Edit("a", "0");
+       },
+       Step::kNone},
+      {"rolled later",
+       [](Model& m) {
+         m.Edit("a", "1");
+         m.now += 1s;
+         m.Roll();
+       },
+       Step::kNone},
+      {"rolled in that second",
+       [](Model& m) {
+         m.Edit("a", "1");
+         m.Roll();
+       },
+       Step::kEditTemplate},
+      {"rolled between there and back",
+       [](Model& m) {
+         m.Edit("a", "1");
+         m.Roll();
+         m.Edit("a", "0");
+       },
+       Step::kEditTemplate},
+  };
+  for (const auto& test : cases) {
+    SCOPED_TRACE(test.name);
+    Model model;
+    model.compacted = true;
+    model.Round();
+    model.Crash();
+    test.while_down(model);
+    model.Start();
+    EXPECT_EQ(model.Round().step, test.step);
+    EXPECT_EQ(model.Round().step, Step::kNone);
+  }
+}
+
+TEST(ReloaderDecision, ASourceThatIsNeverQuietStillRestartsItsWorkload) {
+  Model model;
+  model.Round();
+  int edits = 0;
+  do {
+    model.Edit("a", std::to_string(++edits));
+  } while (model.Round(1s).step == Step::kNone && edits < 100);
+  EXPECT_EQ(edits, 10);
+}
+
+TEST(ReloaderDecision, ANewDefaultInTheTemplateIsNoRollout) {
+  Model model;
+  model.Annotate("hotconf/restart-window", "Mon 14:00-15:00");
+  model.Round();
+  model.Edit("a", "1");
+  EXPECT_EQ(model.Round().wake, ParseTime("2030-01-07T14:00:00Z"));
+  model.deployment["spec"]["template"]["spec"]["newDefault"] = true;
+  EXPECT_EQ(model.Round().step, Step::kNone);
+  EXPECT_EQ(model.Round(2h).step, Step::kEditTemplate);
+}
+
+TEST(ReloaderDecision, APauseEndsOnePeriodAfterTheFirstChange) {
+  Model model;
+  model.Annotate(model.settings.names.pause_period, "10s");
+  model.Round();
+  model.Edit("a", "1");
+  EXPECT_TRUE(model.Round().pause);
+  model.Edit("b", "1");
+  const Plan second = model.Round(9s);
+  EXPECT_EQ(second.step, Step::kEditTemplate);
+  EXPECT_FALSE(second.pause);
+  EXPECT_EQ(model.Round(1s).step, Step::kResume);
+  EXPECT_FALSE(model.deployment["spec"].contains("paused"));
+
+  model.Merge({{"spec", {{"paused", true}}}});
+  EXPECT_EQ(model.Round(1h).step, Step::kNone);
+  for (const char* began : {"yesterday", "2099-01-01T00:00:00Z"}) {
+    model.Merge({{"spec", {{"paused", true}}}});
+    model.Annotate(model.settings.names.paused_at, began);
+    EXPECT_EQ(model.Round().step, Step::kResume) << began;
+  }
+}
+
+TEST(ReloaderWindow, OpensAtTheNextOfItsTimes) {
+  // 2030-01-07 is a Monday.
+  const struct {
+    std::string text, now, opens;
+  } cases[] = {
+      {"Mon-Fri 02:00-04:00", "07T01:59", "07T02:00"},
+      {"Mon-Fri 02:00-04:00", "07T03:59", "07T03:59"},
+      {"Mon-Fri 02:00-04:00", "07T04:00", "08T02:00"},
+      {"mon-FRI 2:00 - 4:00 utc", "11T05:00", "14T02:00"},
+      {"Sun 22:00-02:00", "07T01:00", "07T01:00"},
+      {"Mon 22:00-02:00", "07T01:00", "07T22:00"},
+      {"Sat-Tue 10:00-11:00", "08T12:00", "12T10:00"},
+      {"Tuesday, Thurs 10:00-11:00", "08T12:00", "10T10:00"},
+      {"23:00-00:00", "13T23:59", "13T23:59"},
+      {"Wed 00:00-24:00; Tue 09:00-10:00", "07T00:00", "08T09:00"},
+  };
+  const auto time = [](const std::string& text) { return *ParseTime("2030-01-" + text + ":00Z"); };
+  for (const auto& test : cases) {
+    SCOPED_TRACE(test.text);
+    const Result<Window> window = Window::Parse(test.text);
+    ASSERT_TRUE(window.ok());
+    EXPECT_EQ(window->NextOpen(time(test.now)), time(test.opens));
+  }
+}
+
+TEST(ReloaderWindow, RefusesWhatIsUnclear) {
+  for (const char* text :
+       {"Mon", "Mo 01:00-02:00", "Mon- 01:00-02:00", "Mon 01:00", "25:00-26:00", "01:60-02:00",
+        "01:00-24:01", "01:00-01:00", "01:00-02:00 CET", "1-5 01:00-02:00", "01:00-02:00;"}) {
+    EXPECT_FALSE(Window::Parse(text).ok()) << text;
+  }
+}
+
+}  // namespace
+}  // namespace hotconf::reloader
