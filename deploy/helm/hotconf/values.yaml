@@ -51,6 +51,15 @@ debugger:
   placements: false  # For an Open Cluster Management hub.
   settings: {}
 
+# Stands in for stakater/Reloader, in a Deployment and with rights of its own: docs/reloader.md.
+# With extender.enabled false and nothing else turned on, it is all that the chart installs.
+reloader:
+  enabled: false
+  namespaces: []  # None means all.
+  argoRollouts: false
+  args: []  # Further flags, such as --reload-strategy=annotations.
+  env: []  # Further variables, such as ALERT_WEBHOOK_URL from a Secret.
+
 tls:
   # False: the chart makes the certificates, and keeps them across upgrades.
   certManager: false

@@ -12,6 +12,13 @@
 {{ .Values.configMap.name | default (include "hotconf.name" .) }}
 {{- end }}
 
+{{/* Empty for a release that has nothing to do but run the reloader. */}}
+{{- define "hotconf.hasAgent" -}}
+{{- with .Values }}
+{{- if or (not .reloader.enabled) .extender.enabled .admission.enabled .debugger.enabled .extraSources .settings }}true{{ end }}
+{{- end }}
+{{- end }}
+
 {{- define "hotconf.selector" -}}
 app.kubernetes.io/name: hotconf
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
@@ -38,6 +45,16 @@ metrics: 9533
 {{- range $role, $port := dict "extender" 9001 "admission" 8443 "debugger" 9443 }}
 {{- if (get $.Values $role).enabled }}
 {{ $role }}: {{ $port }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* The keys of a pod's spec that say where it runs, and how its image is pulled. */}}
+{{- define "hotconf.placement" -}}
+{{- $rest := pick .Values "priorityClassName" "schedulerName" "nodeSelector" "tolerations" "affinity" }}
+{{- range $key, $value := set $rest "imagePullSecrets" .Values.image.pullSecrets }}
+{{- with $value }}
+{{ $key }}: {{ toJson . }}
 {{- end }}
 {{- end }}
 {{- end }}

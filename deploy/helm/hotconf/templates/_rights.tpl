@@ -85,3 +85,33 @@
 {{- $_ := set $rules .Release.Namespace (concat (get $rules .Release.Namespace) $rollout | uniq) }}
 {{- toYaml $rules }}
 {{- end }}
+
+{{/* Gives a service account its rules. Takes (list $ SUFFIX RULES), with RULES by namespace as above. */}}
+{{- define "hotconf.grants" -}}
+{{- $root := first . }}
+{{- $suffix := index . 1 }}
+{{- range $namespace, $rules := last . }}
+{{- if $rules }}
+{{- $kind := eq $namespace "*" | ternary "ClusterRole" "Role" }}
+{{- $name := print (include "hotconf.name" $root) $suffix }}
+{{- $metadata := dict "name" (print $name "." $root.Release.Namespace) "labels" (include "hotconf.labels" $root | fromYaml) }}
+{{- if eq $kind "Role" }}
+{{- $_ := set $metadata "namespace" $namespace }}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata: {{- toYaml $metadata | nindent 2 }}
+rules: {{- toYaml $rules | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata: {{- toYaml $metadata | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ quote $metadata.name }}}
+subjects:
+  - kind: ServiceAccount
+    name: {{ quote $name }}
+    namespace: {{ $root.Release.Namespace | quote }}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -1,3 +1,4 @@
+{{- if include "hotconf.hasAgent" . }}
 {{- $name := include "hotconf.name" . }}
 {{- if .Values.tls.certManager }}
 # A CA of the release's own, because the extender lets in every client that its CA has signed.
@@ -58,5 +59,6 @@ kind: Secret
 {{ include "hotconf.metadata" (list $ $suffix) }}
 type: kubernetes.io/tls
 data: {{- toYaml $data | nindent 2 }}
+{{- end }}
 {{- end }}
 {{- end }}

@@ -1,3 +1,4 @@
+{{- if include "hotconf.hasAgent" . }}
 apiVersion: v1
 kind: ConfigMap
 {{ include "hotconf.metadata" (list . "-agent") }}
@@ -12,4 +13,5 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "hotconf.labels" . | nindent 4 }}
 data: {{- toYaml .Values.configMap.entries | nindent 2 }}
+{{- end }}
 {{- end }}

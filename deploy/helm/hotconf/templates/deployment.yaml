@@ -1,3 +1,4 @@
+{{- if include "hotconf.hasAgent" . }}
 apiVersion: apps/v1
 kind: Deployment
 {{ include "hotconf.metadata" (list . "") }}
@@ -76,12 +77,7 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels: {{- include "hotconf.selector" . | nindent 14 }}
-      {{- $rest := pick .Values "priorityClassName" "schedulerName" "nodeSelector" "tolerations" "affinity" }}
-      {{- range $key, $value := set $rest "imagePullSecrets" .Values.image.pullSecrets }}
-      {{- with $value }}
-      {{ $key }}: {{ toJson . }}
-      {{- end }}
-      {{- end }}
+      {{- include "hotconf.placement" . | nindent 6 }}
 {{- if .Values.disruptionBudget.enabled }}
 ---
 apiVersion: policy/v1
@@ -92,4 +88,5 @@ spec:
   unhealthyPodEvictionPolicy: AlwaysAllow  # A pod that is not ready must not hold up a drain.
   selector:
     matchLabels: {{- include "hotconf.selector" . | nindent 6 }}
+{{- end }}
 {{- end }}

@@ -1,3 +1,4 @@
+{{- if include "hotconf.hasAgent" . }}
 apiVersion: v1
 kind: Service
 {{ include "hotconf.metadata" (list . "") }}
@@ -10,3 +11,4 @@ spec:
     {{- range $name, $port := include "hotconf.ports" . | fromYaml }}
     - {name: {{ $name }}, port: {{ $port }}, targetPort: {{ $name }}}
     {{- end }}
+{{- end }}
