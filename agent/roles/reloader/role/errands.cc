@@ -178,9 +178,8 @@ bool Errands::SourcesChanged(const Errand& errand) const {
 }
 
 void Errands::Finish(Errand& errand) {
-  const WorkloadKey key = errand.key();
-  busy_.erase(key);
-  running_.erase(key);
+  busy_.erase(errand.key());
+  running_.erase(running_.find(errand.key()));
   begin_.Start({}, [this] { BeginNext(); });
   handlers_.on_finish();
 }
