@@ -65,3 +65,10 @@ groups:
         annotations:
           summary: "A wave of {{ $labels.source }} is overdue; `hotconf rollout status` says why"
           runbook_url: docs/runbook.md#hotconfrolloutoverdue
+      - alert: HotconfReloaderDegraded
+        expr: hotconf_reloader_degraded == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The reloader {{ $labels.instance }} may be missing restarts; its log says why"
+          runbook_url: docs/runbook.md#hotconfreloaderdegraded

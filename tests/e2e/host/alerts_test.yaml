@@ -19,6 +19,8 @@ tests:
       - {series: 'hotconf_output_evidence{instance="good", output="o", evidence="healthy"}', values: 0x70}
       - {series: 'hotconf_rollout_overdue{job="stuck", instance="a", source="s"}', values: 1x70}
       - {series: 'hotconf_rollout_overdue{job="waves", instance="a", source="s"}', values: 0x70}
+      - {series: 'hotconf_reloader_degraded{instance="bad"}', values: 1x70}
+      - {series: 'hotconf_reloader_degraded{instance="good"}', values: 0x70}
       - {series: 'hotconf_pending_restart_keys{instance="bad"}', values: 2x70}
       - {series: 'hotconf_pending_restart_keys{instance="good"}', values: 0x70}
       - {series: 'hotconf_config_info{job="split", instance="a", digest="1"}', values: 1x70}
@@ -45,3 +47,4 @@ tests:
           - {labels: '{alertname="HotconfRolloutHalted", job="waves"}', value: 1}
           - {labels: '{alertname="HotconfRolloutOverdue", job="stuck"}', value: 1}
           - {labels: '{alertname="HotconfOutputWithoutEvidence", instance="silent"}', value: 1}
+          - {labels: '{alertname="HotconfReloaderDegraded", instance="bad"}', value: 1}
