@@ -125,14 +125,17 @@ void Supervisor::OnEnded(int code, const std::string& how) {
   const bool death = IsDeath(life_, code, now);
   death ? logger_.Error(what) : logger_.Info(what);
   bool undoing = false;
+  // Those who come to wait from here on do so for the next start.
+  std::vector<Waiter> let_down;
   if (death) {
+    let_down.swap(awaiting_start_);
     ForEachSupplier([&](const Supplier& supplier) { undoing |= supplier.on_death(what); });
+    if (!undoing) ForEachSupplier([](const Supplier& supplier) { supplier.on_last_death(); });
   }
   Apply(life_, Ended{code, undoing}, now);
   Reconsider();
-  if (!undoing) return;
-  logger_.Warn("the program will be started again with what it had before the change");
-  Answer(awaiting_start_, false);
+  if (undoing) logger_.Warn("a change is undone, and the program will be started again");
+  Answer(let_down, false);
 }
 
 void Supervisor::ForEachSupplier(const std::function<void(const Supplier&)>& visit) const {

@@ -23,6 +23,8 @@ struct Supplier {
   std::function<void()> on_restart;
   // Returns whether a change that may have caused it is being taken back.
   std::function<bool(const std::string& how)> on_death;
+  // No supplier had such a change, so the program will not be started again.
+  std::function<void()> on_last_death;
 };
 
 // Drives the program's Life. Loop thread only. Destroying it kills the program.

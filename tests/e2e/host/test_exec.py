@@ -284,6 +284,46 @@ def test_an_undone_change_stays_out_at_the_next_start(supervise, program):
     program.wait("start one", "reload bad", "start one", "TERM", "start one")
 
 
+def edit_while_stopped(agent, program, tmp_path, mode):
+    """Once the first files have passed their trial."""
+    program.wait("start one")
+    wait_delivered(agent)
+    agent.stop()
+    (tmp_path / "events").unlink()
+    swap_volume(tmp_path / "in", {"mode": mode})
+
+
+@pytest.mark.parametrize("way", ["signal", "restart", "probed"])
+@pytest.mark.parametrize("more", [{}, {"stateDir": "state"}], ids=["no state", "state"])
+def test_a_change_made_while_hotconf_was_stopped_is_on_trial(supervise, program, tmp_path, way, more):
+    probed = {"outputs": [{"notify": HUP, "verify": {"exec": ["test", "-e", "events"]}}]}
+    agent = supervise(**(probed if way == "probed" else WAYS[way][0]), more=more, trial="2s")
+    edit_while_stopped(agent, program, tmp_path, "bad")
+    agent.start()
+    program.wait("start bad", "start one")
+    wait_output(agent, state="undone")
+
+
+@pytest.mark.parametrize("way", ["signal", "restart"])
+def test_a_change_is_cleared_by_a_death_on_the_earlier_content(supervise, program, tmp_path, way):
+    agent = supervise(**WAYS[way][0], options=["fragile"], trial="2s")
+    edit_while_stopped(agent, program, tmp_path, "two")
+    (tmp_path / "broken").touch()
+    assert agent.start(None).wait_exit() == 9
+    (tmp_path / "broken").unlink()
+    agent.start()
+    program.wait("start two", "start one", "start two")
+
+
+def test_undoing_variables_logs_no_files_and_no_failed_call(supervise, program):
+    agent = supervise(flags=["--env"])
+    program.wait("start one")
+    publish(agent, {"mode": "bad"})
+    program.wait("start one", "TERM", "start bad", "start one")
+    wait_output(agent, state="undone")
+    assert "files written" not in agent.log_text() and "call failed" not in agent.log_text()
+
+
 @pytest.mark.parametrize("seed", range(12 if os.environ.get("HOTCONF_LONG") else 1))
 def test_any_run_of_edits_ends_with_the_last_good_one(supervise, program, tmp_path, seed):
     chance = random.Random(seed)

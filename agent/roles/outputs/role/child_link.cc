@@ -15,7 +15,8 @@ ChildLink::ChildLink(child::Supervisor& program, const Settings& settings,
       supplier_(std::make_shared<const child::Supplier>(
           child::Supplier{.inputs = [this] { return inputs(); },
                           .on_restart = [this] { tell_(delivery::Restarting{}); },
-                          .on_death = [this](const std::string& how) { return OnDeath(how); }})),
+                          .on_death = [this](const std::string& how) { return OnDeath(how); },
+                          .on_last_death = [this] { OnLastDeath(); }})),
       changed_at_(program.life().starts) {
   program.Attach(supplier_);
 }
@@ -74,6 +75,16 @@ bool ChildLink::OnDeath(const std::string& how) {
   const bool undoable = LiveIsOnTrial(delivery_.record) && CanRestore(delivery_);
   if (undoable) tell_(delivery::Died{how});
   return undoable;
+}
+
+// The earlier content has done no better than what was undone, so the next run tries that again.
+void ChildLink::OnLastDeath() {
+  const std::optional<delivery::Rejection> obstacle = Obstacle(delivery_);
+  if (!obstacle || obstacle->gate != delivery::Gate::kVerify || LiveIsAcknowledged(delivery_)) {
+    return;
+  }
+  tell_(delivery::Stop{});
+  tell_(delivery::Retry{});
 }
 
 }  // namespace hotconf::outputs

@@ -34,6 +34,7 @@ class ChildLink {
  private:
   child::Inputs inputs() const;
   bool OnDeath(const std::string& how);
+  void OnLastDeath();
 
   child::Supervisor& program_;
   const Settings& settings_;

@@ -362,8 +362,10 @@ void Output::Report(const Notice& notice) {
       .output = settings_->name, .generation = notice.generation, .reason = notice.reason};
   switch (notice.kind) {
     case Kind::kWritten:
+      return logger_.Info(settings_->variables ? "variables set" : "files written",
+                          {{"output", settings_->name}, {"generation", notice.generation}});
     case Kind::kRepaired:
-      return logger_.Info(notice.kind == Kind::kWritten ? "files written" : "files repaired",
+      return logger_.Info("files repaired",
                           {{"output", settings_->name}, {"generation", notice.generation}});
     case Kind::kSetback:
       return logger_.Error("cannot deliver",

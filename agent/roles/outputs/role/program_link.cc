@@ -73,9 +73,14 @@ void ProgramLink::Restart(const delivery::Job& job, const delivery::Record& reco
 
 void ProgramLink::Probe(const delivery::Job& job, const delivery::Record& record,
                         const Done& done) {
-  // This must not wait for the child, which may be waiting for these files.
-  if (job.task == delivery::Task::kProbeBefore && settings_.verify.value().probe.ForChild()) {
-    return done(delivery::Answered{clients_.child->life().starts > 0});
+  const bool of_survival = settings_.verify.value().probe.ForChild();
+  if (job.task == delivery::Task::kProbeBefore && (of_survival || settings_.tells_child())) {
+    // A child that is yet to start was as healthy as an earlier run found it.
+    if (clients_.child->life().starts == 0) {
+      return done(delivery::Answered{record.fallback && record.fallback->verified});
+    }
+    // This must not wait for the child, which may be waiting for these files.
+    if (of_survival) return done(delivery::Answered{true});
   }
   std::vector<std::string> marks = {job.mark};
   // A probe that must name a mark shows health by any that the program may have.
