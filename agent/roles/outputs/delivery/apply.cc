@@ -171,6 +171,7 @@ void Transition::Settle() {
   const bool to_come = !Obstacle(delivery_) && OwedFrom(delivery_, Purpose::kDeliver);
   if (hindered || !(to_come || progress_.unconfirmed)) progress_.starting = false;
   SettleProgram();
+  SettleReview();
   SettleRejections();
 }
 

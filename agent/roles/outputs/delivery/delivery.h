@@ -71,6 +71,8 @@ struct Probing {
 // What is lost with the process.
 struct Progress {
   enum class InPlace { kLive, kCandidate, kUnknown };
+  // One more look at new files once the program has been told, for it may have read others' edits.
+  enum class Review { kNone, kAfterCalls, kBegun };
   struct Running {
     Job job;
     TimePoint since;
@@ -95,6 +97,7 @@ struct Progress {
   std::optional<Version> kept;  // What the folder has a copy of.
   bool unconfirmed = false;     // Nothing is claimed until the folder has been compared.
   std::optional<TimePoint> glance_at;
+  Review review = Review::kNone;
   TimePoint reread_at;
   std::optional<TimePoint> recheck_at;
   std::optional<TimePoint> sweep_at;

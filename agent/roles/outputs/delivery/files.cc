@@ -23,6 +23,9 @@ void Transition::BeginChange(const Job& job) {
                       .finishes = progress_.superseded >= kMaxSuperseded};
   if (job.purpose != Purpose::kRepair) return;
   progress_.glance_at.reset();
+  if (progress_.review == Review::kAfterCalls && ProgramIsTold(delivery_)) {
+    progress_.review = Review::kBegun;
+  }
   if (job.reread) progress_.reread_at = now_ + settings_.pace.repair_every;
 }
 
@@ -198,6 +201,7 @@ void Transition::Commit() {
   record_.live = std::move(done.to);
   record_.swap.reset();
   record_.restarted = false;
+  if (!settings_.notify.empty() || settings_.restart) progress_.review = Review::kAfterCalls;
   progress_.restart.attempts = {};
   // The first files of all are for `onStart` to announce, or not.
   if (!std::exchange(progress_.fresh, false)) Announce();
@@ -264,6 +268,19 @@ void Transition::EndChange() {
   const bool wrote = change().staged.differs || change().purpose == Purpose::kDeliver;
   if (wrote) SweepBy(now_);
   progress_.change.reset();
+}
+
+// With no event in the folder since it was last compared, there is nothing to look for.
+void Transition::SettleReview() {
+  if (progress_.review == Review::kNone || progress_.change) return;
+  if (progress_.review == Review::kAfterCalls) {
+    if (!ProgramIsTold(delivery_)) return;
+    if (progress_.glance_at && OwedFrom(delivery_, Purpose::kRepair)) {
+      progress_.glance_at = std::min(*progress_.glance_at, now_);
+      return;
+    }
+  }
+  progress_.review = Review::kNone;
 }
 
 void Transition::SweepBy(TimePoint time) {

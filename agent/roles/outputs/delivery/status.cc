@@ -84,7 +84,8 @@ OutputState StateOnTheWay(const Delivery& delivery) {
     return OutputState::kWriting;
   }
   if (RestartIsOwed(delivery)) return OutputState::kRestarting;
-  if (!ProgramIsTold(delivery) || (record.exposed && !record.told.empty())) {
+  if (!ProgramIsTold(delivery) || (record.exposed && !record.told.empty()) ||
+      progress.review != Progress::Review::kNone) {
     return OutputState::kNotifying;
   }
   if (!LiveIsAcknowledged(delivery)) return OutputState::kVerifying;

@@ -26,6 +26,7 @@ class Transition {
 
  private:
   using InPlace = Progress::InPlace;
+  using Review = Progress::Review;
   using Step = Change::Step;
 
   void On(const Offer& offer);
@@ -64,6 +65,7 @@ class Transition {
   void DropUnwantedChange();
   // Without committing it.
   void EndChange();
+  void SettleReview();
   void SweepBy(TimePoint time);
   void GoTo(Step step) { change().step = step; }
   Change& change() { return progress_.change.value(); }

@@ -183,6 +183,23 @@ def test_a_changed_file_is_repaired_and_announced(start_agent, tmp_path, layout)
     assert agent.generation() == 1
 
 
+@LAYOUTS
+@pytest.mark.parametrize("damage", ["echo 9 >out/b", "rm out/sub/c"])
+def test_files_damaged_before_the_program_reads_them_are_not_delivered(start_agent, tmp_path, layout, damage):
+    files = {"a": "1", "b": "2", "sub/c": "3"}
+    script = f"if rm armed; then {damage}; fi; cat out/a out/b out/sub/c >read; true"
+    output = {"layout": layout, "repair": {"after": "1h", "every": "1h"}, "notify": {"exec": ["sh", "-c", script]}}
+    for name, text in files.items():
+        replace_file(tmp_path / "in" / name, text)
+    sources = [{"directory": "in", "recursive": True}]
+    agent = start_agent({"sources": sources, "outputs": [{"directory": "out", **output}]})
+    wait_delivered(agent)
+    (tmp_path / "armed").touch()
+    replace_file(tmp_path / "edited", "4").replace(tmp_path / "in/a")
+    wait_output(agent, state="delivered", written=2)
+    assert (tmp_path / "read").read_text() == "423"
+
+
 @pytest.mark.parametrize("every", ["100ms", "1h"])
 def test_an_edit_that_sets_the_time_back_is_repaired(start_agent, tmp_path, every):
     repair = {"after": "10ms", "every": every}
