@@ -1,6 +1,7 @@
 """`hotconf reloader` under the rights of Reloader's chart, and workloads for it to restart."""
 
 import contextlib
+import copy
 import secrets
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -262,7 +263,7 @@ class Site(contextlib.ExitStack):
             counts[name] = counts.get(name, 0) + event["count"]
         return counts
 
-    def freeze(self, deployment: Object) -> Object:
+    def freeze(self, deployment: Object, unless: str = "false") -> Object:
         """Has a policy refuse its updates, with "not now". Returns the binding."""
         api = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": self.ns}}
         matched = {
@@ -271,7 +272,7 @@ class Site(contextlib.ExitStack):
             "operations": ["UPDATE"],
             "resources": ["deployments"],
         }
-        check = f"object.metadata.uid != '{deployment['metadata']['uid']}'"
+        check = f"object.metadata.uid != '{deployment['metadata']['uid']}' || {unless}"
         spec = {
             "matchConstraints": {"resourceRules": [matched]},
             "validations": [{"expression": check, "message": "not now"}],
@@ -281,6 +282,8 @@ class Site(contextlib.ExitStack):
         binding: Object = self.plane.create(
             {**api, "kind": "ValidatingAdmissionPolicyBinding", "spec": bound}
         )
-        trial = ("PUT", f"{object_path(deployment)}?dryRun=All", deployment)
+        edited = copy.deepcopy(deployment)
+        edited["spec"]["template"]["metadata"]["annotations"] = {"trial": "1"}
+        trial = ("PUT", f"{object_path(deployment)}?dryRun=All", edited)
         wait_for(lambda: "not now" in str(self.plane.request(*trial)), "the policy")
         return binding

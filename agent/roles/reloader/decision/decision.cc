@@ -99,6 +99,7 @@ class Planner {
     if (!workload_.paused || *began > facts_.now + kClockSkew ||
         facts_.now >= *began + workload_.policy.pause) {
       plan_.step = Step::kResume;
+      plan_.resume = true;
       return;
     }
     WakeAt(*began + workload_.policy.pause);
@@ -128,15 +129,45 @@ class Planner {
       plan_.occasion += standing.has.whole;
     }
     if (stale.empty() && !barred) return;
-    if (!Settled(last_change)) return;
+    plan_.memo.pause_spent = IsGuarded() && (facts_.memo.pause_spent || PauseWasCutShort());
+    // The pods that start when a pause ends have what the sources hold then, settled or not.
+    // Markers that are written any later would roll them again.
+    const bool ending = plan_.resume && workload_.paused && !plan_.memo.pause_spent;
+    if (!ending && !Settled(last_change)) return;
     const bool changed = std::ranges::any_of(comparison.standings, &Standing::changed);
     if (barred) Explain(comparison, changed);
     if (barred || !workload_.policy.obstacles.empty() || !InWindow()) {
       plan_.waiting = plan_.waiting || changed;
       return;
     }
-    if (plan_.step == Step::kResume) return WakeAt(facts_.now);
+    if (plan_.resume && !ending) return WakeAt(facts_.now);
+    if (IsGuarded() && record_.paused_at && !ending) return;
+    if (IsGuarded() && ShouldPause()) return PlanPause();
     PlanRestart(comparison, std::move(stale));
+  }
+
+  // A pause always ends, and with a marker in the template that is a rollout. So a workload whose
+  // schema or window may forbid one by then gets its markers only at the end.
+  bool IsGuarded() const { return workload_.policy.schema || workload_.policy.window; }
+
+  bool PauseWasCutShort() const {
+    return !workload_.paused && (plan_.resume || (stored_ != nullptr && stored_->paused_at));
+  }
+
+  // Not past the end of a window, or one that is shorter than the pause would never see a restart.
+  bool ShouldPause() const {
+    const Policy& policy = workload_.policy;
+    const WallTime end = facts_.now + policy.pause;
+    return end > facts_.now && !workload_.paused && !plan_.memo.pause_spent &&
+           (!policy.window || policy.window->NextOpen(end) == end);
+  }
+
+  void PlanPause() {
+    plan_.step = Step::kPause;
+    plan_.pause = true;
+    plan_.afterwards = record_;
+    plan_.afterwards.paused_at = facts_.now;
+    plan_.memo_afterwards = plan_.memo;
   }
 
   void KeepBaselines(const Comparison& comparison, bool barred) {
@@ -204,7 +235,7 @@ class Planner {
 
   void PlanRestart(const Comparison& comparison, std::vector<const Standing*> stale) {
     plan_.step = RestartOf(workload_);
-    plan_.pause = workload_.policy.pause > Duration::zero() && !workload_.paused;
+    plan_.pause = ShouldPause();
     std::ranges::stable_sort(stale, {}, [](const Standing* standing) {
       return standing->source->history.present().serial;
     });
@@ -223,6 +254,7 @@ class Planner {
       if (kept != afterwards.baselines.end()) kept->second = standing.has;
     }
     if (plan_.pause) afterwards.paused_at = facts_.now;
+    if (plan_.resume) afterwards.paused_at.reset();
     if (plan_.step == Step::kRunJob) {
       ++afterwards.runs;
       plan_.job_name = JobName(workload_, afterwards);

@@ -19,6 +19,7 @@ inline constexpr size_t kMaxSources = 1000;
 
 enum class Step {
   kNone,
+  kPause,         // Begin a Deployment's pause, and leave the markers for its end.
   kResume,        // End a Deployment's pause.
   kEditTemplate,  // Write the markers.
   kRestartPods,   // Set a Rollout's restartAt.
@@ -51,7 +52,8 @@ struct Plan {
 
   Step step = Step::kNone;
   std::vector<Cause> causes;  // The newest last.
-  bool pause = false;         // With kEditTemplate.
+  bool pause = false;         // With kPause, or in the same write as kEditTemplate.
+  bool resume = false;        // With kResume, or in the same write as kEditTemplate.
   std::string job_name;       // With kRunJob. The same until the run is on record.
   WallTime now;
   // For Complete().

@@ -135,14 +135,14 @@ std::string PatchFor(const Workload& workload, const Plan& plan, const Settings&
   const std::string& paused_at = settings.names.paused_at;
   Json patch = Json::array({Operation("test", "/metadata/uid", edition.uid),
                             Operation("test", "/metadata/generation", edition.generation)});
-  if (plan.step == Step::kResume) {
+  if (plan.step == Step::kEditTemplate) AddMarkers(workload, plan, settings, patch);
+  if (plan.step == Step::kRestartPods) {
+    patch.push_back(Operation("add", "/spec/restartAt", FormatTime(plan.now, 0)));
+  }
+  if (plan.resume) {
     if (workload.paused) patch.push_back(Removal("/spec/paused"));
     if (workload.annotations.contains(paused_at))
       patch.push_back(Removal(AnnotationPath(paused_at)));
-  } else if (plan.step == Step::kRestartPods) {
-    patch.push_back(Operation("add", "/spec/restartAt", FormatTime(plan.now, 0)));
-  } else {
-    AddMarkers(workload, plan, settings, patch);
   }
   if (plan.pause) {
     patch.push_back(Operation("add", "/spec/paused", true));

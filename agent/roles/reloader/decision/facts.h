@@ -58,6 +58,8 @@ struct Memo {
   std::optional<WallTime> owed_since;
   // Its pods were last replaced no later than this. The watch may bring an earlier change after.
   Revision rolled_by = 0;
+  // The restart that is owed has had its pause: another hand ended that, or the write failed.
+  bool pause_spent = false;
 };
 
 struct Facts {

@@ -159,6 +159,7 @@ void Errands::OnOutcome(Errand& errand, const Outcome& outcome) {
   parts_.reporter.Acted(*errand.workload, plan, outcome, Errand::Clock::now() - errand.since);
   Memory& memory = memories_[errand.key()];
   memory.failed = outcome.kind == Outcome::Kind::kFailed;
+  if (memory.failed && plan.resume) memory.memo.pause_spent = true;
   if (outcome.kind != Outcome::Kind::kDone || plan.step == Step::kReplaceJob) {
     handlers_.look_again(ns, std::nullopt);
     return Finish(errand);

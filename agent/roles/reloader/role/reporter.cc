@@ -24,6 +24,12 @@ std::string CausesOf(const Plan& plan) {
   return names.empty() ? "its sources" : Join(names, ", ");
 }
 
+std::string AimOf(const Plan& plan) {
+  if (plan.step == Step::kPause) return "pause it";
+  if (plan.step == Step::kResume) return "end its pause";
+  return "restart it for a change of " + CausesOf(plan);
+}
+
 }  // namespace
 
 Reporter::Reporter(kube::Client& client, net::HttpClient& http, Log& log,
@@ -76,19 +82,20 @@ void Reporter::Acted(const Workload& workload, const Plan& plan, const Outcome& 
   const WorkloadKey& key = workload.self.key;
   if (outcome.kind == Outcome::Kind::kOvertaken) return;
   const bool done = outcome.kind == Outcome::Kind::kDone;
-  const bool resuming = plan.step == Step::kResume;
+  const bool restarting = plan.step != Step::kPause && plan.step != Step::kResume;
   if (failures_.contains(key)) tally_.Count(Counter::kRetries);
-  if (!resuming) CountRestart(key, done, took);
+  if (restarting) CountRestart(key, done, took);
   if (!done) {
     tally_.Count(Counter::kErrors, {{"type", "update_workload"}});
-    const std::string text = fmt::format(
-        "cannot {}, and will try again: {}",
-        resuming ? "end its pause" : "restart it for a change of " + CausesOf(plan), outcome.error);
+    const std::string text =
+        fmt::format("cannot {}, and will try again: {}", AimOf(plan), outcome.error);
     if (IsNews(failures_, workload, text)) Tell(workload, /*is_fault=*/true, "ReloadFail", text);
     return;
   }
   failures_.erase(key);
-  if (resuming) return logger_.Info("a pause has ended", {{"workload", key.ToString()}});
+  if (plan.pause) logger_.Info("a pause has begun", {{"workload", key.ToString()}});
+  if (plan.resume) logger_.Info("a pause has ended", {{"workload", key.ToString()}});
+  if (!restarting) return;
   const std::string text = fmt::format("Reloaded {} {} in namespace {}, for a change of {}",
                                        ApiOf(key.kind).name, key.name, key.ns, CausesOf(plan));
   Tell(workload, /*is_fault=*/false, "Reloaded", text);

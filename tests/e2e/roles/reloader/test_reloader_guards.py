@@ -90,6 +90,40 @@ def test_a_schema_refuses_content_and_spares_live_keys(site):
     assert "port: is required" in site.wait_event("file", "ReloadRefused")
 
 
+def test_a_pause_rolls_out_nothing_that_the_schema_refuses(site):
+    site.put("schemas", app=SCHEMA)
+    site.put("cm", port="80")
+    before = site.deploy("web", CM, {**AUTO, PERIOD: "1h", "hotconf/schema": "schemas/app"})
+    site.start()
+    site.put("cm", port="81")
+    wait_for(lambda: site.get("web")["spec"].get("paused"), "the pause")
+    site.put("cm", port="eighty")
+    site.wait_event("web", "ReloadRefused")
+    site.annotate("web", {PERIOD: "1s"})
+    site.catch_up()
+    wait_for(lambda: not site.get("web")["spec"].get("paused"), "the end of the pause")
+    assert site.get("web")["spec"] == before["spec"]
+
+    site.put("cm", port="81")
+    site.wait_event("web", "Reloaded")
+    assert site.restarts() == {"web": 1}
+    assert markers(site.get("web")) and not site.get("web")["spec"].get("paused")
+
+
+def test_a_pause_ends_even_if_its_marker_is_refused(site, plane):
+    site.put("cm", a="0")
+    web = site.deploy("web", CM, {**AUTO, PERIOD: "100ms", WINDOW: "00:00-24:00"})
+    binding = site.freeze(web, unless="object.spec.template == oldObject.spec.template")
+    reloader = site.start()
+    site.put("cm", a="1")
+    assert "not now" in site.wait_event("web", "ReloadFail")
+    reloader.wait_log("a pause has ended")
+    site.catch_up()
+    assert site.get("web")["spec"] == web["spec"]
+    plane.delete(binding)
+    site.wait_event("web", "Reloaded")
+
+
 def test_a_window_holds_a_restart_across_a_restart_of_hotconf(site):
     def hours(start, end):
         now = datetime.now(UTC)

@@ -100,6 +100,63 @@ TEST(ReloaderDecision, APauseEndsOnePeriodAfterTheFirstChange) {
   }
 }
 
+TEST(ReloaderDecision, AnEditThatIsOwedWhenAPauseEndsJoinsItsRollout) {
+  for (const bool down : {false, true}) {
+    SCOPED_TRACE(down);
+    Model model;
+    model.Annotate(model.settings.names.pause_period, "10s");
+    model.Round();
+    model.Edit("a", "1");
+    EXPECT_TRUE(model.Round().pause);
+    if (down) model.Crash();
+    model.now += 9s;
+    model.Edit("a", "2");
+    if (down) model.Start();
+    EXPECT_EQ(model.Round(1s).step, Step::kEditTemplate);
+    EXPECT_FALSE(model.deployment["spec"].contains("paused"));
+    EXPECT_EQ(model.Round().step, Step::kNone);
+  }
+}
+
+TEST(ReloaderDecision, APauseRollsNothingOutOutsideTheWindow) {
+  Model model;
+  model.Annotate(model.settings.names.pause_period, "1h");
+  model.Annotate("hotconf/restart-window", "Mon 12:00-14:00");
+  model.Round();
+  const Json before = model.deployment["spec"];
+  model.Edit("a", "1");
+  EXPECT_TRUE(model.Round().pause);
+  EXPECT_EQ(model.Round().step, Step::kNone);
+  model.Crash();
+  model.Start();
+  EXPECT_EQ(model.Round(3h).step, Step::kResume);
+  EXPECT_EQ(model.deployment["spec"], before);
+
+  // The restart is still owed, and this window is too short for a pause.
+  model.Annotate("hotconf/restart-window", "Mon 16:00-16:30");
+  EXPECT_EQ(model.Round().step, Step::kNone);
+  EXPECT_EQ(model.Round(1h).step, Step::kEditTemplate);
+  EXPECT_FALSE(model.deployment["spec"].contains("paused"));
+}
+
+TEST(ReloaderDecision, APauseThatAnotherHandEndsIsNotBegunAgain) {
+  for (const bool unstamped : {false, true}) {
+    SCOPED_TRACE(unstamped);
+    Model model;
+    model.Annotate(model.settings.names.pause_period, "1h");
+    model.Annotate("hotconf/restart-window", "00:00-24:00");
+    model.Round();
+    model.Edit("a", "1");
+    EXPECT_TRUE(model.Round().pause);
+    model.Merge({{"spec", {{"paused", nullptr}}}});
+    if (unstamped) model.Annotate(model.settings.names.paused_at, nullptr);
+    model.Round();
+    model.Round();
+    EXPECT_EQ(model.in_pods, model.used);
+    EXPECT_FALSE(model.deployment["spec"].contains("paused"));
+  }
+}
+
 TEST(ReloaderWindow, OpensAtTheNextOfItsTimes) {
   // 2030-01-07 is a Monday.
   const struct {
