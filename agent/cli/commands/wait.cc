@@ -85,7 +85,8 @@ ExitCode Wait(const Arguments& arguments, const std::vector<Feature>& features) 
     } else if (code == ExitCode::kFailed) {
       Fail(Error{outcome.reason});
     } else {
-      fmt::print("{}\n", code == ExitCode::kOk ? "in force" : Printable(outcome.reason));
+      const char* reached = arguments.Has("--delivered") ? "delivered" : "in force";
+      fmt::print("{}\n", code == ExitCode::kOk ? reached : Printable(outcome.reason));
     }
     return code;
   });
