@@ -6,44 +6,42 @@
 #include <utility>
 
 namespace hotconf {
-namespace {
-
-// State of version 1 has no forms. The entry that has that key now tells its place in the tree, and
-// its kind too where the earlier text is plainly of that kind.
-EntryPtr WithFormOf(const Entry& current, const EntryPtr& earlier) {
-  if (earlier->form.is_parsed() || !current.form.is_parsed() || !earlier->bytes) return earlier;
-  const bool alike = FormStamp(*earlier->bytes, Form(current.form.kind())).empty();
-  auto placed = std::make_shared<Entry>(*earlier);
-  placed->form = current.hash == earlier->hash
-                     ? current.form
-                     : Form(alike ? current.form.kind() : Form::Kind::kText, current.form.dots());
-  return placed;
-}
-
-}  // namespace
 
 CurrentReaders::CurrentReaders(const std::vector<LayerPtr>& layers) {
   for (const LayerPtr& layer : layers) {
     if (!layer || !layer->origin) continue;
     Object& object = by_source_[layer->origin->source][layer->origin->object];
     object.layer = layer.get();
+    object.entries.reserve(layer->entries.size());
     for (const EntryPtr& entry : layer->entries) object.entries[entry->key] = entry.get();
   }
 }
 
-EntryPtr CurrentReaders::Update(const EntryPtr& earlier) const {
-  const auto source = by_source_.find(earlier->origin->source);
-  if (source == by_source_.end()) return earlier;
-  const auto object = source->second.find(earlier->origin->object);
-  if (object == source->second.end()) return earlier;
-  const auto& [layer, entries] = object->second;
+const CurrentReaders::Object* CurrentReaders::ObjectOf(const Entry& earlier) const {
+  const auto source = by_source_.find(earlier.origin->source);
+  if (source == by_source_.end()) return nullptr;
+  const auto object = source->second.find(earlier.origin->object);
+  return object != source->second.end() ? &object->second : nullptr;
+}
 
-  std::optional<Readers> now = layer->open_to_all ? Readers() : layer->readers;
-  bool replaces = layer->open_to_all || !earlier->readers_known;
-  if (const auto same_key = entries.find(earlier->key); same_key != entries.end()) {
-    if (!same_key->second->readers_known) return earlier;
-    now = same_key->second->readers;
-    replaces = replaces || same_key->second->hash == earlier->hash;
+const Entry* CurrentReaders::SuccessorOf(const Entry& earlier) const {
+  const Object* object = ObjectOf(earlier);
+  if (object == nullptr) return nullptr;
+  const auto same_key = object->entries.find(earlier.key);
+  return same_key != object->entries.end() ? same_key->second : nullptr;
+}
+
+EntryPtr CurrentReaders::Update(const EntryPtr& earlier) const {
+  const Object* object = ObjectOf(*earlier);
+  if (object == nullptr) return earlier;
+  const Layer& layer = *object->layer;
+
+  std::optional<Readers> now = layer.open_to_all ? Readers() : layer.readers;
+  bool replaces = layer.open_to_all || !earlier->readers_known;
+  if (const Entry* successor = SuccessorOf(*earlier)) {
+    if (!successor->readers_known) return earlier;
+    now = successor->readers;
+    replaces = replaces || successor->hash == earlier->hash;
   }
   if (!now) return earlier;
   const Readers readers = replaces ? *now : CommonReaders(earlier->readers, *now);
@@ -70,15 +68,7 @@ ValuePtr CurrentReaders::Update(const ValuePtr& earlier) const {
 
 LayerPtr CurrentReaders::Update(const LayerPtr& earlier) const {
   auto updated = std::make_shared<Layer>(*earlier);
-  for (EntryPtr& entry : updated->entries) {
-    entry = Update(entry);
-    const auto source = by_source_.find(entry->origin->source);
-    if (source == by_source_.end()) continue;
-    const auto object = source->second.find(entry->origin->object);
-    if (object == source->second.end()) continue;
-    const auto& current = object->second.entries;
-    if (current.contains(entry->key)) entry = WithFormOf(*current.at(entry->key), entry);
-  }
+  for (EntryPtr& entry : updated->entries) entry = Update(entry);
   return updated->entries == earlier->entries ? earlier : updated;
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "config/layer.h"
@@ -21,12 +22,16 @@ class CurrentReaders {
   EntryPtr Update(const EntryPtr& earlier) const;
   ValuePtr Update(const ValuePtr& earlier) const;
   LayerPtr Update(const LayerPtr& earlier) const;
+  // The entry that its object now has for that key. Null if there is none.
+  const Entry* SuccessorOf(const Entry& earlier) const;
 
  private:
   struct Object {
     const Layer* layer = nullptr;
-    std::map<std::string_view, const Entry*> entries;
+    std::unordered_map<std::string_view, const Entry*> entries;
   };
+
+  const Object* ObjectOf(const Entry& earlier) const;
 
   std::map<std::string_view, std::map<ObjectId, Object>> by_source_;
 };

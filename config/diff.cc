@@ -6,6 +6,7 @@
 #include <iterator>
 #include <optional>
 #include <span>
+#include <tuple>
 
 namespace hotconf {
 namespace {
@@ -97,7 +98,9 @@ std::vector<Change> Changes(const std::vector<ValuePtr>& before,
   auto a = before.begin();
   auto b = after.begin();
   while (a != before.end() || b != after.end()) {
-    if (b == after.end() || (a != before.end() && (*a)->key < (*b)->key)) {
+    if (a != before.end() && b != after.end() && *a == *b) {
+      std::tie(a, b) = std::mismatch(a, before.end(), b, after.end());
+    } else if (b == after.end() || (a != before.end() && (*a)->key < (*b)->key)) {
       changes.push_back({(*a)->key, *a, nullptr});
       ++a;
     } else if (a == before.end() || (*b)->key < (*a)->key) {

@@ -52,9 +52,18 @@ void ForEachScalar(AnyNode& node, const Visit& visit) {
 
 }  // namespace
 
-Form::Form(Kind kind, std::vector<size_t> dots, std::vector<Spelled> spelled) : kind_(kind) {
-  if (dots.empty() && spelled.empty()) return;
-  detail_ = std::make_shared<const Detail>(Detail{std::move(dots), std::move(spelled)});
+Form::Form(Kind kind, std::vector<size_t> dots, std::vector<Spelled> spelled) {
+  // Never freed, since a static Form may outlive them.
+  static const auto* const kPlain = [] {
+    auto* plain = new std::array<Detail, kKindNames.size()>;
+    for (size_t i = 0; i < plain->size(); ++i) (*plain)[i].kind = static_cast<Kind>(i);
+    return plain;
+  }();
+  if (dots.empty() && spelled.empty()) {
+    detail_ = {std::shared_ptr<void>(), &kPlain->at(static_cast<size_t>(kind))};
+  } else {
+    detail_ = std::make_shared<const Detail>(Detail{kind, std::move(dots), std::move(spelled)});
+  }
 }
 
 const std::vector<size_t>& Form::dots() const {
@@ -70,8 +79,8 @@ const std::vector<Form::Spelled>& Form::spelled() const {
 }
 
 bool Form::operator==(const Form& other) const {
-  return kind_ == other.kind_ &&
-         (detail_ == other.detail_ || (dots() == other.dots() && spelled() == other.spelled()));
+  return detail_ == other.detail_ ||
+         (kind() == other.kind() && dots() == other.dots() && spelled() == other.spelled());
 }
 
 std::string FlatText(const Node& node) {
@@ -143,12 +152,11 @@ std::string FormStamp(std::string_view text, const Form& form) {
                            : text.starts_with('[') ? Form::Kind::kList
                                                    : KindOfType(CoreType(text));
   if (form == Form(plain)) return "";
-  const auto name = [](Form::Kind kind) { return Form::kKindNames.at(static_cast<size_t>(kind)); };
   Digest digest;
-  digest.Add(name(form.kind()));
+  digest.Add(Form::KindName(form.kind()));
   for (const size_t dot : form.dots()) digest.Add(std::to_string(dot));
   for (const Form::Spelled& scalar : form.spelled()) {
-    digest.Add(name(scalar.kind)).Add(std::to_string(scalar.index)).Add(scalar.text);
+    digest.Add(Form::KindName(scalar.kind)).Add(std::to_string(scalar.index)).Add(scalar.text);
   }
   return digest.Finish();
 }

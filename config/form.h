@@ -48,10 +48,12 @@ class Form {
   Form() = default;
   explicit Form(Kind kind, std::vector<size_t> dots = {}, std::vector<Spelled> spelled = {});
 
-  Kind kind() const { return kind_; }
-  bool is_parsed() const { return kind_ != Kind::kBytes; }
-  bool is_json() const { return kind_ == Kind::kList || kind_ == Kind::kMapping; }
-  bool is_empty_mapping() const { return kind_ == Kind::kEmptyMapping; }
+  static std::string_view KindName(Kind kind) { return kKindNames.at(static_cast<size_t>(kind)); }
+
+  Kind kind() const { return detail_ ? detail_->kind : Kind::kBytes; }
+  bool is_parsed() const { return kind() != Kind::kBytes; }
+  bool is_json() const { return kind() == Kind::kList || kind() == Kind::kMapping; }
+  bool is_empty_mapping() const { return kind() == Kind::kEmptyMapping; }
   // Where the key has dots that are part of a name, ascending. Every other dot is a step down.
   const std::vector<size_t>& dots() const;
   bool IsStep(size_t dot) const;
@@ -62,12 +64,13 @@ class Form {
 
  private:
   struct Detail {
+    Kind kind = Kind::kBytes;
     std::vector<size_t> dots;
     std::vector<Spelled> spelled;
   };
 
-  Kind kind_ = Kind::kBytes;
-  std::shared_ptr<const Detail> detail_;  // Null for nearly all entries.
+  // Nearly all entries have only a kind, and point to a constant for it.
+  std::shared_ptr<const Detail> detail_;
 };
 
 // An entry's text: a scalar as written, nothing for null, and otherwise compact JSON.

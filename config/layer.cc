@@ -30,11 +30,14 @@ class LayerBuilder {
   LayerBuilder(const SourceObject& object, const LayerOptions& options, const Schema& schema,
                const Limits& limits, const Layer* previous)
       : object_(object), options_(options), schema_(schema), limits_(limits) {
-    layer_.origin = std::make_shared<const Origin>(Origin{.source = options.source,
-                                                          .object = object.id,
-                                                          .uid = object.uid,
-                                                          .version = object.version,
-                                                          .issued = object.issued});
+    Origin origin{.source = options.source,
+                  .object = object.id,
+                  .uid = object.uid,
+                  .version = object.version,
+                  .issued = object.issued};
+    layer_.origin = previous != nullptr && *previous->origin == origin
+                        ? previous->origin
+                        : std::make_shared<const Origin>(std::move(origin));
     layer_.open_to_all = options.open_to_all;
     if (object.document || object.id.kind == kFileKind) layer_.readers = object.readers;
     for (const Error& error : object.errors) {
@@ -44,8 +47,8 @@ class LayerBuilder {
     }
     if (previous == nullptr) return;
     previous_.reserve(previous->entries.size());
-    for (const EntryPtr& entry : previous->entries) previous_.push_back(entry.get());
-    std::ranges::sort(previous_, {}, &Entry::key);
+    for (const EntryPtr& entry : previous->entries) previous_.push_back(&entry);
+    std::ranges::sort(previous_, {}, KeyOf);
   }
 
   Layer Build() && {
@@ -67,6 +70,8 @@ class LayerBuilder {
   }
 
  private:
+  static std::string_view KeyOf(const EntryPtr* entry) { return (*entry)->key; }
+
   std::optional<std::string_view> Unpacked(std::string_view name) const {
     return options_.gunzip ? WithoutGzipSuffix(name) : std::nullopt;
   }
@@ -182,43 +187,49 @@ class LayerBuilder {
       entry.form = Renamed(raw, entry.key);
       if (raw.form.is_empty_mapping() && !entry.key.ends_with(raw.key)) return {};
     }
-    if (entry.key != raw.key) entry.stored_key = raw.key;
+    if (stem || entry.key != raw.key) {
+      entry.stored =
+          std::make_shared<const Entry::Stored>(Entry::Stored{raw.key, stem ? raw.bytes : nullptr});
+    }
     if (!raw.form.is_empty_mapping()) {  // That is only a key, and no key is hidden.
       entry.secret = options_.sensitive || holder.id.kind.secret || schema_.IsSecret(entry.key);
       if (!options_.open_to_all) entry.readers = CommonReaders(object_.readers, raw.readers);
     }
-    (stem ? entry.packed : entry.bytes) = raw.bytes;
-    if (Result<void> filled = FillContent(entry); !filled.ok()) return filled;
+    if (!stem) entry.bytes = raw.bytes;
+    const EntryPtr earlier = FindUnchanged(entry);
+    if (Result<void> filled = FillContent(entry, earlier.get()); !filled.ok()) return filled;
     entry.blank = IsBlank(*entry.bytes);
     entry.truncated = raw.truncatable && IsHollow(entry);
-    layer_.entries.push_back(std::make_shared<const Entry>(std::move(entry)));
+    layer_.entries.push_back(earlier && Interchangeable(*earlier, entry)
+                                 ? earlier
+                                 : std::make_shared<const Entry>(std::move(entry)));
     return {};
   }
 
-  const Entry* FindUnchanged(const Entry& entry) const {
+  EntryPtr FindUnchanged(const Entry& entry) const {
     const auto same = [](const Bytes& a, const Bytes& b) { return a && b && (a == b || *a == *b); };
-    auto earlier = std::ranges::lower_bound(previous_, entry.key, {}, &Entry::key);
-    for (; earlier != previous_.end() && (*earlier)->key == entry.key; ++earlier) {
-      if (same(entry.packed, (*earlier)->packed) || same(entry.bytes, (*earlier)->bytes)) {
-        return *earlier;
-      }
+    auto earlier = std::ranges::lower_bound(previous_, entry.key, {}, KeyOf);
+    for (; earlier != previous_.end() && KeyOf(*earlier) == entry.key; ++earlier) {
+      const EntryPtr& found = **earlier;
+      if (same(entry.packed(), found->packed()) || same(entry.bytes, found->bytes)) return found;
     }
     return nullptr;
   }
 
-  Result<void> FillContent(Entry& entry) {
-    if (const Entry* earlier = FindUnchanged(entry)) {
+  Result<void> FillContent(Entry& entry, const Entry* earlier) {
+    const Bytes packed = entry.packed();
+    if (earlier != nullptr) {
       entry.bytes = earlier->bytes;
       entry.hash = earlier->hash;
     } else {
-      if (entry.packed) {
-        Result<std::string> unpacked = Gunzip(*entry.packed, limits_.unpacked_bytes);
+      if (packed) {
+        Result<std::string> unpacked = Gunzip(*packed, limits_.unpacked_bytes);
         if (!unpacked.ok()) return unpacked.error();
         entry.bytes = MakeBytes(*std::move(unpacked));
       }
-      entry.hash = Sha256(*entry.bytes);
+      entry.hash = Hash::Of(*entry.bytes);
     }
-    if (entry.packed && (unpacked_bytes_ += entry.bytes->size()) > limits_.unpacked_bytes) {
+    if (packed && (unpacked_bytes_ += entry.bytes->size()) > limits_.unpacked_bytes) {
       return OverLimit("with this entry, the object unpacks to more bytes", "unpackedBytes",
                        limits_.unpacked_bytes);
     }
@@ -229,7 +240,7 @@ class LayerBuilder {
   const LayerOptions& options_;
   const Schema& schema_;
   const Limits& limits_;
-  std::vector<const Entry*> previous_;  // Sorted by key.
+  std::vector<const EntryPtr*> previous_;  // Sorted by key.
   size_t unpacked_bytes_ = 0;
   Layer layer_;
 };
@@ -250,7 +261,7 @@ bool IsHollow(const Entry& entry) {
 }
 
 std::string ContentDigest(const std::vector<LayerPtr>& layers) {
-  std::map<std::string_view, std::string_view> hashes;
+  std::map<std::string_view, Hash> hashes;
   for (const LayerPtr& layer : layers) {
     for (const EntryPtr& entry : layer->entries) {
       if (entry->form.is_empty_mapping()) continue;

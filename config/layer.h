@@ -40,8 +40,8 @@ struct Layer {
 using LayerPtr = std::shared_ptr<const Layer>;
 
 // `previous`, which may be null, is an earlier layer of the same object: what has not changed since
-// is not unpacked or hashed again. The schema only says which entries are secret, and which
-// mappings are documents.
+// is shared with it, and not unpacked or hashed again. The schema only says which entries are
+// secret, and which mappings are documents.
 LayerPtr BuildLayer(const SourceObject& object, const LayerOptions& options, const Schema& schema,
                     const Limits& limits, const Layer* previous = nullptr);
 

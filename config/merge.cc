@@ -6,9 +6,11 @@
 #include <iterator>
 #include <map>
 #include <span>
+#include <utility>
 
 #include "base/core/hash.h"
 #include "base/core/text.h"
+#include "config/entry_order.h"
 #include "config/fault.h"
 #include "config/merge_patch.h"
 #include "config/own_keys.h"
@@ -18,11 +20,12 @@ namespace hotconf {
 namespace {
 
 // The entries for one key, highest priority first.
-using Contenders = std::span<const EntryPtr>;
+using Contenders = std::span<const EntryOrder::Item>;
+
+const EntryPtr& EntryOf(const EntryOrder::Item& item) { return *item.entry; }
 
 std::string EntryName(const Entry& entry) {
-  return fmt::format("{} in {}", entry.stored_key.empty() ? entry.key : entry.stored_key,
-                     entry.origin->object.ToString());
+  return fmt::format("{} in {}", entry.stored_key(), entry.origin->object.ToString());
 }
 
 // Equal for names that differ only by letter case, a plural, a dash, or .yml for .yaml.
@@ -45,7 +48,11 @@ class Merger {
         findings_(findings) {
     draft_.rules = rules;
     if (running != nullptr) draft_.values.reserve(running->values.size());
-    for (const auto& [key, rule] : rules_.schema.keys) known_keys_.push_back(key);
+    if (earlier_ != nullptr) unpassed_ = earlier_->values;
+  }
+
+  // Whether such a slip is a fault depends on what the other layers have.
+  void LookForMisspeltRoleEntries() {
     for (const Compiler& compiler : rules_.compilers) {
       for (const std::string& key : compiler.keys) {
         role_entries_.try_emplace(Skeleton(key), key, &compiler);
@@ -53,31 +60,22 @@ class Merger {
     }
   }
 
-  void AddSupplied(Contenders contenders) {
-    const Entry& winner = *contenders.front();
-    WarnOfCollisions(contenders);
-    if (!rules_.schema.keys.contains(winner.key) && !IsObeyed(winner.key)) {
-      unnamed_.push_back(&winner);
+  void Add(const EntryOrder& order) {
+    for (Contenders rest = order.items(); !rest.empty();) {
+      const EntryPtr& first = EntryOf(rest.front());
+      const auto end = std::find_if(rest.begin() + 1, rest.end(), [&first](const auto& next) {
+        return EntryOf(next)->key != first->key;
+      });
+      const auto mappings = std::find_if(rest.begin(), end, [](const auto& item) {
+        return EntryOf(item)->form.is_empty_mapping();
+      });
+      if (mappings == rest.begin()) {
+        AddEmptyMapping(first);
+      } else {
+        AddSupplied({rest.begin(), mappings});
+      }
+      rest = {end, rest.end()};
     }
-    draft_.values.push_back(MakeValue(winner.key, contenders));
-    if (winner.control || !IsObeyed(winner.key)) return;
-
-    const auto obeyed = std::ranges::find_if(contenders, &Entry::control);
-    const auto rule = rules_.schema.keys.find(winner.key);
-    if (obeyed != contenders.end() || (rule != rules_.schema.keys.end() && rule->second.fallback)) {
-      draft_.control_values.push_back(MakeValue(winner.key, {obeyed, contenders.end()}));
-    }
-  }
-
-  void AddEmptyMapping(const EntryPtr& entry) {
-    if (draft_.Find(entry->key) != nullptr) return;
-    std::vector<ValuePtr>& mappings = draft_.empty_mappings;
-    if (!mappings.empty() && mappings.back()->key == entry->key) return;
-    mappings.push_back(std::make_shared<const Value>(Value{.key = entry->key,
-                                                           .bytes = entry->bytes,
-                                                           .hash = entry->hash,
-                                                           .entry = entry,
-                                                           .form = entry->form}));
   }
 
   Snapshot Finish() && {
@@ -85,7 +83,7 @@ class Merger {
     std::vector<ValuePtr> defaults;
     for (const auto& [key, rule] : rules_.schema.keys) {
       if (draft_.Find(key) != nullptr) continue;
-      if (rule.fallback) defaults.push_back(MakeValue(key, {}));
+      if (rule.fallback) defaults.push_back(MakeValue(key, {}, Earlier(key)));
       if (rule.required) {
         findings_.errors.push_back(FaultInSchema(key, "is required, but no source supplies it"));
       }
@@ -98,6 +96,33 @@ class Merger {
   }
 
  private:
+  // In the order of their keys.
+  void AddSupplied(Contenders contenders) {
+    const Entry& winner = *EntryOf(contenders.front());
+    WarnOfCollisions(contenders);
+    if (!rules_.schema.keys.contains(winner.key) && !IsObeyed(winner.key)) {
+      unnamed_.push_back(&winner);
+    }
+    draft_.values.push_back(MakeValue(winner.key, contenders, PassTo(winner)));
+    if (winner.control || !IsObeyed(winner.key)) return;
+
+    const auto obeyed =
+        std::ranges::find_if(contenders, [](const auto& item) { return EntryOf(item)->control; });
+    const auto rule = rules_.schema.keys.find(winner.key);
+    if (obeyed != contenders.end() || (rule != rules_.schema.keys.end() && rule->second.fallback)) {
+      draft_.control_values.push_back(
+          MakeValue(winner.key, {obeyed, contenders.end()}, Earlier(winner.key)));
+    }
+  }
+
+  void AddEmptyMapping(const EntryPtr& entry) {
+    draft_.empty_mappings.push_back(std::make_shared<const Value>(Value{.key = entry->key,
+                                                                        .bytes = entry->bytes,
+                                                                        .hash = entry->hash,
+                                                                        .entry = entry,
+                                                                        .form = entry->form}));
+  }
+
   bool IsObeyed(std::string_view key) const {
     return IsOwnKey(key) || std::ranges::any_of(rules_.compilers, [key](const Compiler& compiler) {
              return std::ranges::find(compiler.keys, key) != compiler.keys.end();
@@ -111,22 +136,38 @@ class Merger {
     return rule != nullptr ? *rule : FreeText();
   }
 
-  // From the first contender, or from the schema's default if there is none.
-  ValuePtr MakeValue(const std::string& key, Contenders contenders) {
-    const EntryPtr entry = contenders.empty() ? nullptr : contenders.front();
+  ValuePtr Earlier(std::string_view key) const {
+    return earlier_ != nullptr ? FindValue(earlier_->values, key) : nullptr;
+  }
+
+  // Earlier(winner.key) without a search, for keys that come in order.
+  ValuePtr PassTo(const Entry& winner) {
+    for (; !unpassed_.empty(); unpassed_ = unpassed_.subspan(1)) {
+      const ValuePtr& next = unpassed_.front();
+      const int order = next->entry.get() == &winner ? 0 : next->key.compare(winner.key);
+      if (order > 0) break;
+      if (order == 0) return std::exchange(unpassed_, unpassed_.subspan(1)).front();
+    }
+    return nullptr;
+  }
+
+  // From the first contender, or from the schema's default if there is none. `before` may be null.
+  ValuePtr MakeValue(const std::string& key, Contenders contenders, ValuePtr before) {
+    static const EntryPtr kNone;
+    const EntryPtr& entry = contenders.empty() ? kNone : EntryOf(contenders.front());
     const Contenders overridden = contenders.subspan(entry ? 1 : 0);
-    ValuePtr before = earlier_ != nullptr ? FindValue(earlier_->values, key) : nullptr;
-    if (before && before->entry == entry && std::ranges::equal(before->overridden, overridden)) {
+    if (before && before->entry == entry &&
+        std::ranges::equal(before->overridden, overridden, {}, {}, EntryOf)) {
       return before;
     }
     const KeyRule& rule = RuleFor(key, entry.get());
     Value value{.key = key,
                 .type = rule.type,
-                .bytes = entry ? entry->bytes : rule.fallback,
-                .hash = entry ? entry->hash : Sha256(*rule.fallback),
                 .secret = rule.secret || (entry && entry->secret),
-                .entry = entry,
-                .overridden = {overridden.begin(), overridden.end()}};
+                .bytes = entry ? entry->bytes : rule.fallback,
+                .hash = entry ? entry->hash : Hash::Of(*rule.fallback),
+                .entry = entry};
+    std::ranges::transform(overridden, std::back_inserter(value.overridden), EntryOf);
     const Form& given = entry ? entry->form : rule.fallback_form;
     value.form = FormInForce(value, given, /*typed=*/&rule != &FreeText());
     if (rule.merge && !overridden.empty() && !Merge(value)) {
@@ -153,7 +194,7 @@ class Merger {
   void Type(const KeyRule& rule, const Form& given, Value& value) {
     Result<TypedText> typed = rule.Parse(value.bytes, rules_.limits, given);
     if (typed.ok()) {
-      if (*typed->canonical != *value.bytes) value.hash = Sha256(*typed->canonical);
+      if (*typed->canonical != *value.bytes) value.hash = Hash::Of(*typed->canonical);
       value.bytes = std::move(typed->canonical);
       value.parsed = std::move(typed->parsed);
       value.spelling = std::move(typed->spelling);
@@ -168,12 +209,13 @@ class Merger {
   // One source overriding another is what layers are for. Within a source, it is likely a mistake.
   void WarnOfCollisions(Contenders contenders) {
     for (size_t i = 1; i < contenders.size(); ++i) {
-      const Entry& winner = *contenders[i - 1];
-      if (winner.origin->source != contenders[i]->origin->source) continue;
+      const Entry& winner = *EntryOf(contenders[i - 1]);
+      const Entry& loser = *EntryOf(contenders[i]);
+      if (winner.origin->source != loser.origin->source) continue;
       if (RuleFor(winner.key, &winner).merge) return;
-      findings_.warnings.push_back(
-          FaultIn(winner, fmt::format("{} replaces {}; rename one of them", EntryName(winner),
-                                      EntryName(*contenders[i]))));
+      findings_.warnings.push_back(FaultIn(
+          winner,
+          fmt::format("{} replaces {}; rename one of them", EntryName(winner), EntryName(loser))));
     }
   }
 
@@ -190,12 +232,19 @@ class Merger {
       reports.push_back(FaultIn(entry, std::move(slip->message)));
     } else if (policy != kAllow) {
       constexpr size_t kMaxSuggestions = 100;  // Each takes a pass over the schema.
-      const bool suggest = !known_keys_.empty() && reports.size() < kMaxSuggestions;
+      const bool suggest = !rules_.schema.keys.empty() && reports.size() < kMaxSuggestions;
       reports.push_back(FaultIn(
           entry, suggest ? fmt::format("unknown key; the nearest one in the schema is \"{}\"",
-                                       Nearest(entry.key, known_keys_))
+                                       Nearest(entry.key, KnownKeys()))
                          : "unknown key; add it to the schema"));
     }
+  }
+
+  std::vector<std::string_view> KnownKeys() const {
+    std::vector<std::string_view> known;
+    known.reserve(rules_.schema.keys.size());
+    for (const auto& [key, rule] : rules_.schema.keys) known.emplace_back(key);
+    return known;
   }
 
   std::optional<SlipReport> MisspeltRoleEntry(const Entry& entry) const {
@@ -211,7 +260,7 @@ class Merger {
   const Rules& rules_;
   const Snapshot* earlier_;
   Findings& findings_;
-  std::vector<std::string_view> known_keys_;
+  std::span<const ValuePtr> unpassed_;  // Those of earlier_ that PassTo() has not reached.
   std::map<std::string, std::pair<std::string_view, const Compiler*>>
       role_entries_;                   // By Skeleton().
   std::vector<const Entry*> unnamed_;  // In force, and not among the schema's `keys`.
@@ -222,28 +271,26 @@ class Merger {
 
 Snapshot MergeLayers(const RulesPtr& rules, const std::vector<LayerPtr>& layers,
                      const Snapshot* running, Findings& findings) {
-  std::vector<EntryPtr> entries;
-  std::vector<EntryPtr> empty_mappings;
-  for (const LayerPtr& layer : layers) {
-    if (!layer) continue;
-    std::ranges::partition_copy(
-        layer->entries, std::back_inserter(empty_mappings), std::back_inserter(entries),
-        [](const EntryPtr& entry) { return entry->form.is_empty_mapping(); });
-  }
-  for (std::vector<EntryPtr>* list : {&entries, &empty_mappings}) {
-    std::ranges::reverse(*list);
-    std::ranges::stable_sort(*list, {}, &Entry::key);
-  }
-
+  auto order = std::make_shared<const EntryOrder>(
+      layers, running != nullptr ? running->order.get() : nullptr);
   Merger merger(rules, running, findings);
-  for (auto first = entries.begin(); first != entries.end();) {
-    const auto last = std::find_if(
-        first, entries.end(), [&](const EntryPtr& next) { return next->key != (*first)->key; });
-    merger.AddSupplied({first, last});
-    first = last;
-  }
-  for (const EntryPtr& entry : empty_mappings) merger.AddEmptyMapping(entry);
-  return std::move(merger).Finish();
+  merger.LookForMisspeltRoleEntries();
+  merger.Add(*order);
+  Snapshot draft = std::move(merger).Finish();
+  draft.order = std::move(order);
+  return draft;
+}
+
+Errors FaultsOfItsOwn(const RulesPtr& rules, const LayerPtr& layer) {
+  Findings findings;
+  Merger merger(rules, nullptr, findings);
+  merger.Add(EntryOrder({layer}, nullptr));
+  std::move(merger).Finish();
+  std::erase_if(findings.errors, [&rules](const Error& error) {
+    const KeyRule* rule = rules->schema.Find(error.key);
+    return IsFaultOfSchema(error) || (rule != nullptr && rule->merge);  // That may be a patch.
+  });
+  return findings.errors;
 }
 
 }  // namespace hotconf

@@ -96,7 +96,7 @@ void MergePatches(Value& value, const Limits& limits, Errors& errors) {
   if (!merged) return;
   Errors unwritable;
   value.bytes = MakeBytes(WriteDocument(FormatOfType(value.type).value(), *merged, unwritable));
-  value.hash = Sha256(value.text());
+  value.hash = Hash::Of(value.text());
   value.form = Form(Form::Kind::kText, value.form.dots());
   ReportInEntry(value, unwritable, errors);
 }

@@ -1,6 +1,8 @@
 #include "config/output_holds.h"
 
 #include <algorithm>
+#include <set>
+#include <string_view>
 #include <utility>
 
 #include "config/diff.h"
@@ -18,14 +20,8 @@ void SetValue(std::vector<ValuePtr>& values, const std::string& key, const Value
   if (!there && value) values.insert(at, value);
 }
 
-const Hold* HoldOn(const std::vector<Hold>& holds, const std::string& key) {
-  const auto found = std::ranges::find(holds, key, &Hold::key);
-  return found != holds.end() ? &*found : nullptr;
-}
-
-ValuePtr WantedValue(const Snapshot& snapshot, const std::string& key) {
-  const Hold* hold = HoldOn(snapshot.holds, key);
-  return hold != nullptr ? hold->wanted : FindValue(snapshot.values, key);
+bool IsHeldFor(const OutputHolds& outputs, const std::string& output, const std::string& key) {
+  return std::ranges::binary_search(outputs.holds.at(output), key, {}, &Hold::key);
 }
 
 }  // namespace
@@ -55,15 +51,19 @@ OutputView ViewOf(const Snapshot& draft, const std::string& output) {
 
 Snapshot AfterTaking(const Snapshot& running, const std::vector<OutputValue>& values) {
   Snapshot after = running;
+  std::map<std::string, std::map<std::string, OutputValue>> by_key;  // And by output.
+  for (const OutputValue& own : running.output_values) by_key[own.key][own.output] = own;
   for (const OutputValue& taken : values) {
-    std::erase_if(after.output_values, [&](const OutputValue& own) {
-      return own.key == taken.key && (taken.output.empty() || own.output == taken.output);
-    });
     if (taken.output.empty()) {
+      by_key.erase(taken.key);
       SetValue(after.values, taken.key, taken.value);
     } else {
-      after.output_values.push_back(taken);
+      by_key[taken.key][taken.output] = taken;
     }
+  }
+  after.output_values.clear();
+  for (const auto& [key, by_output] : by_key) {
+    for (const auto& [output, own] : by_output) after.output_values.push_back(own);
   }
   return after;
 }
@@ -81,24 +81,23 @@ std::vector<OutputValue> EndedHolds(const Snapshot& snapshot, bool unused) {
 
 void TidyOutputValues(Snapshot& snapshot) {
   const auto* outputs = snapshot.Get<OutputHolds>();
+  if (snapshot.output_values.empty()) return;
+  const HoldsByKey holds(snapshot.holds);
   std::vector<OutputValue> kept;
   for (OutputValue own : snapshot.output_values) {
     if (outputs == nullptr || !outputs->users.contains(own.key) ||
         std::ranges::count(outputs->users.at(own.key), own.output) == 0) {
       continue;
     }
-    if (HoldOn(outputs->holds.at(own.output), own.key) == nullptr) {
-      own.value = WantedValue(snapshot, own.key);
+    if (!IsHeldFor(*outputs, own.output, own.key)) {
+      const Hold* hold = holds.Find(own.key);
+      own.value = hold != nullptr ? hold->wanted : FindValue(snapshot.values, own.key);
       own.since = WallNow();
     }
     // The key may have become secret since.
-    if (const Value* now = snapshot.Find(own.key);
-        now != nullptr && now->secret && own.value && !own.value->secret) {
-      auto secret = std::make_shared<Value>(*own.value);
-      secret->secret = true;
-      own.value = std::move(secret);
-    }
-    if (!SameValue(own.value.get(), snapshot.Find(own.key))) kept.push_back(std::move(own));
+    const Value* now = snapshot.Find(own.key);
+    if (now != nullptr && now->secret) own.value = AsSecret(own.value);
+    if (!SameValue(own.value.get(), now)) kept.push_back(std::move(own));
   }
   snapshot.output_values = std::move(kept);
 }
@@ -107,9 +106,11 @@ std::vector<Hold> AllHolds(const Snapshot& snapshot) {
   std::vector<Hold> all = snapshot.holds;
   const auto* outputs = snapshot.Get<OutputHolds>();
   if (outputs == nullptr || snapshot.output_values.empty()) return all;
+  std::set<std::string_view> listed;
+  for (const Hold& hold : snapshot.holds) listed.insert(hold.key);
   for (const auto& [output, holds] : outputs->holds) {
     for (const Hold& hold : holds) {
-      if (HoldOn(all, hold.key) == nullptr) all.push_back(hold);
+      if (listed.insert(hold.key).second) all.push_back(hold);
     }
   }
   return all;
@@ -119,9 +120,8 @@ std::vector<std::string> HoldersOf(const Snapshot& snapshot, const std::string& 
   const auto* outputs = snapshot.Get<OutputHolds>();
   if (outputs == nullptr || !outputs->users.contains(key)) return {};
   std::vector<std::string> holders = outputs->users.at(key);
-  std::erase_if(holders, [&](const std::string& output) {
-    return HoldOn(outputs->holds.at(output), key) == nullptr;
-  });
+  std::erase_if(holders,
+                [&](const std::string& output) { return !IsHeldFor(*outputs, output, key); });
   return holders;
 }
 

@@ -13,7 +13,7 @@ namespace hotconf {
 
 // The base of what the outputs' compiler makes.
 struct OutputHolds : Compiled {
-  std::map<std::string, std::vector<Hold>> holds;  // By output.
+  std::map<std::string, std::vector<Hold>> holds;  // By output; each sorted by key.
   // By output: of what it is to hold. They cover secrets.
   std::map<std::string, std::string> digests;
   // For each of OutputView::keys: the outputs that use it.

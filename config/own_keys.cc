@@ -12,17 +12,17 @@ namespace {
 
 constexpr std::string_view kQpsKey = "kubernetes.qps";
 constexpr std::string_view kBurstKey = "kubernetes.burst";
+constexpr std::string_view kLogPrefix = "log.";
 
 // "a.b" for "log.a.b.level", and "" for "log.level".
 std::optional<std::string_view> LoggerOfKey(std::string_view key) {
-  constexpr std::string_view kPrefix = "log.";
   constexpr std::string_view kSuffix = ".level";
   if (key == "log.level") return "";
-  if (!key.starts_with(kPrefix) || !key.ends_with(kSuffix) ||
+  if (!key.starts_with(kLogPrefix) || !key.ends_with(kSuffix) ||
       key.find("..") != std::string_view::npos || key.find(' ') != std::string_view::npos) {
     return std::nullopt;
   }
-  return key.substr(kPrefix.size(), key.size() - kPrefix.size() - kSuffix.size());
+  return key.substr(kLogPrefix.size(), key.size() - kLogPrefix.size() - kSuffix.size());
 }
 
 std::optional<LogLevel> ParseLogLevel(std::string_view text) {
@@ -67,9 +67,10 @@ OwnSettings ReadOwnSettings(const Snapshot& draft, Findings& findings) {
       ReadOwnScalar(draft, kHotRefreshKey, ParseBool, findings.errors).value_or(true);
   settings.qps = ReadOwnScalar(draft, kQpsKey, ParseInt32, findings.errors);
   settings.burst = ReadOwnScalar(draft, kBurstKey, ParseInt32, findings.errors);
-  for (const ValuePtr& any : draft.values) {
-    const std::optional<std::string_view> logger = LoggerOfKey(any->key);
-    const Value* value = logger ? draft.FindControl(any->key) : nullptr;
+  for (auto any = std::ranges::lower_bound(draft.values, kLogPrefix, {}, &Value::key);
+       any != draft.values.end() && (*any)->key.starts_with(kLogPrefix); ++any) {
+    const std::optional<std::string_view> logger = LoggerOfKey((*any)->key);
+    const Value* value = logger ? draft.FindControl((*any)->key) : nullptr;
     if (value == nullptr) continue;
     if (const auto level = ParseLogLevel(Trim(WithoutBom(value->text())))) {
       settings.log_levels.emplace(*logger, *level);

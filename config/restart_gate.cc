@@ -1,6 +1,7 @@
 #include "config/restart_gate.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <utility>
 
@@ -80,7 +81,7 @@ std::optional<std::string> RestartStamp(const Rules& rules, const Value& value) 
   if (rule == nullptr || value.form.is_empty_mapping()) return std::nullopt;
   if (!rule->reloadable) {
     const auto* quantity = std::get_if<Quantity>(&value.parsed);
-    return quantity != nullptr ? Sha256(DumpJson(quantity->ToDouble())) : value.hash;
+    return quantity != nullptr ? Sha256(DumpJson(quantity->ToDouble())) : value.hash.hex();
   }
   if (rule->restart_only.empty()) return std::nullopt;
   const RestartOnlyParts parts = PartsOf(&value, *rule, rules.limits);
@@ -88,25 +89,28 @@ std::optional<std::string> RestartStamp(const Rules& rules, const Value& value) 
   return Sha256(DumpJson(parts));
 }
 
-Hold HoldOf(const Change& change, const std::vector<Hold>& earlier, WallTime now) {
-  const auto same = std::ranges::find(earlier, change.key, &Hold::key);
+Hold HoldOf(const Change& change, const HoldsByKey& earlier, WallTime now) {
+  const Hold* same = earlier.Find(change.key);
   const bool goes_on =
-      same != earlier.end() && SameCanonicalValue(same->wanted.get(), change.after.get());
+      same != nullptr && SameCanonicalValue(same->wanted.get(), change.after.get());
   return {change.key, change.before, change.after, goes_on ? same->since : now};
 }
 
 void HoldRestartOnlyChanges(const Schema& schema, const Limits& limits, const Snapshot& running,
                             WallTime now, Snapshot& draft) {
-  std::multimap<size_t, Hold> in_schema_order;
+  std::map<size_t, std::vector<Hold>> in_schema_order;
   std::vector<Change> held;
+  const HoldsByKey earlier(running.holds);
   for (const Change& change : Changes(running.values, draft.values)) {
     const KeyRule* rule = GateRule(schema, change);
     if (rule == nullptr || !NeedsRestart(*rule, change, limits)) continue;
-    in_schema_order.emplace(rule->order, HoldOf(change, running.holds, now));
+    in_schema_order[rule->order].push_back(HoldOf(change, earlier, now));
     held.push_back(change);
   }
   Undo(held, draft.values);
-  for (auto& [order, hold] : in_schema_order) draft.holds.push_back(std::move(hold));
+  for (auto& [order, holds] : in_schema_order) {
+    std::ranges::move(holds, std::back_inserter(draft.holds));
+  }
 }
 
 }  // namespace hotconf

@@ -23,6 +23,6 @@ bool NeedsRestart(const Rules& rules, const Change& change);
 std::optional<std::string> RestartStamp(const Rules& rules, const Value& value);
 
 // Dated `now`, unless it goes on from one of `earlier`.
-Hold HoldOf(const Change& change, const std::vector<Hold>& earlier, WallTime now);
+Hold HoldOf(const Change& change, const HoldsByKey& earlier, WallTime now);
 
 }  // namespace hotconf

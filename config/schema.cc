@@ -8,7 +8,6 @@
 #include "base/core/text.h"
 #include "base/document/pointer.h"
 #include "base/document/reader.h"
-#include "config/slips.h"
 
 namespace hotconf {
 namespace {
@@ -68,8 +67,7 @@ KeyRule ReadRule(const Reader& entry, size_t order) {
                .required = entry["required"].Bool(),
                .secret = entry["secret"].Bool(),
                .reloadable = entry["reloadable"].Bool(true),
-               .merge = entry["merge"].Bool(),
-               .loose_name = LooseName(entry.name())};
+               .merge = entry["merge"].Bool()};
   if (rule.merge && !FormatOfType(rule.type)) {
     entry["merge"].Fail("is for the types yaml, json and toml");
   }
@@ -104,6 +102,17 @@ Result<TypedText> KeyRule::Parse(const Bytes& bytes, const Limits& limits, const
   return typed;
 }
 
+void Schema::IndexKeys() {
+  std::vector<std::string> all;
+  std::vector<std::string> secret;
+  for (const auto& [key, rule] : keys) {
+    all.push_back(key);
+    if (rule.secret) secret.push_back(key);
+  }
+  like_keys = Lookalikes(std::move(all));
+  like_secret_keys = Lookalikes(std::move(secret));
+}
+
 const KeyRule* Schema::Find(std::string_view key) const {
   if (const auto named = keys.find(key); named != keys.end()) return &named->second;
   const auto matched = std::ranges::find_if(
@@ -114,13 +123,14 @@ const KeyRule* Schema::Find(std::string_view key) const {
 bool Schema::IsSecret(std::string_view key) const {
   if (const KeyRule* rule = Find(key); rule != nullptr && rule->secret) return true;
   if (keys.contains(key)) return false;
-  const auto by_key = [key](const std::string& secret) { return EqualsIgnoringCase(secret, key); };
+  const auto by_key = [key](std::string_view secret) { return EqualsIgnoringCase(secret, key); };
   // Where it matches as it is, the schema has chosen to put another pattern first.
   const auto by_pattern = [key](const KeyRule& rule) {
     return rule.secret && MatchesGlob(ToLower(rule.name), ToLower(key)) &&
            !MatchesGlob(rule.name, key);
   };
-  return std::ranges::any_of(secret_keys, by_key) || std::ranges::any_of(patterns, by_pattern);
+  return std::ranges::any_of(like_secret_keys.Of(key), by_key) ||
+         std::ranges::any_of(patterns, by_pattern);
 }
 
 bool Schema::TakesMapping(std::string_view key) const {
@@ -149,9 +159,9 @@ Schema ParseSchema(std::string_view text, Errors& errors) {
   if (unknown == "reject") schema.unknown_keys = Schema::UnknownKeys::kReject;
   size_t order = 0;
   for (const Reader& entry : root["keys"].Members()) {
-    const KeyRule& rule = schema.keys.emplace(entry.name(), ReadRule(entry, order++)).first->second;
-    if (rule.secret) schema.secret_keys.push_back(rule.name);
+    schema.keys.emplace(entry.name(), ReadRule(entry, order++));
   }
+  schema.IndexKeys();
   for (const Reader& entry : root["patterns"].Members()) {
     const KeyRule& rule = schema.patterns.emplace_back(ReadRule(entry, order++));
     if (rule.required || rule.fallback)

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/document/limits.h"
+#include "config/lookalikes.h"
 #include "config/snapshot.h"
 #include "config/value_type.h"
 
@@ -27,7 +28,6 @@ struct KeyRule {
   bool secret = false;
   bool reloadable = true;
   bool merge = false;
-  std::string loose_name;  // See slips.h.
 
   // ParseAs(), and then the bounds and choices.
   Result<TypedText> Parse(const Bytes& bytes, const Limits& limits, const Form& form = {}) const;
@@ -40,8 +40,13 @@ struct Schema {
   UnknownKeys unknown_keys = UnknownKeys::kAllow;
   std::map<std::string, KeyRule, std::less<>> keys;
   std::vector<KeyRule> patterns;
-  std::vector<std::string> secret_keys;  // Those of `keys` that are.
-  std::string logger = "config";         // Where reloads are logged.
+  std::string logger = "config";  // Where reloads are logged.
+  // As of the last IndexKeys().
+  Lookalikes like_keys;
+  Lookalikes like_secret_keys;
+
+  // Call it after a change of `keys`.
+  void IndexKeys();
 
   // The key's own rule, else the first pattern that matches, else null.
   const KeyRule* Find(std::string_view key) const;

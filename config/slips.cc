@@ -3,43 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
-#include <memory>
+#include <string_view>
+#include <unordered_set>
 
 #include "base/core/text.h"
 #include "config/value_type.h"
 
 namespace hotconf {
 namespace {
-
-// `db.password` is below `db`, in any letter case.
-bool IsBelow(std::string_view key, std::string_view above) {
-  return key.size() > above.size() && key[above.size()] == '.' &&
-         EqualsIgnoringCase(key.substr(0, above.size()), above);
-}
-
-// Whether one slip of the hand leads from the key of `meant` to `loose`, a LooseName().
-bool IsNearMiss(std::string_view loose, const KeyRule& meant) {
-  std::string_view known = meant.loose_name;
-  if (loose.size() > known.size() + 2 || known.size() > loose.size() + 2) return false;
-  while (!loose.empty() && !known.empty() && loose.front() == known.front()) {
-    loose.remove_prefix(1);
-    known.remove_prefix(1);
-  }
-  while (!loose.empty() && !known.empty() && loose.back() == known.back()) {
-    loose.remove_suffix(1);
-    known.remove_suffix(1);
-  }
-  if (loose.empty() && known.empty()) return true;
-  if (loose.size() > 2 || known.size() > 2) return false;
-  // Names that differ in a number are a series, and short ones are all near each other.
-  const auto is_digit = [](unsigned char c) { return std::isdigit(c) != 0; };
-  if (std::ranges::any_of(loose, is_digit) || std::ranges::any_of(known, is_digit)) return false;
-  const size_t last_name = meant.name.size() - (meant.name.rfind('.') + 1);
-  if (loose.size() == 2 && known.size() == 2) return loose[0] == known[1] && loose[1] == known[0];
-  if (loose.size() <= 1 && known.size() <= 1) return last_name >= 4;
-  return (loose.empty() || known.empty()) && last_name >= 8;
-}
 
 // Whether `holds` is true of "a" or "a.b", for the key "a.b.c".
 template <typename Predicate>
@@ -51,17 +22,20 @@ bool AnyKeyAbove(std::string_view key, const Predicate& holds) {
   return false;
 }
 
-struct SecretKey {
-  const KeyRule* rule;
-  bool given;  // By the object at hand.
-};
-
-bool StraysFromKey(const Entry& entry, std::string_view loose, const SecretKey& secret) {
-  const KeyRule& rule = *secret.rule;
-  if (IsBelow(entry.key, rule.name) || IsBelow(rule.name, entry.key)) return true;
-  if (secret.given) return false;
-  const auto near = [&rule](std::string_view above) { return IsNearMiss(LooseName(above), rule); };
-  return IsNearMiss(loose, rule) || (FormatOfType(rule.type) && AnyKeyAbove(entry.key, near));
+// `given` has the keys of the object at hand.
+bool StraysFromKey(const Schema& schema, std::string_view key,
+                   const std::unordered_set<std::string_view>& given) {
+  const auto strays = [&](std::string_view secret) {
+    return IsBelow(key, secret) || IsBelow(secret, key) || !given.contains(secret);
+  };
+  const auto nearly_a_document = [&](std::string_view above) {
+    return std::ranges::any_of(schema.like_secret_keys.Of(above), [&](std::string_view secret) {
+      return !given.contains(secret) && FormatOfType(schema.Find(secret)->type) &&
+             IsNearMiss(above, secret);
+    });
+  };
+  return std::ranges::any_of(schema.like_secret_keys.Of(key), strays) ||
+         AnyKeyAbove(key, nearly_a_document);
 }
 
 bool StraysFromPattern(const Schema& schema, const Entry& entry, const KeyRule& secret) {
@@ -94,49 +68,39 @@ std::optional<SlipReport> SlipOfShape(const Entry& entry, const KeyRule& meant) 
 
 }  // namespace
 
-std::string LooseName(std::string_view key) {
-  std::string loose = ToLower(key);
-  std::erase_if(loose, [](char c) { return c == '.' || c == '-' || c == '_'; });
-  return loose;
-}
-
 void HideStraySecrets(const Schema& schema, std::vector<EntryPtr>& entries) {
-  std::vector<SecretKey> keys;
-  for (const std::string& key : schema.secret_keys) {
-    keys.push_back({&schema.keys.at(key), std::ranges::count(entries, key, &Entry::key) > 0});
+  if (schema.like_secret_keys.empty() && std::ranges::none_of(schema.patterns, &KeyRule::secret)) {
+    return;
   }
-  if (keys.empty() && std::ranges::none_of(schema.patterns, &KeyRule::secret)) return;
+  std::unordered_set<std::string_view> given;
+  for (const EntryPtr& entry : entries) {
+    const auto named = schema.keys.find(entry->key);
+    if (named != schema.keys.end() && named->second.secret) given.insert(named->first);
+  }
   for (EntryPtr& entry : entries) {
     if (entry->secret || entry->blank || entry->form.is_empty_mapping() ||
         schema.keys.contains(entry->key)) {
       continue;
     }
-    const std::string loose = LooseName(entry->key);
-    const auto from_key = [&](const SecretKey& key) { return StraysFromKey(*entry, loose, key); };
     const auto from_pattern = [&](const KeyRule& rule) {
       return rule.secret && StraysFromPattern(schema, *entry, rule);
     };
-    if (std::ranges::none_of(keys, from_key) &&
-        std::ranges::none_of(schema.patterns, from_pattern)) {
-      continue;
+    if (StraysFromKey(schema, entry->key, given) ||
+        std::ranges::any_of(schema.patterns, from_pattern)) {
+      entry = AsSecret(entry);
     }
-    auto secret = std::make_shared<Entry>(*entry);
-    secret->secret = true;
-    entry = std::move(secret);
   }
 }
 
 std::optional<SlipReport> ReportSlip(const Schema& schema, const Entry& entry,
                                      const Snapshot& supplied) {
-  if (schema.keys.empty()) return std::nullopt;
-  const std::string loose = LooseName(entry.key);
   std::optional<SlipReport> likely;
-  for (const auto& [key, rule] : schema.keys) {
+  for (const std::string_view key : schema.like_keys.Of(entry.key)) {
     if (EqualsIgnoringCase(key, entry.key)) {
       return SlipReport{fmt::format("unknown key; letter case matters, so write \"{}\"", key)};
     }
-    std::optional<SlipReport> slip = SlipOfShape(entry, rule);
-    if (!slip && IsNearMiss(loose, rule)) {
+    std::optional<SlipReport> slip = SlipOfShape(entry, *schema.Find(key));
+    if (!slip && IsNearMiss(entry.key, key)) {
       slip = {fmt::format("unknown key; the nearest one in the schema is \"{}\"", key)};
     }
     if (!slip) continue;

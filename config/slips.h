@@ -3,16 +3,12 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "config/schema.h"
 #include "config/snapshot.h"
 
 namespace hotconf {
-
-// In lower case, without `.`, `-` and `_`.
-std::string LooseName(std::string_view key);
 
 // Makes secret each of one object's `entries` that may hold what was meant for a secret key or
 // pattern: one above or below it, or a near miss of a key that the object does not have too.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <tuple>
 #include <utility>
 
 namespace hotconf {
@@ -18,6 +19,27 @@ const ValuePtr* Locate(const std::vector<ValuePtr>& values, std::string_view key
 bool SameContent(const Entry& a, const Entry& b) {
   return a.key == b.key && a.hash == b.hash &&
          (!a.form.is_parsed() || !b.form.is_parsed() || a.form == b.form);
+}
+
+bool Interchangeable(const Entry& a, const Entry& b) {
+  const auto members = [](const Entry& e) {
+    return std::tie(e.key, e.hash, e.origin, e.line, e.secret, e.control, e.truncated, e.blank,
+                    e.readers, e.readers_known, e.form);
+  };
+  const Bytes packed = a.packed();
+  return members(a) == members(b) && a.stored_key() == b.stored_key() &&
+         (packed && b.packed() ? *packed == *b.packed() : packed == b.packed());
+}
+
+HoldsByKey::HoldsByKey(const std::vector<Hold>& holds) {
+  sorted_.reserve(holds.size());
+  for (const Hold& hold : holds) sorted_.push_back(&hold);
+  if (!std::ranges::is_sorted(holds, {}, &Hold::key)) std::ranges::sort(sorted_, {}, &Hold::key);
+}
+
+const Hold* HoldsByKey::Find(std::string_view key) const {
+  const auto found = std::ranges::lower_bound(sorted_, key, {}, &Hold::key);
+  return found != sorted_.end() && (*found)->key == key ? *found : nullptr;
 }
 
 Readers Value::readers() const {

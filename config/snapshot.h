@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/core/hash.h"
 #include "base/core/time.h"
 #include "base/document/quantity.h"
 #include "config/source_object.h"
@@ -35,13 +36,17 @@ struct Origin {
 
 // One entry of one object, unpacked and named, before the schema has typed it.
 struct Entry {
+  struct Stored {
+    std::string key;  // "queues.yaml.gz"
+    Bytes packed;     // The gzip that it was unpacked from, if any.
+  };
+
   std::string key;
   Bytes bytes;
-  std::string hash;  // Sha256(*bytes). Of a secret, never shown or stored.
+  Hash hash;  // Of `bytes`. Of a secret, never shown or stored.
   std::shared_ptr<const Origin> origin;
-  Bytes packed;            // The gzip that it was unpacked from, if any.
-  std::string stored_key;  // Its name in the object, if that is different: "queues.yaml.gz".
-  int line = 0;            // Of its first line, if it was read from a larger file.
+  std::shared_ptr<const Stored> stored;  // Null unless it has been unpacked or renamed.
+  int line = 0;                          // Of its first line, if it was read from a larger file.
   bool secret = false;
   bool control = true;     // Whether hotconf itself obeys it.
   bool truncated = false;  // It is blank or an empty list, and a failure may have left it so.
@@ -49,11 +54,17 @@ struct Entry {
   Readers readers;
   bool readers_known = true;  // If not, the saved state did not say, and they are kOwnerOnly.
   Form form;
+
+  // Its name in the object.
+  const std::string& stored_key() const { return stored ? stored->key : key; }
+  Bytes packed() const { return stored ? stored->packed : nullptr; }
 };
 using EntryPtr = std::shared_ptr<const Entry>;
 
 // Equal key and text, and equal form if both have been parsed.
 bool SameContent(const Entry& a, const Entry& b);
+// Equal in every way, so that one copy can serve for both. Origins are compared by address.
+bool Interchangeable(const Entry& a, const Entry& b);
 
 enum class ValueType {
   kString,
@@ -78,10 +89,11 @@ struct Value {
 
   std::string key;
   ValueType type = ValueType::kText;
-  Bytes bytes;       // Canonical form for typed values; documents byte for byte.
-  std::string hash;  // Sha256(*bytes). Of a secret, never shown or stored.
-  Parsed parsed;
   bool secret = false;
+  bool unsaved = false;  // A secret that the saved state lacks; see StandInHash().
+  Bytes bytes;           // Canonical form for typed values; documents byte for byte.
+  Hash hash;             // Of `bytes`. Of a secret, never shown or stored.
+  Parsed parsed;
   EntryPtr entry;                    // What it was read from; null for a schema's default.
   std::vector<EntryPtr> overridden;  // Other entries for this key, highest priority first.
   std::vector<EntryPtr> patched;     // Those of them that `entry` has been merged with.
@@ -100,6 +112,15 @@ struct Value {
 };
 using ValuePtr = std::shared_ptr<const Value>;
 
+// The same, marked secret. Null stays null.
+template <typename EntryOrValue>
+std::shared_ptr<const EntryOrValue> AsSecret(const std::shared_ptr<const EntryOrValue>& plain) {
+  if (!plain || plain->secret) return plain;
+  auto marked = std::make_shared<EntryOrValue>(*plain);
+  marked->secret = true;
+  return marked;
+}
+
 // A restart-only change that is being held back.
 struct Hold {
   std::string key;
@@ -112,6 +133,17 @@ struct Hold {
   bool confidential() const {
     return (running && running->confidential()) || (wanted && wanted->confidential());
   }
+};
+
+// Finds holds by key. They must outlive it.
+class HoldsByKey {
+ public:
+  explicit HoldsByKey(const std::vector<Hold>& holds);
+  // Null if there is none.
+  const Hold* Find(std::string_view key) const;
+
+ private:
+  std::vector<const Hold*> sorted_;
 };
 
 // A restart-only value that one output has in place of the snapshot's; see output_holds.h.
@@ -127,7 +159,8 @@ struct Compiled {
   virtual ~Compiled() = default;
 };
 
-struct Rules;  // verdict.h
+struct Rules;      // verdict.h
+class EntryOrder;  // entry_order.h
 
 struct Snapshot {
   struct Product {
@@ -148,7 +181,8 @@ struct Snapshot {
   std::vector<Hold> holds;  // In the schema's order.
   std::vector<OutputValue> output_values;
   std::vector<Product> products;
-  std::shared_ptr<const Rules> rules;  // What it was judged by.
+  std::shared_ptr<const Rules> rules;       // What it was judged by.
+  std::shared_ptr<const EntryOrder> order;  // What it was merged from.
 
   // Null if the key has no value.
   const Value* Find(std::string_view key) const;

@@ -1,13 +1,13 @@
 #include "config/verdict.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
 #include <utility>
 
 #include "base/core/hash.h"
 #include "config/current_readers.h"
 #include "config/fault.h"
+#include "config/isolation.h"
 #include "config/key_claims.h"
 #include "config/merge.h"
 #include "config/own_keys.h"
@@ -62,7 +62,8 @@ std::string DigestOf(const Snapshot& snapshot) {
   for (const auto* values : {&snapshot.values, &snapshot.control_values}) {
     digest.Add(std::to_string(values->size()));
     for (const ValuePtr& value : *values) {
-      digest.Add(value->key).Add(value->secret ? std::string_view() : value->hash);
+      digest.Add(value->key);
+      value->secret ? digest.Add("") : digest.Add(value->hash);
     }
   }
   return digest.Finish();
@@ -74,7 +75,8 @@ void UpdateReadersOfHeld(const std::vector<LayerPtr>& layers, Snapshot& draft) {
   for (OutputValue& own : draft.output_values) own.value = readers.Update(own.value);
   for (Hold& hold : draft.holds) {
     const ValuePtr earlier = std::exchange(hold.running, readers.Update(hold.running));
-    if (hold.running != earlier) std::ranges::replace(draft.values, earlier, hold.running);
+    if (hold.running == earlier) continue;
+    *std::ranges::lower_bound(draft.values, hold.key, {}, &Value::key) = hold.running;
   }
 }
 
@@ -98,28 +100,6 @@ Snapshot Evaluate(const RulesPtr& rules, const std::vector<LayerPtr>& layers,
   return draft;
 }
 
-// Proposes the stand-in of each candidate that may be isolated and is at fault. False if none is.
-bool SetAsideFaulty(const std::vector<Candidate>& candidates, const Errors& errors,
-                    std::vector<LayerPtr>& proposed, Verdict& verdict) {
-  std::multimap<ObjectId, const Error*> by_object;
-  for (const Error& error : errors) {
-    if (error.origin) by_object.emplace(error.origin->object, &error);
-  }
-  bool moved = false;
-  for (size_t i = 0; i < candidates.size(); ++i) {
-    const LayerPtr& used = verdict.used[i];
-    if (!candidates[i].isolate || !used) continue;
-    const size_t known = verdict.isolated.size();
-    for (auto [fault, end] = by_object.equal_range(used->origin->object); fault != end; ++fault) {
-      if (IsFaultOf(*fault->second, *used->origin)) verdict.isolated.push_back(*fault->second);
-    }
-    if (verdict.isolated.size() == known) continue;
-    proposed[i] = used == candidates[i].last_good ? nullptr : candidates[i].last_good;
-    moved = true;
-  }
-  return moved;
-}
-
 }  // namespace
 
 Verdict Decide(const RulesPtr& rules, const std::vector<Candidate>& candidates,
@@ -136,8 +116,7 @@ Verdict Decide(const RulesPtr& rules, const std::vector<Candidate>& candidates,
     SettleKeyClaims(candidates, verdict.used, outbid, refused);
     Findings findings;
     Snapshot draft = Evaluate(rules, verdict.used, running, now, findings);
-    if (!findings.errors.empty() && SetAsideFaulty(candidates, findings.errors, proposed, verdict))
-      continue;
+    if (SetAsideFaulty(rules, candidates, findings.errors, proposed, verdict)) continue;
     AppendErrors(outbid, verdict.isolated);
     AppendErrors(refused, findings.errors);
     verdict.errors = std::move(findings.errors);

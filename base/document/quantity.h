@@ -29,7 +29,8 @@ class Quantity {
  private:
   __extension__ using Nanos = __int128;
 
-  Nanos nanos_ = 0;
+  // Its natural alignment would pad every value of a configuration by 24 bytes.
+  [[gnu::packed, gnu::aligned(8)]] Nanos nanos_ = 0;
   bool binary_ = false;
 };
 

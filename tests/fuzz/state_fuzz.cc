@@ -2,8 +2,9 @@
 // `state` member, to which this adds a checksum that fits, or the fuzzer would get no further.
 #include <cassert>
 #include <cstdint>
+#include <map>
 
-#include "agent/engine/state/saved_state.h"
+#include "agent/engine/state/state_format.h"
 #include "base/core/hash.h"
 #include "base/core/json.h"
 
@@ -23,9 +24,15 @@ void Exercise(std::string_view text) {
   const Snapshot current{.generation = state->generation, .values = state->values};
   const auto earlier = state->history.ValuesAt(state->generation - 1, current);
   assert(earlier.ok() || earlier.error().code == ErrorCode::kNotFound);
-  const EncodedState saved = EncodeState(*state, {}, /*persist_secrets=*/true, "key");
+  std::map<std::string, std::string> blobs;
+  const EncodedState saved =
+      EncodeState(*state, {.rules = std::make_shared<const Rules>(), .persist = true},
+                  [&blobs](const std::string& name, std::string_view bytes) {
+                    blobs[name] = bytes;
+                    return BlobClaim();
+                  });
   const Result<SavedState> again =
-      DecodeState(saved.index, [&saved](const std::string& name) { return *saved.blobs.at(name); });
+      DecodeState(saved.index, [&blobs](const std::string& name) { return blobs.at(name); });
   assert(again.ok() && Changes(state->values, again->values).empty());
 }
 

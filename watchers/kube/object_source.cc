@@ -93,6 +93,7 @@ class ObjectSource final : public Source {
     const auto view = cache_.view();
     const SteadyTime now = std::chrono::steady_clock::now();
     const auto before = std::exchange(state_.objects, {});
+    state_.objects.reserve(view->size());
     for (const auto& item : *view) state_.objects.emplace_back(item.object, &item.object->object);
     const SteadyTime oldest_doubt = KeepJustRemoved(before, *view, now);
     state_.loaded = view->synced();
@@ -116,8 +117,19 @@ class ObjectSource final : public Source {
                              const View<CachedObject>& view, SteadyTime now) {
     const auto known = std::exchange(gone_since_, {});
     SteadyTime oldest = SteadyTime::max();
+    auto next = view.begin();  // Both are in the order of their ids.
+    const auto is_still_there = [&](const SourceObject& object) {
+      for (; next != view.end(); ++next) {
+        const SourceObject& current = next->object->object;
+        if (&current != &object && current.id < object.id) continue;
+        if (&current != &object && current.id != object.id) return false;
+        ++next;
+        return true;
+      }
+      return false;
+    };
     for (const auto& object : before) {
-      if (view.Find(object->id.ns, object->id.name) != nullptr) continue;
+      if (is_still_there(*object)) continue;
       const auto found = known.find(object->id);
       const SteadyTime since = found != known.end() ? found->second : now;
       if (now - since >= confirm_delay_) continue;

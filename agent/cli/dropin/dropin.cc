@@ -60,6 +60,7 @@ AgentFile ReadTranslation(const Translation& translation, const std::filesystem:
   file.schema.keys["log.level"] = {
       .name = "log.level",
       .fallback = MakeBytes(std::to_string(static_cast<int>(translation.log_level)))};
+  file.schema.IndexKeys();
   return file;
 }
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 #include <map>
 
 #include "base/core/json.h"
@@ -46,10 +48,23 @@ LogField HeldField(std::string_view name, const Value* value, bool secret) {
 }
 
 // Documents and free text can be large, and may hold what nobody marked secret.
-Json TypedValues(const Snapshot& snapshot) {
+bool IsLogged(const ValuePtr& value) { return value && !IsDocument(value->type); }
+
+// All of them if they are few, and otherwise the first few that have changed.
+std::vector<ValuePtr> ValuesToLog(const Snapshot& snapshot, const std::vector<Change>& changes) {
+  std::vector<ValuePtr> values;
+  std::ranges::copy_if(snapshot.values, std::back_inserter(values), IsLogged);
+  if (values.size() <= kMaxFindingsKept) return values;
+  values.clear();
+  for (const Change& change : changes) {
+    if (IsLogged(change.after)) values.push_back(change.after);
+  }
+  return FirstFew(values);
+}
+
+Json TypedValues(const std::vector<ValuePtr>& values) {
   Json dump;
-  for (const ValuePtr& value : snapshot.values) {
-    if (IsDocument(value->type)) continue;
+  for (const ValuePtr& value : values) {
     Json& shown = dump[value->key] = kRedacted;
     if (value->confidential()) continue;
     shown = value->text();
@@ -113,9 +128,20 @@ void Announcer::Warnings(const Errors& warnings) {
 }
 
 void Announcer::Holds(const Snapshot& snapshot) {
+  std::vector<Hold> logged(std::min(snapshot.holds.size(), kMaxFindingsKept));
+  if (logged.size() == snapshot.holds.size()) {
+    logged = snapshot.holds;
+  } else {
+    std::ranges::partial_sort_copy(snapshot.holds, logged, std::greater(), &Hold::since,
+                                   &Hold::since);
+  }
+  for (const Hold& hold : logged) WarnOfHold(logger(), hold);
+  if (logged.size() < snapshot.holds.size()) {
+    logger().Warn("more changes are held", {{"count", snapshot.holds.size() - logged.size()}});
+  }
+
   std::map<ObjectId, std::pair<const Origin*, std::vector<std::string>>> by_object;
   for (const Hold& hold : snapshot.holds) {
-    WarnOfHold(logger(), hold);
     // A key that was removed is the doing of the object that had it.
     const ValuePtr& cause = hold.wanted && hold.wanted->entry ? hold.wanted : hold.running;
     if (!cause || !cause->entry) continue;
@@ -128,13 +154,14 @@ void Announcer::Holds(const Snapshot& snapshot) {
   }
 }
 
-void Announcer::InForce(const Snapshot& snapshot, size_t changed_keys) {
+void Announcer::InForce(const Snapshot& snapshot, const std::vector<Change>& changes, bool first) {
   if (!logger().Enabled(LogLevel::kInfo)) return;
-  logger().Info("configuration in force", {{"generation", snapshot.generation},
-                                           {"digest", snapshot.digest},
-                                           {"keys", snapshot.values.size()},
-                                           {"changed", changed_keys}});
-  if (const Json typed = TypedValues(snapshot); !typed.empty()) {
+  logger().Info("configuration in force",
+                {{"generation", snapshot.generation},
+                 {"digest", snapshot.digest},
+                 {"keys", snapshot.values.size()},
+                 {"changed", first ? snapshot.values.size() : changes.size()}});
+  if (const Json typed = TypedValues(ValuesToLog(snapshot, changes)); !typed.empty()) {
     logger().Info("scheduler configuration, pretty print",
                   {LogField::Raw("configs", DumpJson(typed))});
   }

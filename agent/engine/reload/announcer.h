@@ -23,7 +23,8 @@ class Announcer {
   void WriteEventsTo(kube::Client& client);
 
   void Passed(Trigger trigger, const VerdictOutput& result, const Journal::News& news);
-  void InForce(const Snapshot& snapshot, size_t changed_keys);
+  // `first` if no snapshot of this process came before it.
+  void InForce(const Snapshot& snapshot, const std::vector<Change>& changes, bool first);
   void Rejected(const VerdictOutput& result);
   // A reload has failed before any verdict.
   void Refused(const Errors& errors);

@@ -45,8 +45,7 @@ std::map<std::string, EntryPtr> EmptiedFiles(const SourceObject& object, const L
                                              const Layer& earlier) {
   std::map<std::string_view, std::string_view> blank;  // The key of each, by its file's name.
   for (const EntryPtr& entry : current.entries) {
-    if (IsHollow(*entry))
-      blank[entry->stored_key.empty() ? entry->key : entry->stored_key] = entry->key;
+    if (IsHollow(*entry)) blank[entry->stored_key()] = entry->key;
   }
   std::map<std::string_view, std::string_view> suspect;  // The reverse.
   for (const RawEntry& raw : object.entries) {

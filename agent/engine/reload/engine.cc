@@ -1,6 +1,7 @@
 #include "agent/engine/reload/engine.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <iterator>
@@ -26,6 +27,7 @@ Engine::Engine(Loop& loop, net::HttpClient& http, Log& log, EngineConfig config,
       start_timeout_(loop),
       queue_(loop, [this] { Wake(); }),
       step_(loop),
+      trim_(loop),
       keeper_(loop, log.Get("state"), options_.state, options_.on_status),
       previewer_(loop),
       judge_(loop) {
@@ -336,6 +338,7 @@ void Engine::Conclude(const std::optional<Pin>& pin, const Secrecy& secrecy,
   if (!result.errors.empty() && journal_.Failed(request.trigger, result, *store_.Current())) {
     announcer_.Rejected(result);
   }
+  ReturnMemoryAfter(result);
   Save();
 
   Errors errors = accepted && request.trigger == Trigger::kRelease ? Errors() : result.errors;
@@ -378,8 +381,19 @@ void Engine::Publish(Trigger trigger, const VerdictOutput& result) {
   }
   const bool first = before->generation == 0;
   if (first || result.new_generation) {  // At the log level that it sets.
-    announcer_.InForce(*next, first ? next->values.size() : result.changes.size());
+    announcer_.InForce(*next, result.changes, first);
   }
+}
+
+// Or the process keeps what it took to parse a large source, or to read the saved state.
+void Engine::ReturnMemoryAfter(const VerdictOutput& result) {
+  constexpr size_t kManyEntries = 5000;
+  size_t parsed = 0;
+  for (const SourceContent& content : result.contents) parsed += content.entries_parsed;
+  if (parsed < kManyEntries && !keeper_.restored()) return;
+  // In a later turn, when `result` and the snapshot before it have gone.
+  trim_.Start(Duration::zero(),
+              [this] { judge_.Submit([] { return malloc_trim(0); }, [](int) {}); });
 }
 
 void Engine::Save() {

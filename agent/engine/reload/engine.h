@@ -90,6 +90,7 @@ class Engine {
   void Conclude(const std::optional<Pin>& pin, const Secrecy& secrecy, const VerdictOutput& result);
   void Adopt(const Replacement& replacement);
   void Publish(Trigger trigger, const VerdictOutput& result);
+  void ReturnMemoryAfter(const VerdictOutput& result);
   void Save();
   void Answer(const ReloadRequest& request, Errors errors);
 
@@ -116,6 +117,7 @@ class Engine {
   ReloadQueue queue_;
   std::optional<ReloadRequest> judging_;
   Timer step_;
+  Timer trim_;
   StateKeeper keeper_;
   Previewer previewer_;
   Worker judge_;

@@ -7,15 +7,16 @@
 #include <string_view>
 #include <utility>
 
+#include "agent/engine/reload/by_object.h"
 #include "config/fault.h"
 
 namespace hotconf {
 namespace {
 
 // Null if `entry` is, or is merged into, its key's value, at once or after a restart.
-const Entry* EntryThatHides(const Entry& entry, const Snapshot& running) {
-  const auto hold = std::ranges::find(running.holds, entry.key, &Hold::key);
-  const Value* value = hold != running.holds.end() ? hold->wanted.get() : running.Find(entry.key);
+const Entry* EntryThatHides(const Entry& entry, const Snapshot& running, const HoldsByKey& holds) {
+  const Hold* hold = holds.Find(entry.key);
+  const Value* value = hold != nullptr ? hold->wanted.get() : running.Find(entry.key);
   if (value == nullptr || !value->entry || value->overridden.empty()) return nullptr;
   // That two secrets are equal would tell of both.
   if (value->entry->hash == entry.hash && !value->confidential() && !entry.secret) return nullptr;
@@ -29,18 +30,18 @@ const Entry* EntryThatHides(const Entry& entry, const Snapshot& running) {
 }  // namespace
 
 void EditedEntries::Note(const std::vector<LayerPtr>& before, const std::vector<LayerPtr>& after) {
-  std::map<ObjectId, const Layer*> earlier;
-  for (const LayerPtr& layer : before) earlier[layer->origin->object] = layer.get();
-  auto known = std::exchange(versions_, {});
+  ByObject<LayerPtr> earlier(before);
+  std::vector<bool> remains(before.size());
   for (const LayerPtr& layer : after) {
-    const Origin& origin = *layer->origin;
-    const auto was = earlier.find(origin.object);
-    if (was == earlier.end()) continue;
-    auto& versions = versions_[origin.object] = std::move(known[origin.object]);
-    if (was->second->origin->version == origin.version) continue;
+    const LayerPtr* was = earlier.Find(layer);
+    if (was == nullptr) continue;
+    remains[was - before.data()] = true;
+    if (*was == layer || (*was)->origin->version == layer->origin->version) continue;
 
-    std::map<std::string_view, std::string_view> hashes;
-    for (const EntryPtr& entry : was->second->entries) hashes[entry->key] = entry->hash;
+    const Origin& origin = *layer->origin;
+    std::map<std::string_view, Hash> hashes;
+    for (const EntryPtr& entry : (*was)->entries) hashes[entry->key] = entry->hash;
+    auto& versions = versions_[origin.object];
     const auto older = std::exchange(versions, {});
     for (const EntryPtr& entry : layer->entries) {
       if (hashes[entry->key] != entry->hash) {
@@ -50,14 +51,17 @@ void EditedEntries::Note(const std::vector<LayerPtr>& before, const std::vector<
       }
     }
   }
+  for (size_t i = 0; i < before.size(); ++i) {
+    if (!remains[i]) versions_.erase(before[i]->origin->object);
+  }
 }
 
-std::vector<HiddenEntry> EditedEntries::HiddenIn(const Layer& layer,
-                                                 const Snapshot& running) const {
+std::vector<HiddenEntry> EditedEntries::HiddenIn(const Layer& layer, const Snapshot& running,
+                                                 const HoldsByKey& holds) const {
   const auto edits = versions_.find(layer.origin->object);
   std::vector<HiddenEntry> hidden;
   for (const EntryPtr& entry : layer.entries) {
-    const Entry* winner = EntryThatHides(*entry, running);
+    const Entry* winner = EntryThatHides(*entry, running, holds);
     if (winner == nullptr) continue;
     hidden.push_back({entry->key, winner->origin->object});
     if (edits != versions_.end() && edits->second.contains(entry->key)) {

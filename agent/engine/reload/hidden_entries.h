@@ -15,8 +15,9 @@ class EditedEntries {
  public:
   // The source's last good layers were `before`, and are now `after`.
   void Note(const std::vector<LayerPtr>& before, const std::vector<LayerPtr>& after);
-  // Those entries of `layer` for which `running` has another object's value.
-  std::vector<HiddenEntry> HiddenIn(const Layer& layer, const Snapshot& running) const;
+  // Those entries of `layer` for which `running` has another object's value. `holds` are its.
+  std::vector<HiddenEntry> HiddenIn(const Layer& layer, const Snapshot& running,
+                                    const HoldsByKey& holds) const;
 
  private:
   std::map<ObjectId, std::map<std::string, std::string>> versions_;  // By object and key.

@@ -77,7 +77,7 @@ void Rollout::Vouch() {
   Wake();
 }
 
-void Rollout::Offer(const std::optional<Objects>& objects, bool excluded) {
+void Rollout::Offer(const std::optional<SharedObjects>& objects, bool excluded) {
   objects_ = objects;
   if (excluded) {  // A relabel is no rollout: the node leaves at once, and comes back as a new one.
     node_ = {};

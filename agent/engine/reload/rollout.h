@@ -39,7 +39,7 @@ class Rollout {
   // What the source has now is in force already, under other options.
   void Vouch();
   // The source has taken these, or nothing. `excluded` is by its `when`.
-  void Offer(const std::optional<Objects>& objects, bool excluded);
+  void Offer(const std::optional<SharedObjects>& objects, bool excluded);
   void Remember(const SourceContent& judged, const Conclusion& conclusion);
   // Something that it goes by has changed.
   void Wake();
@@ -78,7 +78,7 @@ class Rollout {
   rollout::Facts facts_;  // What is not asked for anew each time stays as it was last set.
   rollout::Decision decision_;
   std::optional<Pace> pace_ = Pace();
-  std::optional<Objects> objects_;
+  std::optional<SharedObjects> objects_;
   ObjectPtr newest_object_;  // Each is null unless the source has just one.
   ObjectPtr taken_object_;
   std::map<std::string, std::vector<LayerPtr>> contents_;  // By digest.

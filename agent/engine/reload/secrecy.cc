@@ -74,10 +74,7 @@ bool IsSecretBySource(const std::vector<Claimant>& sources, std::string_view key
 }
 
 void MarkIfSecret(ValuePtr& value, const Secrecy& is_secret) {
-  if (!Exposes(value, is_secret)) return;
-  auto secret = std::make_shared<Value>(*value);
-  secret->secret = true;
-  value = std::move(secret);
+  if (Exposes(value, is_secret)) value = AsSecret(value);
 }
 
 }  // namespace
@@ -101,10 +98,7 @@ LayerPtr WithSecretsMarked(const LayerPtr& pinned, const Secrecy& is_secret) {
   auto marked = std::make_shared<Layer>(*pinned);
   for (EntryPtr& entry : marked->entries) {
     if (entry->secret || entry->form.is_empty_mapping()) continue;
-    if (!is_secret(entry->key, entry->origin.get())) continue;
-    auto secret = std::make_shared<Entry>(*entry);
-    secret->secret = true;
-    entry = std::move(secret);
+    if (is_secret(entry->key, entry->origin.get())) entry = AsSecret(entry);
   }
   return marked;
 }

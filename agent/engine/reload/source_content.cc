@@ -1,10 +1,15 @@
 #include "agent/engine/reload/source_content.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
+#include <span>
+#include <utility>
 
+#include "agent/engine/reload/by_object.h"
 #include "agent/engine/reload/emptiness.h"
 #include "agent/engine/reload/hidden_entries.h"
+#include "agent/engine/state/missing_forms.h"
 #include "agent/engine/state/saved_state.h"
 #include "base/core/hash.h"
 #include "config/current_readers.h"
@@ -14,19 +19,17 @@ namespace {
 
 // CurrentLayers(), but with the last content of whatever has been emptied.
 std::vector<LayerPtr> GuardedLayers(const SourceContent& content, Errors& emptied) {
-  std::map<ObjectId, LayerPtr> earlier;
-  for (const LayerPtr& layer : content.last_good ? *content.last_good : content.inherited) {
-    earlier[layer->origin->object] = layer;
-  }
+  ByObject<LayerPtr> earlier(content.last_good ? content.last_good->items() : content.inherited);
   std::vector<LayerPtr> layers;
+  layers.reserve(content.parsed.size());
   for (const auto& [object, layer] : content.parsed) {
-    const auto before = earlier.find(object->id);
-    if (before == earlier.end()) {
+    const LayerPtr* before = earlier.Find(layer);
+    if (before == nullptr || *before == layer) {
       layers.push_back(layer);
     } else if (content.last_good) {
-      layers.push_back(KeepWhatWasEmptied(*content.spec, *object, layer, before->second, emptied));
+      layers.push_back(KeepWhatWasEmptied(*content.spec, *object, layer, *before, emptied));
     } else {
-      layers.push_back(RefuseWhatWasEmptied(*content.spec, *object, layer, before->second));
+      layers.push_back(RefuseWhatWasEmptied(*content.spec, *object, layer, *before));
     }
   }
   return layers;
@@ -69,40 +72,44 @@ LayerPtr WithFreshSecrets(const LayerPtr& saved, const std::vector<LayerPtr>& fr
   return filled;
 }
 
-std::vector<Candidate> CandidatesOf(SourceContent& content, Edition edition) {
+// `earlier`, with what it is to take from `fresh`, of which `readers` has been made.
+LayerPtr Refreshed(const LayerPtr& earlier, const std::vector<LayerPtr>& fresh,
+                   const CurrentReaders& readers) {
+  return WithMissingForms(readers.Update(WithFreshSecrets(earlier, fresh)), readers);
+}
+
+void AddCandidates(SourceContent& content, Edition edition, std::vector<Candidate>& candidates) {
   content.emptied.clear();
-  const std::vector<LayerPtr> current = GuardedLayers(content, content.emptied);
+  std::vector<LayerPtr> current = GuardedLayers(content, content.emptied);
   const bool isolate = content.spec->isolate;
-  std::vector<Candidate> candidates;
   if (content.last_good &&
       (!content.objects || content.deferred() || edition == Edition::kLastGood)) {
     const CurrentReaders readers(current);
     for (const LayerPtr& layer : *content.last_good) {
-      candidates.push_back({readers.Update(WithFreshSecrets(layer, current)), isolate});
+      candidates.push_back({Refreshed(layer, current, readers), isolate});
     }
-    return candidates;
+    return;
   }
-  std::map<ObjectId, LayerPtr> last_good;
   const bool guards_keys = content.spec->guards_keys();
-  if ((isolate || guards_keys) && content.last_good) {
-    for (const LayerPtr& layer : *content.last_good) last_good[layer->origin->object] = layer;
-  }
+  std::span<const LayerPtr> stand_ins;
+  if ((isolate || guards_keys) && content.last_good) stand_ins = content.last_good->items();
+  ByObject<LayerPtr> last_good(stand_ins);
+  candidates.reserve(candidates.size() + current.size());
   for (size_t i = 0; i < current.size(); ++i) {
-    const LayerPtr& layer = current[i];
-    const auto earlier = last_good.find(layer->origin->object);
-    LayerPtr stand_in = earlier == last_good.end() ? nullptr : earlier->second;
-    if (stand_in && stand_in != layer) {
-      stand_in = CurrentReaders({layer}).Update(WithFreshSecrets(stand_in, {layer}));
+    Candidate& candidate = candidates.emplace_back(Candidate{std::move(current[i])});
+    const LayerPtr& layer = candidate.layer;
+    if (const LayerPtr* earlier = last_good.Find(layer)) {
+      candidate.last_good =
+          *earlier == layer ? layer : Refreshed(*earlier, {layer}, CurrentReaders({layer}));
     }
     // To leave out what is emptied and has nothing to stand in would be to accept its emptiness.
-    const Errors& own_faults = content.parsed[i].layer->findings.errors;
-    const bool refused = own_faults.empty() && !layer->findings.errors.empty();
-    candidates.push_back({layer, isolate && !refused, stand_in});
+    const auto& [object, own] = content.parsed[i];
+    const bool refused =
+        own != layer && own->findings.errors.empty() && !layer->findings.errors.empty();
+    candidate.isolate = isolate && !refused;
     // What has yet to be stored will be the newest.
-    if (guards_keys)
-      candidates.back().created = content.parsed[i].object->created.value_or(WallTime::max());
+    if (guards_keys) candidate.created = object->created.value_or(WallTime::max());
   }
-  return candidates;
 }
 
 std::string DigestOfTexts(const std::vector<LayerPtr>& layers) {
@@ -112,9 +119,9 @@ std::string DigestOfTexts(const std::vector<LayerPtr>& layers) {
     for (const EntryPtr& entry : layer->entries) {
       const std::string& uid = entry->origin->uid;
       digest.Add(entry->key)
-          .Add(!entry->secret ? entry->hash
+          .Add(!entry->secret ? entry->hash.hex()
                : uid.empty()  ? ""
-                              : HmacSha256(uid, entry->hash));
+                              : HmacSha256(uid, entry->hash.hex()));
     }
   }
   return digest.Finish();
@@ -164,7 +171,7 @@ std::string RolloutDigestOfVersion1(const std::vector<LayerPtr>& layers) {
   for (const LayerPtr& layer : layers) {
     for (const EntryPtr& entry : layer->entries) {
       if (entry->form.is_empty_mapping()) continue;
-      digest.Add(entry->key).Add(entry->secret ? entry->origin->version : entry->hash);
+      digest.Add(entry->key).Add(entry->secret ? entry->origin->version : entry->hash.hex());
     }
   }
   return digest.Finish();
@@ -172,22 +179,30 @@ std::string RolloutDigestOfVersion1(const std::vector<LayerPtr>& layers) {
 
 std::vector<Origin> Parse(const RulesPtr& rules, SourceContent& content) {
   const bool same_rules = std::exchange(content.parsed_by, rules) == rules;
-  std::map<ObjectId, ParsedObject> earlier;
-  for (ParsedObject& parsed : content.parsed) earlier[parsed.object->id] = std::move(parsed);
-  content.parsed.clear();
+  const std::vector<ParsedObject>& earlier = content.parsed;
+  ByObject<ParsedObject> by_object(earlier);
+  std::vector<bool> remains(earlier.size());
 
   std::vector<Origin> changed;
-  for (const ObjectPtr& object : content.objects.value_or(Objects())) {
-    ParsedObject parsed = std::move(earlier[object->id]);
-    earlier.erase(object->id);
-    if (parsed.object != object || !same_rules) {
-      parsed.layer = BuildLayer(*object, content.spec->layer, rules->schema, rules->limits,
-                                parsed.layer.get());
+  content.entries_parsed = 0;
+  std::vector<ParsedObject> parsed;
+  parsed.reserve(earlier.size());
+  for (const ObjectPtr& object : content.objects.value_or(SharedObjects())) {
+    const ParsedObject* before = by_object.Find(object);
+    const bool same = before != nullptr && before->object == object;
+    if (before != nullptr) remains[before - earlier.data()] = true;
+    LayerPtr layer = before != nullptr ? before->layer : nullptr;
+    if (!same || !same_rules) {
+      layer = BuildLayer(*object, content.spec->layer, rules->schema, rules->limits, layer.get());
+      content.entries_parsed += layer->entries.size();
     }
-    if (std::exchange(parsed.object, object) != object) changed.push_back(*parsed.layer->origin);
-    content.parsed.push_back(std::move(parsed));
+    if (!same) changed.push_back(*layer->origin);
+    parsed.push_back({object, std::move(layer)});
   }
-  for (const auto& [id, removed] : earlier) changed.push_back({content.spec->name(), id});
+  for (size_t i = 0; i < earlier.size(); ++i) {
+    if (!remains[i]) changed.push_back({content.spec->name(), earlier[i].object->id});
+  }
+  content.parsed = std::move(parsed);
   if (content.spec->rollout) content.rollout_digest = RolloutDigest(CurrentLayers(content));
   return changed;
 }
@@ -201,23 +216,23 @@ bool LacksSecrets(const std::vector<LayerPtr>& layers) {
 Verdict Judge(const RulesPtr& rules, std::vector<SourceContent>& contents, const Snapshot* running,
               Edition edition) {
   std::vector<Candidate> candidates;
-  std::vector<SourceContent*> owners;
+  std::vector<size_t> ends;  // Of the candidates of each.
   for (SourceContent& content : contents) {
-    for (Candidate& candidate : CandidatesOf(content, edition)) {
-      candidates.push_back(std::move(candidate));
-      owners.push_back(&content);
-    }
+    AddCandidates(content, edition, candidates);
+    ends.push_back(candidates.size());
   }
   Verdict verdict = Decide(rules, candidates, running);
   if (!verdict.ok()) return verdict;
   std::ranges::move(CollisionsBetween(contents, *verdict.snapshot),
                     std::back_inserter(verdict.warnings));
-  for (SourceContent& content : contents) {
-    content.last_good.emplace();
-    verdict.isolated.insert(verdict.isolated.end(), content.emptied.begin(), content.emptied.end());
-  }
-  for (size_t i = 0; i < candidates.size(); ++i) {
-    if (verdict.used[i]) owners[i]->last_good.value().push_back(verdict.used[i]);
+  size_t next = 0;
+  for (size_t i = 0; i < contents.size(); ++i) {
+    std::vector<LayerPtr> used;
+    for (; next < ends[i]; ++next) {
+      if (verdict.used[next]) used.push_back(verdict.used[next]);
+    }
+    contents[i].last_good = std::move(used);
+    std::ranges::copy(contents[i].emptied, std::back_inserter(verdict.isolated));
   }
   return verdict;
 }
@@ -228,9 +243,8 @@ LayerPtr PinnedLayer(const std::vector<ValuePtr>& values) {
     std::vector<EntryPtr> entries = DecidingEntries(*value);
     std::ranges::reverse(entries);  // In a layer, the later entry wins.
     for (const EntryPtr& entry : entries) {
-      auto pinned = std::make_shared<Entry>(*entry);
-      pinned->secret = pinned->secret || value->secret;  // The key may have become so since.
-      layer.entries.push_back(std::move(pinned));
+      // The key may have become secret since.
+      layer.entries.push_back(value->secret ? AsSecret(entry) : entry);
     }
   }
   return std::make_shared<const Layer>(std::move(layer));
@@ -263,7 +277,7 @@ Verdict JudgePinned(const RulesPtr& rules, const LayerPtr& pinned,
     Errors emptied;  // No news while the sources are ignored.
     for (const LayerPtr& layer : GuardedLayers(content, emptied)) fresh.push_back(layer);
   }
-  return Decide(rules, {{CurrentReaders(fresh).Update(WithFreshSecrets(pinned, fresh))}}, running);
+  return Decide(rules, {{Refreshed(pinned, fresh, CurrentReaders(fresh))}}, running);
 }
 
 }  // namespace hotconf

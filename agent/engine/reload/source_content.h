@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "agent/engine/reload/shared_list.h"
 #include "agent/engine/reload/source_spec.h"
 #include "agent/engine/rollout/decision.h"
 #include "agent/engine/state/history.h"
@@ -14,6 +15,7 @@ namespace hotconf {
 
 using ObjectPtr = std::shared_ptr<const SourceObject>;
 using Objects = std::vector<ObjectPtr>;
+using SharedObjects = SharedList<ObjectPtr>;
 
 struct ParsedObject {
   ObjectPtr object;
@@ -42,15 +44,16 @@ struct Conclusion {
 struct SourceContent {
   std::shared_ptr<const SourceSpec> spec;
   // Nothing if it has not loaded, or is required and gone. `last_good` then stands in.
-  std::optional<Objects> objects;
+  std::optional<SharedObjects> objects;
   // Its layers when they last passed the verdict, which may have been before a restart.
-  std::optional<std::vector<LayerPtr>> last_good;
+  std::optional<SharedList<LayerPtr>> last_good;
   // Until it has a `last_good`: what its place last gave to a source with other options.
   std::vector<LayerPtr> inherited;
   std::optional<Pace> pace;
   // As of the last Parse().
-  std::vector<ParsedObject> parsed;
+  SharedList<ParsedObject> parsed;
   RulesPtr parsed_by;
+  size_t entries_parsed = 0;              // Those of the objects that it had to parse.
   std::string rollout_digest;             // Of `objects`, if the source has a rollout.
   std::optional<rollout::Effect> effect;  // As of the last WeighEffects().
   // As of the last Judge(): what has been emptied, so that its last content stands in.

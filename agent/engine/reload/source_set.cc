@@ -16,7 +16,7 @@ SourceSet SourceSet::Successor(const std::vector<SourceSpec>& specs, bool share,
     WatchedSource& source = *next.sources_.emplace_back(open(spec));
     // A change of its timing must not let a source past a wave or a halt.
     for (const auto& earlier : sources_) {
-      const std::optional<std::vector<LayerPtr>>& layers = earlier->content().last_good;
+      const auto& layers = earlier->content().last_good;
       if (!layers) continue;
       const std::string identity = earlier->spec().Identity();
       const bool moved = identity == spec.Identity() && earlier->address() != source.address();

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view kLostEntries = "is optional, and the entries that it had have gone";
 
-bool HasEntries(const std::optional<std::vector<LayerPtr>>& layers) {
+bool HasEntries(const std::optional<SharedList<LayerPtr>>& layers) {
   return layers && std::ranges::any_of(
                        *layers, [](const LayerPtr& layer) { return !layer->entries.empty(); });
 }
@@ -261,6 +261,7 @@ std::vector<ObjectStatus> WatchedSource::ObjectStatuses(const Snapshot& running,
     if (!deferred_ || parsed.layer == good[parsed.object->id])
       judged[parsed.object.get()] = parsed.layer;
   }
+  const HoldsByKey holds(running.holds);
   std::vector<ObjectStatus> statuses;
   for (const ObjectPtr& object : source_->state().objects) {
     const LayerPtr& in_force = good[object->id];
@@ -269,7 +270,7 @@ std::vector<ObjectStatus> WatchedSource::ObjectStatuses(const Snapshot& running,
                                : StateOf(judged[object.get()], in_force, running),
                         in_force && !pinned ? in_force->origin->version : ""});
     if (in_force && !pinned && spec().in_cluster() != nullptr) {
-      statuses.back().hidden = edits_.HiddenIn(*in_force, running);
+      statuses.back().hidden = edits_.HiddenIn(*in_force, running, holds);
     }
   }
   return statuses;
@@ -281,7 +282,7 @@ std::optional<bool> WatchedSource::Applies() const {
   return labels ? std::optional(spec().when.value().Matches(*labels)) : std::nullopt;
 }
 
-std::optional<Objects> WatchedSource::Offered() const {
+std::optional<SharedObjects> WatchedSource::Offered() const {
   const SourceState& state = source_->state();
   if (Applies() == false) return Objects();
   if (!Applies() || !state.loaded || (state.missing && !spec().IsAbsent(state)))
@@ -291,7 +292,7 @@ std::optional<Objects> WatchedSource::Offered() const {
 
 void WatchedSource::OnSourceChange() {
   LogNews();
-  std::optional<Objects> offered = Offered();
+  std::optional<SharedObjects> offered = Offered();
   if (offered == seen_) return hooks_.on_event(Event::kStatus);
   if (!offered) missing_since_ = WallNow();
   seen_ = std::move(offered);

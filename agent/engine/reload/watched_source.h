@@ -78,7 +78,7 @@ class WatchedSource {
  private:
   // Whether `when` lets it apply here. Nothing until the Node is known.
   std::optional<bool> Applies() const;
-  std::optional<Objects> Offered() const;
+  std::optional<SharedObjects> Offered() const;
   void StartRollout(const RulesPtr& rules);
   std::vector<ObjectStatus> ObjectStatuses(const Snapshot& running, bool pinned) const;
   void OnSourceChange();
@@ -95,7 +95,7 @@ class WatchedSource {
   bool deferred_ = false;      // What was last parsed has not been judged: it waits for its wave.
   bool lost_entries_ = false;  // It is optional, and has none of the entries that it once had.
   EditedEntries edits_;
-  std::optional<Objects> seen_;
+  std::optional<SharedObjects> seen_;
   std::optional<Error> logged_problem_;
   std::vector<std::string> logged_notes_;
   WallTime missing_since_ = WallNow();

@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 #include "agent/engine/kinds/kinds.h"
-#include "agent/engine/state/saved_state.h"
+#include "agent/engine/state/missing_forms.h"
+#include "agent/engine/state/repeats.h"
+#include "agent/engine/state/state_format.h"
 #include "base/core/hash.h"
 #include "base/core/json.h"
 #include "base/core/text.h"
@@ -52,6 +55,11 @@ Attempt::Outcome OutcomeNamed(const std::string& name) {
   throw DamagedState("it has an invalid outcome");
 }
 
+Hash DecodeStandIn(const std::string& text) {
+  if (!text.starts_with(kStandInPrefix)) throw DamagedState("a value has no content");
+  return Expect(Hash::FromHex(text.substr(kStandInPrefix.size())), "stand-in");
+}
+
 Readers DecodeReaders(const Json& json) {
   if (json.is_number_unsigned()) return {.everyone = false, .group = json.get<gid_t>()};
   return json == "everyone" ? Readers() : kOwnerOnly;
@@ -73,14 +81,6 @@ Form DecodeForm(const Json& json) {
   return Form(FormKindIn(json), std::move(dots), std::move(spelled));
 }
 
-// For state that has no forms. A value's entry still shows how it was spelt.
-void RecoverForm(Value& value) {
-  value.form = FormInForce(value, {}, value.type != ValueType::kText);
-  if (IsDocument(value.type) || !value.entry || IsUnsaved(*value.entry)) return;
-  const Result<TypedText> typed = ParseAs(value.type, value.entry->bytes);
-  if (typed.ok() && *typed->canonical == value.text()) value.spelling = typed->spelling;
-}
-
 // For state that does not say who could read what: the readers of other kinds vary.
 bool IsAlwaysOpen(const Origin& origin) {
   return origin.object.kind == kConfigMapKind || origin.object.kind == kSecretKind;
@@ -98,21 +98,17 @@ class StateDecoder {
   explicit StateDecoder(const BlobReader& read_blob) : read_blob_(read_blob) {}
 
   SavedState Decode(const Json& json) {
-    for (const Json& origin : json.at("origins")) {
-      origins_.push_back(std::make_shared<const Origin>(
-          Origin{DecodeName(origin.at("source")),
-                 {Expect(KindNamed(origin.at("kind").get<std::string>()), "kind"),
-                  origin.at("namespace"), DecodeName(origin.at("name"))},
-                 origin.at("uid"),
-                 origin.at("version"),
-                 /*quoted=*/false,
-                 origin.value("issued", false)}));
-    }
+    origins_ = DecodeOrigins(json);
     SavedState state{.generation = json.at("generation")};
-    for (const Json& value : json.at("values")) {
+    // From the oldest values to the newest, for the sake of repeats_.
+    std::deque<AttemptPtr> attempts;
+    ForEachItem(json.at("history"),
+                [&](const Json& attempt) { attempts.push_back(DecodeAttempt(attempt)); });
+    state.history = History(attempts);
+    ForEachItem(json.at("values"), [&](const Json& value) {
       state.values.push_back(DecodeValue(value));
       state.has_forms = value.contains("kind");
-    }
+    });
     ExpectSorted(state.values, &Value::key);
     for (const auto& held : json.at("heldSince").items()) {
       state.held_since[held.key()] = TimeOf(held.value());
@@ -143,13 +139,52 @@ class StateDecoder {
       state.pin = Pin{pin->at("generation"), TimeOf(pin->at("since")),
                       std::make_shared<const Layer>(Layer{.entries = DecodeEntries(*pin)})};
     }
-    std::deque<AttemptPtr> attempts;
-    for (const Json& attempt : json.at("history")) attempts.push_back(DecodeAttempt(attempt));
-    state.history = History(attempts);
     return state;
   }
 
  private:
+  using Origins = std::vector<std::shared_ptr<const Origin>>;
+
+  Origins DecodeOrigins(const Json& holder) {
+    Origins origins;
+    for (const Json& origin : holder.at("origins")) {
+      origins.push_back(
+          repeats_.Share(Origin{DecodeName(origin.at("source")),
+                                {Expect(KindNamed(origin.at("kind").get<std::string>()), "kind"),
+                                 origin.at("namespace"), DecodeName(origin.at("name"))},
+                                origin.at("uid"),
+                                origin.at("version"),
+                                /*quoted=*/false,
+                                origin.value("issued", false)}));
+    }
+    return origins;
+  }
+
+  // A part stands for the items in it. Version 1 has none.
+  void ForEachItem(const Json& list, const std::function<void(const Json&)>& visit) {
+    for (const Json& element : list) {
+      const auto reference = element.find("part");
+      if (reference == element.end()) {
+        visit(element);
+        continue;
+      }
+      const Result<Json> part =
+          reference->is_string() ? ParseJson(ReadBlob(*reference)) : Result<Json>(*reference);
+      if (!part.ok()) throw DamagedState("a part of it is " + part.error().message);
+      Origins outer = std::exchange(origins_, DecodeOrigins(*part));
+      for (const Json& item : part->at("items")) visit(item);
+      origins_ = std::move(outer);
+    }
+  }
+
+  std::string ReadBlob(const std::string& name) const {
+    const Hash hash = Expect(Hash::FromHex(name), "blob name");
+    Result<std::string> bytes = read_blob_(name);
+    if (!bytes.ok()) throw DamagedState(bytes.error().ToString());
+    if (Hash::Of(*bytes) != hash) throw DamagedState("a blob does not match its checksum");
+    return *std::move(bytes);
+  }
+
   const std::shared_ptr<const Origin>& OriginAt(const Json& index) const {
     if (!index.is_number_unsigned() || index >= origins_.size()) {
       throw DamagedState("it has an invalid origin");
@@ -162,77 +197,75 @@ class StateDecoder {
     if (json.contains("text")) return MakeBytes(json.at("text"));
     if (!json.contains("blob")) return nullptr;
     const std::string name = json.at("blob");
-    if (name.size() != 64 || name.find_first_not_of("0123456789abcdef") != std::string::npos) {
-      throw DamagedState("it has an invalid blob name");
-    }
     Bytes& blob = blobs_[name];
-    if (blob) return blob;
-    Result<std::string> bytes = read_blob_(name);
-    if (!bytes.ok()) throw DamagedState(bytes.error().ToString());
-    if (Sha256(*bytes) != name) throw DamagedState("a blob does not match its checksum");
-    return blob = MakeBytes(*std::move(bytes));
+    if (!blob) blob = MakeBytes(ReadBlob(name));
+    return blob;
+  }
+
+  EntryPtr DecodeEntry(const Json& json) {
+    Entry entry{.key = DecodeName(json.at("key")),
+                .bytes = Content(json),
+                .origin = OriginAt(json.at("origin")),
+                .line = json.value("line", 0),
+                .secret = json.value("secret", false),
+                .control = json.value("control", true),
+                .form = DecodeForm(json)};
+    if (!entry.bytes && !entry.secret) throw DamagedState("an entry has no content");
+    if (entry.bytes) entry.hash = Hash::Of(*entry.bytes);
+    entry.blank = entry.bytes ? IsBlank(*entry.bytes) : !json.value("filled", false);
+    if (json.contains("readers")) {
+      entry.readers = DecodeReaders(json.at("readers"));
+    } else if (!IsAlwaysOpen(*entry.origin)) {
+      entry.readers = kOwnerOnly;
+      entry.readers_known = false;
+    }
+    return repeats_.Share(std::move(entry));
   }
 
   std::vector<EntryPtr> DecodeEntries(const Json& holder) {
     std::vector<EntryPtr> entries;
-    for (const Json& json : holder.at("entries")) {
-      Entry entry{.key = DecodeName(json.at("key")),
-                  .bytes = Content(json),
-                  .origin = OriginAt(json.at("origin")),
-                  .line = json.value("line", 0),
-                  .secret = json.value("secret", false),
-                  .control = json.value("control", true),
-                  .form = DecodeForm(json)};
-      if (!entry.bytes && !entry.secret) throw DamagedState("an entry has no content");
-      if (entry.bytes) entry.hash = Sha256(*entry.bytes);
-      entry.blank = entry.bytes ? IsBlank(*entry.bytes) : !json.value("filled", false);
-      if (json.contains("readers")) {
-        entry.readers = DecodeReaders(json.at("readers"));
-      } else if (!IsAlwaysOpen(*entry.origin)) {
-        entry.readers = kOwnerOnly;
-        entry.readers_known = false;
-      }
-      entries.push_back(std::make_shared<const Entry>(std::move(entry)));
-    }
+    ForEachItem(holder.at("entries"),
+                [&](const Json& entry) { entries.push_back(DecodeEntry(entry)); });
     return entries;
   }
 
   std::vector<LayerPtr> DecodeLayers(const Json& list) {
     std::vector<LayerPtr> layers;
-    for (const Json& layer : list) {
+    ForEachItem(list, [&](const Json& layer) {
       layers.push_back(
           std::make_shared<const Layer>(Layer{OriginAt(layer.at("origin")), DecodeEntries(layer)}));
-    }
+    });
     return layers;
   }
 
   ValuePtr DecodeValue(const Json& json) {
     Value value{.key = DecodeName(json.at("key")),
                 .type = Expect(TypeNamed(json.at("type").get<std::string>()), "type"),
-                .bytes = Content(json),
                 .secret = json.value("secret", false),
-                .overridden = DecodeEntries(json),
+                .bytes = Content(json),
                 .form = DecodeForm(json)};
-    for (size_t i = 1; i < value.overridden.size(); ++i) {
-      if (json.at("entries").at(i).contains("patched"))
-        value.patched.push_back(value.overridden[i]);
+    for (const Json& saved : json.at("entries")) {
+      const EntryPtr entry = DecodeEntry(saved);
+      if (!value.entry) {
+        value.entry = entry;
+        continue;
+      }
+      value.overridden.push_back(entry);
+      if (saved.contains("patched")) value.patched.push_back(entry);
     }
     if (json.contains("spelling")) value.spelling = MakeBytes(json.at("spelling"));
-    if (!value.overridden.empty()) {
-      value.entry = value.overridden.front();
-      value.overridden.erase(value.overridden.begin());
-    }
-    value.hash = value.bytes ? Sha256(*value.bytes) : json.at("standIn").get<std::string>();
-    if (!value.bytes) {
+    value.unsaved = !value.bytes;
+    value.hash = value.bytes ? Hash::Of(*value.bytes) : DecodeStandIn(json.at("standIn"));
+    if (value.unsaved) {
+      if (!value.secret) throw DamagedState("a value has no content");
       value.bytes = MakeBytes("");
-      if (!value.secret || !IsUnsaved(value)) throw DamagedState("a value has no content");
     } else if (!IsDocument(value.type)) {
       Result<TypedText> typed = ParseAs(value.type, value.bytes);
       if (!typed.ok()) throw DamagedState("a value is not of its type");
       value.parsed = std::move(typed->parsed);
     }
     if (!value.form.is_parsed()) RecoverForm(value);
-    return std::make_shared<const Value>(std::move(value));
+    return repeats_.Share(std::move(value));
   }
 
   // Only one that may quote what not everyone may read gets its origin back.
@@ -263,17 +296,19 @@ class StateDecoder {
     const auto side = [this](const Json& value) {
       return value.is_null() ? nullptr : DecodeValue(value);
     };
-    for (const Json& change : json.at("changes")) {
+    ForEachItem(json.at("changes"), [&](const Json& change) {
       attempt.changes.push_back(
           {DecodeName(change.at("key")), side(change.at("before")), side(change.at("after"))});
-    }
+    });
+    attempt.changes.shrink_to_fit();
     ExpectSorted(attempt.changes, &Change::key);
     for (const Json& error : json.at("errors")) attempt.errors.push_back(DecodeError(error));
     return std::make_shared<const Attempt>(std::move(attempt));
   }
 
   const BlobReader& read_blob_;
-  std::vector<std::shared_ptr<const Origin>> origins_;
+  Repeats repeats_;
+  Origins origins_;  // Of the part that is being read.
   std::map<std::string, Bytes> blobs_;
 };
 
@@ -282,8 +317,8 @@ class StateDecoder {
 Result<SavedState> DecodeState(std::string_view index, const BlobReader& read_blob) {
   const Result<Json> file = ParseJson(index);
   if (!file.ok()) return Error{"it is " + file.error().message};
-  if (JsonAt(*file, {"version"}) != 1) {
-    return Error{"it is not of format version 1; a later release may have written it"};
+  if (const Json& version = JsonAt(*file, {"version"}); version != 1 && version != 2) {
+    return Error{"it is not of format version 1 or 2; a later release may have written it"};
   }
   const Json& state = JsonAt(*file, {"state"});
   if (JsonText(*file, {"checksum"}) != Sha256(DumpJson(state))) {

@@ -9,13 +9,6 @@
 namespace hotconf {
 namespace {
 
-ValuePtr AsSecret(const ValuePtr& value) {
-  if (!value) return nullptr;
-  auto secret = std::make_shared<Value>(*value);
-  secret->secret = true;
-  return secret;
-}
-
 bool MayQuote(const Error& error, const Attempt& attempt, const Secrecy& is_secret) {
   if (error.key.empty() || error.code == ErrorCode::kLimit) return false;
   if (error.origin) return is_secret(error.key, error.origin.get());
@@ -31,7 +24,7 @@ std::set<const std::string*> TextsOf(const ValuePtr& value) {
   if (!value) return {};
   std::set<const std::string*> texts = {value->bytes.get()};
   const auto add = [&texts](const Entry& entry) {
-    texts.insert({entry.bytes.get(), entry.packed.get()});
+    texts.insert({entry.bytes.get(), entry.packed().get()});
   };
   if (value->entry) add(*value->entry);
   for (const EntryPtr& entry : value->overridden) add(*entry);

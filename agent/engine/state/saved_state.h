@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -58,21 +57,10 @@ struct SavedState {
 // A secret that was not stored comes back as an Entry without bytes, and as a Value with empty text
 // whose hash is StandInHash().
 inline bool IsUnsaved(const Entry& entry) { return !entry.bytes; }
-bool IsUnsaved(const Value& value);
+inline bool IsUnsaved(const Value& value) { return value.unsaved; }
 // Tells whether a secret is the same as before, and nothing more without `hash_key`.
-std::string StandInHash(const Value& value, std::string_view hash_key);
-
-struct EncodedState {
-  std::string index;                   // state.json
-  std::map<std::string, Bytes> blobs;  // By the SHA-256 of each.
-};
-
-EncodedState EncodeState(const SavedState& state, const Schema& schema, bool persist_secrets,
-                         std::string_view hash_key);
-
-using BlobReader = std::function<Result<std::string>(const std::string& name)>;
-// Fails on any damage, on a blob that `read_blob` does not give, and on a version of the format
-// that this release does not know.
-Result<SavedState> DecodeState(std::string_view index, const BlobReader& read_blob);
+inline Hash StandInHash(const Value& value, std::string_view hash_key) {
+  return value.unsaved ? value.hash : Hash::FromHex(HmacSha256(hash_key, value.hash.hex())).value();
+}
 
 }  // namespace hotconf

@@ -7,7 +7,6 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <set>
 
 #include "base/core/children.h"
 #include "base/core/hash.h"
@@ -37,6 +36,13 @@ std::optional<UnsavedState> ParseUnsavedNote(std::string_view name) {
   const Result<int64_t> pinned = ParseInt64(parts[2]);
   if (!generation.ok() || !pinned.ok() || *generation < 0 || *pinned < 0) return std::nullopt;
   return UnsavedState{static_cast<uint64_t>(*generation), static_cast<uint64_t>(*pinned)};
+}
+
+// 0 if there is no such file, and nothing if there is no telling.
+std::optional<ino_t> InodeOf(const std::filesystem::path& path) {
+  struct stat file {};
+  if (stat(path.c_str(), &file) == 0) return file.st_ino;
+  return errno == ENOENT ? std::optional<ino_t>(0) : std::nullopt;
 }
 
 Result<UniqueFd> MakeAndLock(const std::filesystem::path& path) {
@@ -77,7 +83,7 @@ Result<std::unique_ptr<StateDir>> StateDir::Open(const std::filesystem::path& pa
 }
 
 StateDir::StateDir(std::filesystem::path path, UniqueFd lock)
-    : path_(std::move(path)), lock_(std::move(lock)) {}
+    : path_(std::move(path)), lock_(std::move(lock)), blobs_(path_ / kBlobFolder) {}
 
 Result<void> StateDir::LoadHashKey() {
   Result<std::string> key = ReadFile(path_ / kHashKeyFile, 2 * kHashKeyBytes);
@@ -105,13 +111,15 @@ Result<void> StateDir::LoadState() {
   const Result<std::string> text = read(path_ / kIndexFile);
   if (text.ok() || text.error().code != ErrorCode::kNotFound) {
     const auto read_blob = [&](const std::string& name) {
-      return read(path_ / kBlobFolder / name);
+      in_use_.push_back(blobs_.Claim(name));
+      return read(blobs_.path() / name);
     };
     Result<SavedState> state = text.ok() ? DecodeState(*text, read_blob) : text.error();
     if (unreadable) return *unreadable;
     if (state.ok()) {
       found_.saved = *std::move(state);
     } else {
+      in_use_.clear();
       SetAside(state.error());
     }
   }
@@ -144,11 +152,11 @@ void StateDir::SetAside(const Error& damage) {
                       .In((path_ / kIndexFile).native());
 }
 
-Result<void> StateDir::Save(const EncodedState& state, const UnsavedState& summary) {
+Result<void> StateDir::Save(const SavedState& state, const RulesPtr& rules, bool persist_secrets) {
   if (Result<void> locked = KeepLocked(); !locked.ok()) return locked;
-  Result<void> saved = SaveWhole(state);
+  Result<void> saved = SaveWhole(state, {rules, persist_secrets, hash_key_});
   if (!saved.ok()) {
-    NoteUnsaved(summary);
+    NoteUnsaved({state.generation, state.pin ? state.pin->generation : 0});
   } else if (!unsaved_note_.empty()) {
     unlinkat(lock_.get(), std::exchange(unsaved_note_, "").c_str(), 0);
     fsync(lock_.get());
@@ -169,22 +177,39 @@ void StateDir::NoteUnsaved(const UnsavedState& summary) {
   }
 }
 
-Result<void> StateDir::SaveWhole(const EncodedState& state) {
+// A blob is durable before an index names it, and goes only once an index without it is durable.
+Result<void> StateDir::SaveWhole(const SavedState& state, const SecretsPolicy& policy) {
   if (Result<void> saved = SaveHashKey(); !saved.ok()) return saved;
-  const std::filesystem::path blobs = path_ / kBlobFolder;
-  if (Result<void> made = MakeFolder(blobs, 0700); !made.ok()) return made;
-  std::set<std::string> unused;
-  for (const std::filesystem::path& blob : ListFolder(blobs)) unused.insert(blob.filename());
-  for (const auto& [name, bytes] : state.blobs) {
-    if (unused.erase(name) != 0) continue;
-    if (Result<void> saved = ReplaceFile(blobs / name, *bytes, 0600); !saved.ok()) return saved;
+  if (!blobs_.IsAsSwept()) {
+    saved_.reset();
+    if (Result<void> surveyed = blobs_.Survey(); !surveyed.ok()) return surveyed;
+    blobs_.Sweep();  // What a crash has left.
   }
-  if (Result<void> saved = ReplaceFile(path_ / kIndexFile, state.index, 0600); !saved.ok()) {
-    return saved;
+  Result<void> done;
+  const auto write_blob = [&](const std::string& name, std::string_view bytes) {
+    BlobClaim claim = blobs_.Claim(name);
+    if (done.ok()) done = blobs_.Write(name, bytes);
+    return claim;
+  };
+  if (EncodedState next = EncodeState(state, policy, write_blob, saved_ ? &*saved_ : nullptr);
+      done.ok()) {
+    done = Commit(std::move(next));
   }
-  std::error_code later;
-  for (const std::string& name : unused) std::filesystem::remove(blobs / name, later);
-  return {};
+  blobs_.Sweep();
+  return done;
+}
+
+Result<void> StateDir::Commit(EncodedState next) {
+  const std::filesystem::path index = path_ / kIndexFile;
+  const std::optional<ino_t> before = InodeOf(index);
+  Result<void> replaced = ReplaceFile(index, next.index, 0600);
+  if (replaced.ok()) {
+    in_use_ = {next.root};
+    saved_ = std::move(next);
+  } else if (!before || before != InodeOf(index)) {
+    in_use_.push_back(next.root);  // It may be in place, and only not durable.
+  }
+  return replaced;
 }
 
 // The folder may have been removed or replaced since it was locked.

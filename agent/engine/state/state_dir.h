@@ -5,8 +5,10 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
-#include "agent/engine/state/saved_state.h"
+#include "agent/engine/state/blob_folder.h"
+#include "agent/engine/state/state_format.h"
 #include "base/core/files.h"
 
 namespace hotconf {
@@ -38,15 +40,17 @@ class StateDir {
   // What Open() found. Call once.
   FoundState TakeFound() { return std::exchange(found_, {}); }
   // After a failure or a crash at any point, Open() finds this state or the one before. After a
-  // failure it finds `summary` too, which takes no room, if the disk still takes a file's name.
-  Result<void> Save(const EncodedState& state, const UnsavedState& summary);
+  // failure it finds an UnsavedState too, which takes no room, if the disk still takes a file's
+  // name.
+  Result<void> Save(const SavedState& state, const RulesPtr& rules, bool persist_secrets);
 
  private:
   Result<void> LoadHashKey();
   Result<void> LoadState();
   Result<void> LoadUnsaved();
   void SetAside(const Error& damage);
-  Result<void> SaveWhole(const EncodedState& state);
+  Result<void> SaveWhole(const SavedState& state, const SecretsPolicy& policy);
+  Result<void> Commit(EncodedState next);
   void NoteUnsaved(const UnsavedState& summary);
   Result<void> KeepLocked();
   Result<void> SaveHashKey();
@@ -57,6 +61,9 @@ class StateDir {
   bool hash_key_saved_ = false;
   FoundState found_;
   std::string unsaved_note_;  // Its name, if there is one.
+  BlobFolder blobs_;
+  std::vector<BlobClaim> in_use_;      // For each index that a start might find.
+  std::optional<EncodedState> saved_;  // The last, while its blobs are known to be there.
 };
 
 }  // namespace hotconf

@@ -39,12 +39,9 @@ void StateKeeper::Save(SavedState state, RulesPtr rules, bool persist_secrets) {
   state.damage_acknowledged = damage_acknowledged_;
   rollouts_ = state.rollouts;
   const auto shared = std::make_shared<const SavedState>(std::move(state));
-  writer_.Write(
-      [shared, by = std::move(rules), persist_secrets, &folder = *folder_] {
-        return folder.Save(EncodeState(*shared, by->schema, persist_secrets, folder.hash_key()),
-                           {shared->generation, shared->pin ? shared->pin->generation : 0});
-      },
-      [this, generation = shared->generation] { saved_generation_ = generation; });
+  writer_.Write([shared, by = std::move(rules), persist_secrets,
+                 &folder = *folder_] { return folder.Save(*shared, by, persist_secrets); },
+                [this, generation = shared->generation] { saved_generation_ = generation; });
 }
 
 Errors StateKeeper::Problems() const {

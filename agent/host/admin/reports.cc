@@ -43,7 +43,7 @@ Json PlaceJson(const EntryPtr& entry) {
   if (!entry) return nullptr;
   Json place = OriginJson(*entry->origin);
   if (entry->line > 0) place["line"] = entry->line;
-  if (!entry->stored_key.empty()) place["storedKey"] = entry->stored_key;
+  if (entry->stored_key() != entry->key) place["storedKey"] = entry->stored_key();
   return place;
 }
 

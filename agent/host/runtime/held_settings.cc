@@ -11,7 +11,7 @@ std::vector<ValuePtr> AsValues(const FixedSettings& settings) {
   std::vector<ValuePtr> values;
   for (const auto& [key, text] : settings) {
     values.push_back(std::make_shared<const Value>(Value{
-        .key = key, .type = ValueType::kString, .bytes = MakeBytes(text), .hash = Sha256(text)}));
+        .key = key, .type = ValueType::kString, .bytes = MakeBytes(text), .hash = Hash::Of(text)}));
   }
   return values;
 }
@@ -43,7 +43,7 @@ std::vector<Hold> HoldSettings(const FixedSettings& running, const FixedSettings
                                const std::vector<Hold>& earlier) {
   std::vector<Hold> holds;
   for (const Change& change : Changes(AsValues(running), AsValues(wanted))) {
-    holds.push_back(HoldOf(change, earlier, WallNow()));
+    holds.push_back(HoldOf(change, HoldsByKey(earlier), WallNow()));
   }
   return holds;
 }

@@ -47,6 +47,19 @@ def test_a_live_key_applies_and_a_restart_only_one_waits_until_revert_or_restart
     assert (pending(agent), agent.values()["service.eventChannelCapacity"]) == ([], "5")
 
 
+def test_of_many_values_and_holds_the_log_has_what_changed(start_agent, app, tmp_path):
+    def write(live, fixed):
+        replace_file(app, json.dumps({"live": live, "fixed": dict(enumerate(fixed))}))
+
+    patterns = "patterns: {live: {type: int32}, 'fixed.*': {type: int32, reloadable: false}}"
+    write(1, [1] * 150)
+    agent = start_agent({"schema": replace_file(tmp_path / "schema.yaml", patterns), "sources": [{"file": app}]})
+    write(2, [2] * 150)
+    assert agent.wait_log("more changes are held")["count"] == 50
+    assert agent.wait_log("scheduler configuration, pretty print")["configs"] == {"live": 2}
+    assert (len(agent.log_lines(HOLD)), len(pending(agent))) == (100, 150)
+
+
 def test_a_bad_edit_changes_nothing_and_is_reported_until_mended(start_agent, app):
     agent = start_agent({"schema": "builtin:yunikorn", "sources": [{"file": app}]})
     replace_file(app, "a: 2\nlog.level: error\nkubernetes.qps: many\n")

@@ -134,7 +134,7 @@ def test_a_damaged_state_is_set_aside_and_reported(start_agent, app, tmp_path, d
     if damage == "blob":
         next(tmp_path.glob("state/blobs/*")).write_text("y")
     else:
-        edits = {"cut": text[:99], "flip": text.replace('"1"', '"3"'), "version": text.replace('"version":1', '"version":2')}
+        edits = {"cut": text[:99], "flip": text.replace('"1"', '"3"'), "version": text.replace('"version":2', '"version":3')}
         index.write_text(edits[damage])
     damaged = index.read_text()
     agent.start()
@@ -284,7 +284,40 @@ def test_history_and_blobs_are_bounded(start_agent, app, tmp_path):
     assert [a["generation"] for a in agent.start().get("/v1/history")["attempts"]] == [7, 8, 9]
 
 
-def test_a_version_1_folder_opens_whole(start_agent, tmp_path):
+@pytest.mark.parametrize("edit", ["schema", "sensitive", "persistSecrets"])
+def test_what_becomes_secret_leaves_every_file_of_a_large_state(start_agent, app, tmp_path, edit):
+    def write(version):
+        replace_file(app, "".join(f"key{i}: canary {version if i else 0}\n" for i in range(600)))
+
+    def files_with_canary():
+        return [file for file in tmp_path.glob("state/**/*") if file.is_file() and b"canary" in file.read_bytes()]
+
+    schema = replace_file(tmp_path / "schema.yaml", "patterns: {'*': {type: text, secret: true}}")
+    sensitive = {**SETTINGS, "sources": [{"file": "app.yaml", "sensitive": True}]}
+    write(0)
+    agent = start_agent({**sensitive, "persistSecrets": True} if edit == "persistSecrets" else SETTINGS)
+    write(1)
+    agent.cli("reload")
+    assert len(files_with_canary()) > 4
+    agent.configure({**SETTINGS, "schema": schema} if edit == "schema" else sensitive)
+    agent.cli("reload")
+    assert files_with_canary() == []
+
+
+@pytest.mark.parametrize("name", ["state-v1-forms", "state-v2"])
+def test_a_folder_of_each_format_says_what_it_said_to_its_writer(start_agent, app, tmp_path, name):
+    sample = ROOT / "tests/vectors" / name
+    shutil.copytree(sample / "state", tmp_path / "state")
+    replies = json.loads((sample / "replies.json").read_text())
+    agent = start_agent({**SETTINGS, "schema": sample / "schema.yaml"})
+    for _ in range(2):
+        assert {path: agent.get(path) for path in replies} == replies
+        agent.restart()
+    assert json.loads((tmp_path / "state/state.json").read_text())["version"] == 2
+
+
+@pytest.mark.parametrize("migrated", [False, True])
+def test_a_version_1_folder_opens_whole(start_agent, tmp_path, migrated):
     sample = ROOT / "tests/vectors/state-v1"
     shutil.copytree(sample / "state", tmp_path / "state")
     settings = {
@@ -295,6 +328,9 @@ def test_a_version_1_folder_opens_whole(start_agent, tmp_path):
         "sources": [{"configMap": {"name": "app"}}, {"env": {"prefix": "APP_"}, "sensitive": True}],
     }
     agent = start_agent(settings, env={"APP_password": "sample"})
+    if migrated:
+        agent.restart()
+        assert json.loads((tmp_path / "state/state.json").read_text())["version"] == 2
     status = agent.status()
     assert agent.values() == {"port": "1", "grace": "2s", "long": "x" * 2000, "password": "<redacted>"}
     assert (status["generation"], status["pin"]["generation"]) == (4, 2)

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <unordered_map>
 
 #include "agent/roles/outputs/render/template.h"
 #include "base/core/text.h"
@@ -11,15 +12,33 @@
 namespace hotconf::render {
 namespace {
 
-// A member named `path`, or else one reached by taking each dot as a step down.
-const Node* Descend(const Node& from, std::string_view path) {
-  if (const Node* whole = from.Find(path)) return whole;
-  const Node* node = &from;
-  for (const std::string_view step : Split(path, '.')) {
-    if (node != nullptr) node = node->Find(step);
+// Node::Find() without a walk of each large mapping for each name. The nodes must not change.
+class MemberIndex {
+ public:
+  // A member named `path`, or else one reached by taking each dot as a step down.
+  const Node* Descend(const Node& from, std::string_view path) {
+    if (const Node* whole = Find(from, path)) return whole;
+    const Node* node = &from;
+    for (const std::string_view step : Split(path, '.')) {
+      if (node != nullptr) node = Find(*node, step);
+    }
+    return node;
   }
-  return node;
-}
+
+ private:
+  const Node* Find(const Node& node, std::string_view name) {
+    constexpr size_t kFewMembers = 16;
+    if (!node.is_map() || node.children.size() <= kFewMembers) return node.Find(name);
+    auto& by_name = by_mapping_[&node];
+    if (by_name.empty()) {
+      for (const Node& member : node.children) by_name.emplace(member.name, &member);
+    }
+    const auto found = by_name.find(name);
+    return found != by_name.end() ? found->second : nullptr;
+  }
+
+  std::unordered_map<const Node*, std::unordered_map<std::string_view, const Node*>> by_mapping_;
+};
 
 bool IsTrue(const Node& node) {
   if (!node.is_scalar()) return !node.children.empty();
@@ -128,7 +147,7 @@ class Filler {
     if (name == "." && !sections_.empty()) return sections_.back();
     for (auto section = sections_.rbegin(); section != sections_.rend(); ++section) {
       if (section->node != nullptr) {
-        if (const Node* node = Descend(*section->node, name)) return Found{node};
+        if (const Node* node = members_.Descend(*section->node, name)) return Found{node};
       } else if (!section->prefix.empty()) {
         Result<Found> found = FindKey(section->prefix + name, piece);
         if (!found.ok() || found->exists()) return found;
@@ -149,7 +168,7 @@ class Filler {
       filled_.keys.insert(document->key);
       const Result<const Node*> root = NodeFor(*document, piece);
       if (!root.ok()) return root.error();
-      if (const Node* node = Descend(**root, key.substr(dot + 1))) return Found{node};
+      if (const Node* node = members_.Descend(**root, key.substr(dot + 1))) return Found{node};
     }
     return found;
   }
@@ -218,6 +237,7 @@ class Filler {
   const Limits& limits_;
   std::map<std::string, Node> nodes_;  // The values that have been looked into, by key.
   std::vector<Found> sections_;        // Innermost last.
+  MemberIndex members_;
   size_t passes_ = 0;
   Template::Filled filled_;
   size_t line_start_ = 0;

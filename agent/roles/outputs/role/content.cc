@@ -1,7 +1,9 @@
 #include "agent/roles/outputs/role/content.h"
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
+#include <span>
 #include <utility>
 
 #include "agent/roles/outputs/role/content_builder.h"
@@ -20,7 +22,7 @@ bool RestartsForAnyChange(const Settings& settings, const Content& content) {
 }
 
 ContentPtr Finish(Content content, const Settings& settings, const Snapshot& draft) {
-  for (const auto& [key, value] : settings.restart ? content.used : decltype(content.used)()) {
+  for (const auto& [key, value] : settings.restart ? content.used : UsedValues()) {
     if (auto stamp = value ? RestartStamp(*draft.rules, *value) : std::nullopt) {
       content.stamps.emplace(key, *std::move(stamp));
     }
@@ -76,6 +78,37 @@ void Compile(const Settings& settings, const Snapshot& draft, const Limits& limi
 }
 
 }  // namespace
+
+UsedValues::UsedValues(std::vector<Item> items) : items_(std::move(items)) {
+  if (std::ranges::adjacent_find(items_, std::greater_equal(), &Item::first) == items_.end())
+    return;
+  std::ranges::stable_sort(items_, {}, &Item::first);
+  const auto same_key = [](const Item& a, const Item& b) { return a.first == b.first; };
+  items_.erase(std::unique(items_.begin(), items_.end(), same_key), items_.end());
+  items_.shrink_to_fit();
+}
+
+std::vector<UsedValues::Item>::const_iterator UsedValues::find(std::string_view key) const {
+  const auto found = std::ranges::lower_bound(items_, key, {}, &Item::first);
+  return found != end() && found->first == key ? found : end();
+}
+
+std::vector<Change> UsedValues::ChangesSince(const UsedValues& before) const {
+  // Only those between the two lists' common start and common end need be read.
+  const auto same = [](const Item& a, const Item& b) { return a.second && a.second == b.second; };
+  const auto [was, is] = std::mismatch(before.begin(), before.end(), begin(), end(), same);
+  const auto [was_end, is_end] =
+      std::mismatch(before.items_.rbegin(), std::make_reverse_iterator(was), items_.rbegin(),
+                    std::make_reverse_iterator(is), same);
+  const auto present = [](std::span<const Item> items) {
+    std::vector<ValuePtr> values;
+    for (const auto& [key, value] : items) {
+      if (value) values.push_back(value);
+    }
+    return values;
+  };
+  return Changes(present({was, was_end.base()}), present({is, is_end.base()}));
+}
 
 ContentPtr WithKeyedMark(const ContentPtr& content, std::string_view key) {
   if (content->mark.empty() || std::ranges::none_of(content->files, &folder::File::secret))

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 #include <utility>
 
@@ -38,26 +39,31 @@ class Audience {
 
 struct Planned {
   folder::File file;
-  std::string hash;
+  Hash hash;
   const Value* value = nullptr;  // What it is a copy of, or is named by.
   Bytes redacted;                // See Content.
   bool secret_name = false;
 
   std::string QuotedName() const { return secret_name ? "another file's name" : Quote(file.name); }
 };
-using PlannedFiles = std::map<std::string, Planned, std::less<>>;
+using PlannedFiles = std::vector<Planned>;
 
-std::string WrittenHash(const Value& value) {
-  return value.spelling ? Sha256(*value.spelling) : value.hash;
+std::string_view NameOfPlanned(const Planned& planned) { return planned.file.name; }
+
+Hash WrittenHash(const Value& value) {
+  return value.spelling ? Hash::Of(*value.spelling) : value.hash;
 }
 
-// A change of `watched` counts as one of the files, so that the program is told of it.
-Content ContentOf(const PlannedFiles& plan, const std::vector<ValuePtr>& watched = {}) {
+// `plan` is sorted by name. A change of `watched` counts as one of the files, so that the program
+// is told of it.
+Content ContentOf(PlannedFiles plan, const std::vector<ValuePtr>& watched = {}) {
   Content content;
   Digest digest;
   Digest fingerprint;
-  for (const auto& [name, planned] : plan) {
-    const folder::File& file = content.files.emplace_back(planned.file);
+  content.files.reserve(plan.size());
+  for (Planned& planned : plan) {
+    const folder::File& file = content.files.emplace_back(std::move(planned.file));
+    const std::string& name = file.name;
     digest.Add(name).Add(planned.hash).Add(std::to_string(file.mode));
     // Files that were found have an owner too, and a group that means nothing in particular.
     if (file.group && !file.owner) digest.Add(std::to_string(*file.group));
@@ -65,7 +71,7 @@ Content ContentOf(const PlannedFiles& plan, const std::vector<ValuePtr>& watched
     if (planned.redacted) content.redacted.emplace(name, planned.redacted);
   }
   for (const ValuePtr& value : watched) {
-    const std::string hash = WrittenHash(*value);
+    const Hash hash = WrittenHash(*value);
     digest.Add(value->key).Add(hash);
     fingerprint.Add(value->key).Add(hash);
   }
@@ -79,6 +85,7 @@ class ContentBuilder {
   ContentBuilder(const Settings& settings, const std::vector<ValuePtr>& values,
                  const Limits& limits, Findings& findings)
       : settings_(settings), values_(values), limits_(limits), findings_(findings) {
+    picked_.reserve(values.size());
     for (const ValuePtr& value : values) {
       if (!settings.selection.Picks(*value)) continue;
       const bool watched = (settings.folder || settings.variables) && value->entry &&
@@ -92,23 +99,24 @@ class ContentBuilder {
     if (settings_.variables) return AsVariables();
     if (!settings_.folder) return WithoutFiles();
     for (const RenderedFile& file : settings_.rendered) {
-      for (Planned& planned : Render(file, "0")) Add(std::move(planned));
+      std::ranges::move(Render(file, "0"), std::back_inserter(plan_));
     }
     CopyAll();
-    for (const auto& [name, planned] : plan_) RefuseClashes(name, planned);
-    Content content = ContentOf(plan_, watched_);
+    SortPlan();
+    for (const Planned& planned : plan_) RefuseClashes(planned);
+    Content content = ContentOf(marked_.empty() ? std::exchange(plan_, {}) : plan_, watched_);
     if (!marked_.empty() && findings_.errors.empty()) {
       const std::string mark = Sha256(content.digest).substr(0, 16);
       for (const RenderedFile* file : std::exchange(marked_, {})) Remake(*file, mark);
-      content = ContentOf(plan_, watched_);
+      content = ContentOf(std::move(plan_), watched_);
       content.mark = mark;
     } else if (settings_.uses_mark() && findings_.errors.empty()) {
       findings_.errors.push_back(
           Error{"`verify` asks for {mark}, but no template writes {{hotconf.mark}} or {{mark}}"}.In(
               "output " + settings_.name));
     }
-    for (const ValuePtr& value : watched_) used_.emplace(value->key, value);
-    content.used = std::move(used_);
+    for (const ValuePtr& value : watched_) used_.emplace_back(value->key, value);
+    content.used = UsedValues(std::move(used_));
     content.unset = unset_;
     content.secret_names = std::move(secret_names_);
     content.derived = std::move(derived_);
@@ -116,13 +124,14 @@ class ContentBuilder {
   }
 
  private:
-  Content AsVariables() const {
+  Content AsVariables() {
     Content content = Content::Of(VariablesOf(picked_, *settings_.variables, findings_.errors));
-    for (const ValuePtr& value : picked_) content.used.emplace(value->key, value);
+    for (const ValuePtr& value : picked_) used_.emplace_back(value->key, value);
+    content.used = UsedValues(std::move(used_));
     return content;
   }
 
-  Content WithoutFiles() const {
+  Content WithoutFiles() {
     Digest digest;
     for (const ValuePtr& value : picked_) {
       digest.Add(value->key).Add(WrittenHash(*value));
@@ -135,9 +144,9 @@ class ContentBuilder {
     Content content{.digest = digest.Finish()};
     content.fingerprint = content.digest;
     for (const ValuePtr& value : values_) {
-      if (settings_.selection.Sees(*value))
-        content.used.emplace_hint(content.used.end(), value->key, value);
+      if (settings_.selection.Sees(*value)) used_.emplace_back(value->key, value);
     }
+    content.used = UsedValues(std::move(used_));
     return content;
   }
 
@@ -159,6 +168,10 @@ class ContentBuilder {
   }
 
   void CopyAll() {
+    if (settings_.rendered.empty()) {
+      plan_.reserve(picked_.size());
+      used_.reserve(picked_.size());
+    }
     for (const Item& item : settings_.items) {
       if (const ValuePtr value = FindValue(picked_, item.key)) {
         Copy(value, item.path, item.mode);
@@ -194,17 +207,21 @@ class ContentBuilder {
       }
       if (!expansion.filled_in.empty()) audience.Close();
       std::ranges::move(expansion.filled_in, std::back_inserter(derived_));
-      planned.hash = Sha256(expansion.text);
+      planned.hash = Hash::Of(expansion.text);
       planned.file.bytes = MakeBytes(std::move(expansion.text));
     }
     planned.file.optional =
         value->entry && settings_.isolated.contains(value->entry->origin->source);
     SetPermissions(planned.file, mode, audience.readers());
-    Add(std::move(planned));
+    plan_.push_back(std::move(planned));
   }
 
   void Remake(const RenderedFile& file, const std::string& mark) {
-    for (const Planned& planned : Render(file, mark)) plan_[planned.file.name] = planned;
+    for (Planned& planned : Render(file, mark)) {
+      auto at = std::ranges::lower_bound(plan_, planned.file.name, {}, NameOfPlanned);
+      if (at == plan_.end() || at->file.name != planned.file.name) at = plan_.emplace(at);
+      *at = std::move(planned);
+    }
   }
 
   std::vector<Planned> Render(const RenderedFile& file, const std::string& mark) {
@@ -227,7 +244,7 @@ class ContentBuilder {
     if (std::ranges::any_of(made, &GoFile::marked)) marked_.push_back(&file);
     if (const Node* subject = go_files_->Subject(file)) {
       const ValuePtr& value = go_files_->ValueFor(*subject);
-      if (made.empty()) used_.emplace(value->key, value);
+      if (made.empty()) used_.emplace_back(value->key, value);
       if (go_files_->HasSecretNames(*subject)) secret_names_.push_back(file.name);
     }
     std::vector<Planned> all;
@@ -248,7 +265,7 @@ class ContentBuilder {
 
   Planned Rendered(const std::string& name, std::string text, std::optional<mode_t> mode,
                    const Audience& audience) {
-    Planned planned{.hash = Sha256(text)};
+    Planned planned{.hash = Hash::Of(text)};
     planned.file = {name, MakeBytes(std::move(text))};
     SetPermissions(planned.file, mode, audience.readers());
     return planned;
@@ -280,13 +297,13 @@ class ContentBuilder {
       }
     }
     for (const std::string& key : filled->witnesses) {
-      if (key != kMarkKey) used_.emplace(key, FindValue(seen, key));
+      if (key != kMarkKey) used_.emplace_back(key, FindValue(seen, key));
     }
     return std::move(filled->text);
   }
 
   void Use(const std::string& key, const ValuePtr& value, Audience& audience) {
-    used_.emplace_hint(used_.end(), key, value);
+    used_.emplace_back(key, value);
     if (value) audience.Narrow(*value);
   }
 
@@ -304,20 +321,28 @@ class ContentBuilder {
     if (!readers.everyone) file.group = readers.group;
   }
 
-  void Add(Planned planned) {
-    const std::string name = planned.file.name;
-    if (plan_.contains(name)) return Refuse(name, planned, "another of its files has that name");
-    plan_.emplace(name, std::move(planned));
+  // Of files with one name, the first stays and the others are refused.
+  void SortPlan() {
+    if (std::ranges::adjacent_find(plan_, std::greater_equal(), NameOfPlanned) == plan_.end())
+      return;
+    std::ranges::stable_sort(plan_, {}, NameOfPlanned);
+    for (Planned& planned : std::exchange(plan_, {})) {
+      if (plan_.empty() || plan_.back().file.name != planned.file.name) {
+        plan_.push_back(std::move(planned));
+      } else {
+        Refuse(planned.file.name, planned, "another of its files has that name");
+      }
+    }
   }
 
-  void RefuseClashes(const std::string& name, const Planned& planned) {
+  void RefuseClashes(const Planned& planned) {
+    const std::string& name = planned.file.name;
     for (const std::string_view above : folder::FoldersOf(name)) {
-      const auto file = plan_.find(above);
-      if (file == plan_.end()) continue;
+      const auto file = std::ranges::lower_bound(plan_, above, {}, NameOfPlanned);
+      if (file == plan_.end() || file->file.name != above) continue;
       if (planned.value != nullptr)
-        return Refuse(name, planned, file->second.QuotedName() + " is a file too");
-      return Refuse(file->first, file->second,
-                    "it is a folder of " + planned.QuotedName() + " too");
+        return Refuse(name, planned, file->QuotedName() + " is a file too");
+      return Refuse(file->file.name, *file, "it is a folder of " + planned.QuotedName() + " too");
     }
     for (const std::string& file : settings_.source_files) {
       if (folder::TopOf(file) != folder::TopOf(name)) continue;
@@ -344,7 +369,7 @@ class ContentBuilder {
   std::vector<ValuePtr> watched_;
   PlannedFiles plan_;
   std::vector<const RenderedFile*> marked_;
-  std::map<std::string, ValuePtr> used_;
+  std::vector<UsedValues::Item> used_;
   size_t unset_ = 0;
   std::vector<Bytes> derived_;
   std::vector<std::string> secret_names_;
@@ -355,8 +380,10 @@ class ContentBuilder {
 
 Content Content::Of(const folder::Files& files) {
   PlannedFiles plan;
-  for (const folder::File& file : files) plan[file.name] = {file, Sha256(*file.bytes)};
-  return ContentOf(plan);
+  plan.reserve(files.size());
+  for (const folder::File& file : files) plan.push_back({file, Hash::Of(*file.bytes)});
+  std::ranges::sort(plan, {}, NameOfPlanned);
+  return ContentOf(std::move(plan));
 }
 
 Content BuildContent(const Settings& settings, const std::vector<ValuePtr>& values,

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <map>
 #include <utility>
 
 #include "agent/roles/outputs/delivery/facts.h"
@@ -197,16 +196,10 @@ std::vector<OutputValue> Output::ReleasedValues(const delivery::Version& wanted)
   const Catalog::Item* before = had && !settings_->restart ? catalog_.Find(*had) : nullptr;
   const Catalog::Item* after = catalog_.Find(wanted);
   if (before == nullptr || !before->snapshot || after == nullptr) return {};
-  std::map<std::string, Change> changes;
-  for (const auto& [key, value] : before->content->used) changes[key] = {key, value};
-  for (const auto& [key, value] : after->content->used) {
-    changes.try_emplace(key, Change{key}).first->second.after = value;
-  }
   std::vector<OutputValue> values;
-  for (const auto& [key, change] : changes) {
-    if (!SameValue(change.before.get(), change.after.get()) &&
-        NeedsRestart(*snapshot_->rules, change)) {
-      values.push_back({settings_->name, key, change.before, WallNow()});
+  for (const Change& change : after->content->used.ChangesSince(before->content->used)) {
+    if (NeedsRestart(*snapshot_->rules, change)) {
+      values.push_back({settings_->name, change.key, change.before, WallNow()});
     }
   }
   return values;

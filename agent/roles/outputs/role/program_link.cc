@@ -178,10 +178,10 @@ std::string ProgramLink::SharedDigest(const delivery::Job& job,
     const auto used = item->content->used.find(key);
     const Value* value = used != item->content->used.end() ? used->second.get() : nullptr;
     if (value == nullptr || (!value->secret && value->readers().everyone)) {
-      digest.Add(key).Add(value == nullptr ? "" : value->hash);
+      digest.Add(key).Add(value == nullptr ? "" : value->hash.hex());
     } else {
       const std::string uid = value->entry ? value->entry->origin->uid : "";
-      digest.Add(key).Add(HmacSha256(uid.empty() ? catalog_.key() : uid, value->hash));
+      digest.Add(key).Add(HmacSha256(uid.empty() ? catalog_.key() : uid, value->hash.hex()));
     }
   }
   return digest.Finish();

@@ -28,8 +28,7 @@ Result<Schema> SchemaAt(const SourceObject& schemas, const SchemaPlace& place) {
 // An entry that was unpacked has lost its ".gz".
 ShortDigest StoredKey(const Layer& layer, const std::string& key) {
   const auto entry = std::ranges::find(layer.entries, key, &Entry::key);
-  const bool renamed = entry != layer.entries.end() && !(*entry)->stored_key.empty();
-  return ShortDigestOf(renamed ? (*entry)->stored_key : key);
+  return ShortDigestOf(entry != layer.entries.end() ? (*entry)->stored_key() : key);
 }
 
 }  // namespace

@@ -10,9 +10,9 @@ struct OneKey {
   void Set(const std::string& text, bool secret = false) {
     const std::vector<ValuePtr> next = {
         std::make_shared<const Value>(Value{.key = "k",
-                                            .bytes = MakeBytes(text),
-                                            .hash = text,
                                             .secret = secret,
+                                            .bytes = MakeBytes(text),
+                                            .hash = Hash::Of(text),
                                             .overridden = overridden})};
     history.Add({.generation = ++current.generation, .changes = Changes(current.values, next)},
                 limits);

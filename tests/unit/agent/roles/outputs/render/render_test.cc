@@ -21,8 +21,8 @@ std::vector<ValuePtr> Values(const std::map<std::string, std::string>& texts) {
     values.push_back(std::make_shared<Value>(
         Value{.key = key,
               .type = key.ends_with(".yaml") ? ValueType::kYaml : ValueType::kText,
-              .bytes = MakeBytes(text),
-              .secret = key == "password"}));
+              .secret = key == "password",
+              .bytes = MakeBytes(text)}));
   }
   return values;
 }

@@ -23,7 +23,7 @@ using ::testing::Pair;
 // From the source "app", from "vault" as a secret, or with no source as a schema's default.
 ValuePtr From(const std::string& source, const std::string& key) {
   Value value{
-      .key = key, .bytes = MakeBytes("1"), .hash = Sha256("1"), .secret = source == "vault"};
+      .key = key, .secret = source == "vault", .bytes = MakeBytes("1"), .hash = Hash::Of("1")};
   if (!source.empty()) {
     value.entry = std::make_shared<Entry>(
         Entry{.origin = std::make_shared<Origin>(Origin{source, {.name = source}})});
@@ -140,7 +140,7 @@ TEST_F(Outputs, TheVerdictRefusesWhatCouldNotBeWritten) {
       {"{directory: o}", "..data", "hotconf's own"},
       {"{directory: o}", "a/b", "\"a\" is a file too"},
       {"{directory: o}, {directory: o/certs}", "certs/x", "the folder of another output"},
-      {"{directory: o, copy: [b], render: [{file: b, format: env}]}", "b", "a rendered file"},
+      {"{directory: o, copy: [b], render: [{file: b, format: env}]}", "b", "has that name"},
       {"{directory: o, render: [{file: x, template: t}]}", "b", "t:1: gone: has no value"},
   };
   for (const auto& test : cases) {
@@ -167,7 +167,7 @@ TEST_F(Outputs, AnEntryCanBeRefusedByName) {
 TEST(ExpandEnvironment, FillsWholeNamesOnce) {
   setenv("EXPAND_TEST", "$(EXPAND_UNSET)", 1);
   const auto expand = [](const char* text, bool secret = false) {
-    const auto expanded = ExpandEnvironment({.bytes = MakeBytes(text), .secret = secret});
+    const auto expanded = ExpandEnvironment({.secret = secret, .bytes = MakeBytes(text)});
     return expanded.unset == 0 ? expanded.text : expanded.first_unset;
   };
   EXPECT_EQ(expand("$($(EXPAND_TEST))."), "$($(EXPAND_UNSET)).");

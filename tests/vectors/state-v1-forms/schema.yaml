@@ -1,0 +1,2 @@
+keys:
+  grace: {type: duration}
