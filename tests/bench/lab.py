@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from harness import Agent, Authority, Cluster, find_program, hotconf_binary
+from harness.waiting import DEADLINE_S, wait_for
 from measure import Figure
 
 T = TypeVar("T")
@@ -73,6 +74,16 @@ class Lab(ExitStack):
     def benchmark_program(name: str) -> Path:
         """What tests/bench/NAME.cc was built into."""
         return hotconf_binary().parent / "tests/bench" / name
+
+
+def wait_saved(agent: Agent) -> None:
+    """Until the generation in force is in its stateDir."""
+
+    def saved() -> bool:
+        status = agent.status()
+        return bool(status["savedGeneration"] == status["generation"])
+
+    wait_for(saved, "the state to be saved", 10 * DEADLINE_S)
 
 
 Row = Callable[[Lab], Iterator[Figure]]

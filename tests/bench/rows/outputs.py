@@ -6,11 +6,11 @@ import os
 import select
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from harness.waiting import DEADLINE_S
-from lab import Lab, row
+from harness.waiting import DEADLINE_S, wait_for
+from lab import Lab, row, wait_saved
 from measure import MOST_GROWTH, Figure, cpu_seconds
 
 IN_MOVED_TO = 0x80
@@ -36,7 +36,7 @@ def watch_renames(lab: Lab, folder: Path) -> int:
 class Dashboards:
     """A namespace of labelled ConfigMaps, and an agent that writes a file for each."""
 
-    def __init__(self, lab: Lab, count: int, layout: str) -> None:
+    def __init__(self, lab: Lab, count: int, layout: str, **settings: str) -> None:
         self._lab, self._count = lab, count
         namespace = lab.plane.namespace()
         self._path = f"/api/v1/namespaces/{namespace}/configmaps"
@@ -49,8 +49,14 @@ class Dashboards:
                 "kubernetes": lab.plane.settings(namespace),
                 "sources": [{"configMap": {"selector": "dashboard=yes"}}],
                 "outputs": [{"directory": "out", "layout": layout}],
-            }
+                **settings,
+            },
+            wait=None,
         )
+        # On a slow disk, the first writing of many files can outlast the usual deadline.
+        wait_for(self._agent.ready, "the first files", 10 * DEADLINE_S)
+        if "stateDir" in settings:
+            wait_saved(self._agent)
         self._folder = self._agent.dir / "out"
         self._renames = watch_renames(lab, self._folder)
         self._versions = itertools.count(1)
@@ -83,27 +89,45 @@ class Dashboards:
         return cpu_seconds(self._agent.pid) * 1e3
 
 
+def edit_in_turns(
+    lab: Lab, sides: Collection[Dashboards]
+) -> tuple[dict[Dashboards, list[float]], dict[Dashboards, list[float]]]:
+    """For each side and round: the median milliseconds of an edit, and those of CPU for each."""
+    edits = lab.size(15, 1)
+    wall: dict[Dashboards, list[float]] = {side: [] for side in sides}
+    cpu: dict[Dashboards, list[float]] = {side: [] for side in sides}
+    time.sleep(lab.size(AFTERMATH_S, 0))
+    for _ in range(lab.rounds):
+        cpu_before = {side: side.cpu_ms() for side in sides}
+        passes = [{side: side.edit() for side in sides} for _ in range(edits)]
+        time.sleep(lab.size(AFTERMATH_S, 0))
+        for side in sides:
+            wall[side].append(statistics.median(times[side] for times in passes))
+            cpu[side].append((side.cpu_ms() - cpu_before[side]) / edits)
+    for side in sides:
+        side.check_that_only_edits_were_written()
+    return wall, cpu
+
+
+@row
+def edit_among_many(lab: Lab) -> Iterator[Figure]:
+    """An edit of one ConfigMap among 10,000, with stateDir and a plain output, beside 100"""
+    counts = lab.size((100, 10_000), (2, 20))
+    few, many = (Dashboards(lab, count, "plain", stateDir="state") for count in counts)
+    _, cpu = edit_in_turns(lab, (few, many))
+    yield Figure("CPU for each edit", "ms", cpu[many], (str(counts[0]), cpu[few]), at_most=2)
+
+
 @row
 def edit_to_file(lab: Lab) -> Iterator[Figure]:
     """From the edit of one ConfigMap to its output file, among 1,000 and among 100"""
-    few, edits, layouts = lab.size(100, 2), lab.size(15, 1), ("plain", "linked")
+    few, layouts = lab.size(100, 2), ("plain", "linked")
     sides = {
         (layout, count): Dashboards(lab, count, layout)
         for layout in layouts
         for count in (few, 10 * few)
     }
-    wall: dict[Dashboards, list[float]] = {side: [] for side in sides.values()}
-    cpu: dict[Dashboards, list[float]] = {side: [] for side in sides.values()}
-    time.sleep(lab.size(AFTERMATH_S, 0))
-    for _ in range(lab.rounds):
-        cpu_before = {side: side.cpu_ms() for side in sides.values()}
-        passes = [{side: side.edit() for side in sides.values()} for _ in range(edits)]
-        time.sleep(lab.size(AFTERMATH_S, 0))
-        for side in sides.values():
-            wall[side].append(statistics.median(times[side] for times in passes))
-            cpu[side].append((side.cpu_ms() - cpu_before[side]) / edits)
-    for side in sides.values():
-        side.check_that_only_edits_were_written()
+    wall, cpu = edit_in_turns(lab, sides.values())
     for layout in layouts:
         small, large = sides[layout, few], sides[layout, 10 * few]
         for what, results in (("p50", wall), ("CPU for each edit", cpu)):
