@@ -4,6 +4,12 @@
 
 include(${CMAKE_CURRENT_LIST_DIR}/LayerOrder.cmake)
 
+# Most of an idle agent's memory is its mapped code. So a release is optimised for size, but for the
+# layers that work on each key, node or request.
+set(HOTCONF_HOT_LAYERS
+    base/core base/document base/http_server config agent/roles/admission agent/roles/extender
+    agent/roles/scheduling agent/roles/debugger/placement agent/roles/outputs/go_template)
+
 function(hotconf_compile_options target)
   set_target_properties(${target} PROPERTIES CXX_STANDARD 20 CXX_EXTENSIONS OFF)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow
@@ -45,6 +51,10 @@ function(hotconf_layer)
   add_library(${target} STATIC ${sources})
   target_link_libraries(${target} PUBLIC ${uses} PRIVATE ${arg_LIBRARIES})
   hotconf_compile_options(${target})
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-ffunction-sections>)
+  if(PROJECT_IS_TOP_LEVEL AND NOT folder IN_LIST HOTCONF_HOT_LAYERS)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)
+  endif()
   hotconf_expose_folder(${target})
   set_property(GLOBAL APPEND PROPERTY HOTCONF_LAYERS ${folder})
   set(layer ${target} PARENT_SCOPE)

@@ -20,4 +20,5 @@ hotconf_targets(uses agent/cli/commands ${features})
 add_executable(hotconf agent/cli/commands/main.cc ${PROJECT_BINARY_DIR}/features.cc)
 hotconf_compile_options(hotconf)
 target_link_libraries(hotconf PRIVATE ${uses})
-target_link_options(hotconf PRIVATE LINKER:--export-dynamic-symbol=_gnutls_global_init_skip)
+target_link_options(hotconf PRIVATE LINKER:--gc-sections
+                    LINKER:--export-dynamic-symbol=_gnutls_global_init_skip)
