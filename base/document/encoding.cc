@@ -9,8 +9,21 @@ namespace hotconf {
 namespace {
 
 // Unlike iconv, this loads no module, of which the container image has none.
-const auto& Utf16Facet() {
-  return std::use_facet<std::codecvt<char16_t, char, std::mbstate_t>>(std::locale::classic());
+template <typename Unit>
+const auto& Facet() {
+  return std::use_facet<std::codecvt<Unit, char, std::mbstate_t>>(std::locale::classic());
+}
+
+template <typename Unit>
+std::basic_string<Unit> FromUtf8(std::string_view text) {
+  std::basic_string<Unit> units(text.size(), Unit());
+  std::mbstate_t state{};
+  const char* read = nullptr;
+  Unit* written = nullptr;
+  Facet<Unit>().in(state, text.begin(), text.end(), read, units.data(), units.data() + units.size(),
+                   written);
+  units.resize(written - units.data());
+  return units;
 }
 
 std::optional<std::string> FromMarkedUtf16(std::string_view bytes) {
@@ -24,10 +37,6 @@ std::optional<std::string> FromMarkedUtf16(std::string_view bytes) {
   return FromUtf16(units);
 }
 
-bool IsText(std::string_view bytes) {
-  return IsUtf8(bytes) && bytes.find('\0') == std::string_view::npos;
-}
-
 int FirstBinaryLine(std::string_view bytes) {
   for (int line = 1;; ++line) {
     const size_t end = bytes.find('\n');
@@ -37,6 +46,10 @@ int FirstBinaryLine(std::string_view bytes) {
 }
 
 }  // namespace
+
+bool IsText(std::string_view bytes) {
+  return IsUtf8(bytes) && bytes.find('\0') == std::string_view::npos;
+}
 
 Result<std::string_view> DecodeText(std::string_view bytes, const Limits& limits,
                                     std::string& storage) {
@@ -83,22 +96,15 @@ std::optional<std::string> FromUtf16(std::u16string_view units) {
   std::mbstate_t state{};
   const char16_t* read = nullptr;
   char* written = nullptr;
-  Utf16Facet().out(state, units.begin(), units.end(), read, text.data(), text.data() + text.size(),
-                   written);
+  Facet<char16_t>().out(state, units.begin(), units.end(), read, text.data(),
+                        text.data() + text.size(), written);
   if (read != units.end()) return std::nullopt;
   text.resize(written - text.data());
   return text;
 }
 
-std::u16string ToUtf16(std::string_view text) {
-  std::u16string units(text.size(), u'\0');
-  std::mbstate_t state{};
-  const char* read = nullptr;
-  char16_t* written = nullptr;
-  Utf16Facet().in(state, text.begin(), text.end(), read, units.data(), units.data() + units.size(),
-                  written);
-  units.resize(written - units.data());
-  return units;
-}
+std::u16string ToUtf16(std::string_view text) { return FromUtf8<char16_t>(text); }
+
+std::u32string CodePoints(std::string_view text) { return FromUtf8<char32_t>(text); }
 
 }  // namespace hotconf

@@ -10,6 +10,9 @@
 
 namespace hotconf {
 
+// Whether it is UTF-8 without a zero byte.
+bool IsText(std::string_view bytes);
+
 // `bytes` as UTF-8 without a byte order mark or a zero byte. UTF-16 is known by its mark, and is
 // converted into `storage`.
 Result<std::string_view> DecodeText(std::string_view bytes, const Limits& limits,
@@ -23,7 +26,8 @@ int LineOf(std::string_view text, size_t offset);
 
 // Null if a surrogate lacks its other half.
 std::optional<std::string> FromUtf16(std::u16string_view units);
-// `text` must be UTF-8.
+// For both, `text` must be UTF-8.
 std::u16string ToUtf16(std::string_view text);
+std::u32string CodePoints(std::string_view text);
 
 }  // namespace hotconf

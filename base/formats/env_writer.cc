@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/core/text.h"
+#include "base/document/encoding.h"
 #include "base/formats/env_names.h"
 #include "base/formats/writers.h"
 
@@ -13,14 +14,9 @@ namespace {
 
 // U+FDD0 to U+FDEF, and the last two code points of each plane. `text` must be UTF-8.
 bool HasNoncharacter(std::string_view text) {
-  char32_t point = 0;
-  for (size_t at = 0; at < text.size();) {
-    const auto lead = static_cast<unsigned char>(text[at++]);
-    point = lead >= 0xf0 ? lead & 0x07 : lead >= 0xe0 ? lead & 0x0f : lead & 0x1f;
-    while (at < text.size() && (text[at] & 0xc0) == 0x80) point = point << 6 | (text[at++] & 0x3f);
-    if ((point >= 0xfdd0 && point <= 0xfdef) || (point & 0xfffe) == 0xfffe) return true;
-  }
-  return false;
+  return std::ranges::any_of(CodePoints(text), [](char32_t point) {
+    return (point >= 0xfdd0 && point <= 0xfdef) || (point & 0xfffe) == 0xfffe;
+  });
 }
 
 }  // namespace

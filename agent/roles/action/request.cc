@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/core/text.h"
+#include "base/document/encoding.h"
 #include "base/http_client/url.h"
 
 namespace hotconf::action {
@@ -27,13 +28,10 @@ std::string ReadOptionalCredential(const Credential& credential) {
 
 // Text with a character that Latin-1 lacks stays as it is.
 std::string InLatin1(const std::string& utf8) {
-  std::string text;
-  for (size_t at = 0; at < utf8.size(); ++at) {
-    const auto lead = static_cast<unsigned char>(utf8[at]);
-    if (lead >= 0x80 && lead != 0xC2 && lead != 0xC3) return utf8;
-    text += lead < 0x80 ? utf8[at] : static_cast<char>((lead & 3) << 6 | (utf8[++at] & 0x3F));
-  }
-  return text;
+  if (!IsUtf8(utf8)) return utf8;
+  const std::u32string points = CodePoints(utf8);
+  const bool fits = std::ranges::all_of(points, [](char32_t point) { return point <= 0xff; });
+  return fits ? std::string(points.begin(), points.end()) : utf8;
 }
 
 Result<void> AddBasicAuth(const HttpAction& http, net::Request& request) {

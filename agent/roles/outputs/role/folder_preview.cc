@@ -14,16 +14,13 @@
 #include "base/core/hash.h"
 #include "base/core/replace.h"
 #include "base/core/text.h"
+#include "base/document/encoding.h"
 #include "config/diff.h"
 
 namespace hotconf::outputs {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool IsShowable(std::string_view bytes) {
-  return IsUtf8(bytes) && bytes.find('\0') == std::string_view::npos;
-}
 
 // Each agent has a key of its own for the mark of private content. So the files in place are the
 // same if they differ in nothing else, and have one mark throughout.
@@ -102,7 +99,7 @@ std::string FolderPreview::Listing() const {
   std::string listing;
   for (const folder::File& file : keyed_->files) {
     listing += fmt::format("==> {} <==\n", ShownPath(file.name));
-    if (!IsShowable(*file.bytes)) {
+    if (!IsText(*file.bytes)) {
       listing += file.secret ? kRedactedLine : "(not text)\n";
       continue;
     }
@@ -134,7 +131,7 @@ Result<std::string> FolderPreview::Diff() const {
     const auto path = [&](const folder::File* file) {
       return file != nullptr ? ShownPath(name) : "/dev/null";
     };
-    if (!IsShowable(text(before)) || !IsShowable(text(after))) {
+    if (!IsText(text(before)) || !IsText(text(after))) {
       diff += fmt::format("Binary files {} and {} differ\n", path(before), path(after));
       continue;
     }
