@@ -103,7 +103,10 @@ std::optional<Files> Folder::PlanRewrite(const Files& files, const Staging& how)
     return std::nullopt;
   }
   const std::optional<std::vector<size_t>> places = RewrittenFiles(*placed_, files);
-  if (!places) return std::nullopt;
+  // A write through a hard link or from another host raises no event. So the look that follows a
+  // change takes in every file, unless they are many.
+  constexpr size_t kMostLookedAt = 256;
+  if (!places || (places->empty() && files.size() <= kMostLookedAt)) return std::nullopt;
   Files rewritten;
   Names in_doubt = *how.touched;
   for (const size_t place : *places) in_doubt.insert(rewritten.emplace_back(files[place]).name);

@@ -277,7 +277,6 @@ class PlainFolder : public ::testing::Test {
 TEST_F(PlainFolder, LooksOnlyAtWhatIsEditedOrWasTouched) {
   EXPECT_TRUE(Edit("a", "2", Names()));
   EXPECT_TRUE(Edit("sub/b", "2", Names{"a", "..hotconf-0123"}));
-  EXPECT_TRUE(Edit("a", "2", Names{"sub/b"}));
   EXPECT_FALSE(Edit("a", "3", std::nullopt));
   EXPECT_FALSE(Edit("a", "4", Names{"sub"}));
   EXPECT_FALSE(Edit("c", "1", Names()));
@@ -288,6 +287,14 @@ TEST_F(PlainFolder, MendsATouchedFileWithTheNextEdit) {
   EXPECT_FALSE(Edit("a", "2", Names{"sub/b"}));
   fs::remove(temp_.path() / "a");
   EXPECT_FALSE(Edit("a", "3", Names()));
+}
+
+TEST_F(PlainFolder, ALookFindsDamageThatRaisedNoEventUnlessTheFilesAreMany) {
+  temp_.Write("sub/b", "x");
+  EXPECT_FALSE(Edit("a", "1", Names()));
+  for (int number = 0; number < 300; ++number) tree_["file-" + std::to_string(number)] = "1";
+  ASSERT_EQ(Put(folder_, tree_), "written");
+  EXPECT_TRUE(Edit("a", "1", Names{"sub/b"}));
 }
 
 TEST_F(PlainFolder, AnEditThatWasStagedAndDroppedIsNotTakenToBeInPlace) {
