@@ -215,6 +215,7 @@ ReloaderSetup ReadReloaderSetup(const Options& options) {
   reloader::RoleOptions& role = setup.process.role;
   role.settings = ReadDecisionSettings(options);
   role.reach = ReadReach(options);
+  role.settings.selects_sources = !role.reach.source_selector.empty();
   role.alerts = ReadAlerts(options);
   role.webhook_url = Trim(options.Text("--webhook-url"));
   if (!role.webhook_url.empty()) options.Check("--webhook-url", net::CheckUrl(role.webhook_url));

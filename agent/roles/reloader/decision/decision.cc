@@ -136,7 +136,7 @@ class Planner {
     if (!ending && !Settled(last_change)) return;
     const bool changed = std::ranges::any_of(comparison.standings, &Standing::changed);
     if (barred) Explain(comparison, changed);
-    if (barred || !workload_.policy.obstacles.empty() || !InWindow()) {
+    if (barred || !workload_.policy.obstacles.empty() || !PodsCanStart(comparison) || !InWindow()) {
       plan_.waiting = plan_.waiting || changed;
       return;
     }
@@ -220,6 +220,21 @@ class Planner {
       Complain(fmt::format("{}: {}; no restart is made until that is mended", kSchemaAnnotation,
                            comparison.unjudged->message));
     }
+  }
+
+  // `--reload-on-delete` asks for such restarts in so many words.
+  bool PodsCanStart(const Comparison& comparison) {
+    if (settings_.reload_on_delete || settings_.selects_sources) return true;
+    const auto gone = std::ranges::find_if(comparison.standings, [this](const Standing& standing) {
+      return standing.has.state == Baseline::State::kDeleted &&
+             workload_.pods.UseOf(standing.source->id).required;
+    });
+    if (gone == comparison.standings.end()) return true;
+    plan_.notices.push_back(
+        {Notice::Kind::kHeld,
+         fmt::format("a restart is owed, and waits for {}, without which no new pod can start",
+                     gone->source->id.ToString())});
+    return false;
   }
 
   bool InWindow() {

@@ -55,9 +55,12 @@ class UseFinder {
     bool keeps_running;
   };
 
-  Use& UseBy(const User& user, SourceKind kind, JsonView name) {
-    return uses_.try_emplace({kind, std::string(name.Text())}, Use{.container = user.target})
-        .first->second;
+  Use& UseBy(const User& user, SourceKind kind, JsonView reference,
+             std::string_view name_member = "name") {
+    const SourceId source{kind, std::string(reference[name_member].Text())};
+    Use& use = uses_.try_emplace(source, Use{.container = user.target}).first->second;
+    use.required = use.required || !reference["optional"].Bool();
+    return use;
   }
 
   void AddVolume(JsonView volume) {
@@ -78,7 +81,7 @@ class UseFinder {
         if (mount["name"].Text() != volume) continue;
         const std::string sub_path = PlainPath(mount["subPath"].Text());
         const bool whole = sub_path.empty() && mount["subPathExpr"].Text().empty();
-        Use& use = UseBy(user, kind, source[name_member]);
+        Use& use = UseBy(user, kind, source, name_member);
         // No key starts with two dots: such a path leads into the kubelet's own folders.
         AddMountedKeys(source["items"], sub_path.starts_with("..") ? "" : sub_path,
                        whole && user.keeps_running ? use.live : use.fixed);
@@ -92,11 +95,11 @@ class UseFinder {
       for (const JsonView variable : user.container["env"].Items()) {
         const JsonView from = variable["valueFrom"][secret ? "secretKeyRef" : "configMapKeyRef"];
         if (from["name"].Text().empty()) continue;
-        UseBy(user, kind, from["name"]).fixed.names.insert(ShortDigestOf(from["key"].Text()));
+        UseBy(user, kind, from).fixed.names.insert(ShortDigestOf(from["key"].Text()));
       }
       for (const JsonView group : user.container["envFrom"].Items()) {
-        const JsonView name = group[secret ? "secretRef" : "configMapRef"]["name"];
-        if (!name.Text().empty()) UseBy(user, kind, name).fixed.all = true;
+        const JsonView from = group[secret ? "secretRef" : "configMapRef"];
+        if (!from["name"].Text().empty()) UseBy(user, kind, from).fixed.all = true;
       }
     }
   }

@@ -22,9 +22,10 @@ struct KeySet {
 
 // How the containers use one source.
 struct Use {
-  KeySet fixed;          // Read once: variables, a subPath, or whatever an init container sees.
-  KeySet live;           // Files that the kubelet keeps current.
-  size_t container = 0;  // The one that gets the marker.
+  KeySet fixed;           // Read once: variables, a subPath, or whatever an init container sees.
+  KeySet live;            // Files that the kubelet keeps current.
+  size_t container = 0;   // The one that gets the marker.
+  bool required = false;  // No pod can start without it.
 };
 
 struct Container {

@@ -30,6 +30,7 @@ struct Settings {
   bool auto_reload_all = false;
   bool reload_on_create = false;
   bool reload_on_delete = false;
+  bool selects_sources = false;  // Then one that seems deleted may only have lost a label.
   // A restart waits until the workload's sources have been quiet for this long.
   Duration settle = std::chrono::seconds(2);
 

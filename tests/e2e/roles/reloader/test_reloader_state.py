@@ -161,6 +161,21 @@ def test_nothing_that_it_writes_follows_from_a_secrets_data_alone(site):
         assert secret not in written + reloader.log_text()
 
 
+def test_no_restart_while_a_source_that_new_pods_require_is_deleted(site):
+    site.put("cm", a="0")
+    site.put("other", a="0")
+    site.deploy("requires", pod(env_from("cm"), env_from("other")))
+    site.deploy("can-do-without", pod(env_from("cm"), env_from("other", optional=True)))
+    site.start()
+    site.catch_up()
+    site.remove("configmaps", "other")
+    site.put("cm", a="1")
+    assert "other, without which no new pod can start" in site.wait_event("requires", "ReloadHeld")
+    assert site.restarts() == {"can-do-without": 1}
+    site.put("other", a="0")
+    assert site.restarts() == {"can-do-without": 1, "requires": 1}
+
+
 def test_a_lost_right_is_no_deletion_and_loses_no_change(site):
     site.put("cm", a="0")
     site.put("other", a="0")
