@@ -6,6 +6,7 @@ import pytest
 
 from harness import hotconf, replace_file, swap_volume, wait_for
 from support.documents import serve
+from support.outputs import visible, wait_error, wait_files
 
 QUICK = {"confirmDelay": "50ms"}
 
@@ -85,6 +86,27 @@ def test_an_optional_folder_and_a_volume_may_be_emptied(start_agent, tmp_path):
     wait_well(agent, {})
     agent.wait_log("have gone")
     assert "have gone" in agent.status()["sources"][0]["notes"][0]
+
+
+@pytest.mark.parametrize("kind", ["file", "directory"])
+def test_a_start_without_state_keeps_the_files_of_one_emptied_source_of_two(
+    start_agent, tmp_path, kind
+):
+    file = replace_file(tmp_path / "in/app.yaml", "a: 1\n")
+    other = replace_file(tmp_path / "other.yaml", "b: 1\n")
+    source = {kind: file if kind == "file" else file.parent}
+    agent = start_agent({"sources": [source, {"file": other}], "outputs": [{"directory": "out"}]})
+    agent.cli("wait", "--delivered")
+    delivered = visible(tmp_path / "out")
+    agent.stop()
+    file.write_text("") if kind == "file" else file.unlink()
+    agent.start()
+    wait_error(agent, "allowEmpty")
+    assert visible(tmp_path / "out") == delivered
+
+    replace_file(file, "a: 1\n")
+    replace_file(other, "b: 2\n")
+    wait_files(tmp_path / "out", {**delivered, "b": "2"})
 
 
 @pytest.mark.parametrize("kind", ["file", "directory"])

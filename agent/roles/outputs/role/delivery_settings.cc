@@ -46,7 +46,7 @@ delivery::Settings DeliverySettings(const Settings& settings, const Host& host,
         verify->interval,      verify->every,        verify->probe.ForChild()};
   }
   // Without a state folder, it is kept in the output's own, but only if a start would need it.
-  const bool needed = result.gated() || !settings.served.empty() ||
+  const bool needed = result.gated() || !settings.traced.empty() ||
                       !std::ranges::all_of(settings.notify, &action::Target::on_start);
   result.saves = !settings.variables && (!host.state_dir.empty() || (result.folder && needed));
   return result;

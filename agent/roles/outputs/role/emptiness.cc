@@ -26,12 +26,12 @@ std::string PartOfList(std::string_view key, const std::string& name) {
 std::set<std::string> FilledParts(const Settings& settings, const Content& content,
                                   std::string_view key) {
   std::set<std::string> parts;
-  if (settings.served.empty()) return parts;
+  if (settings.traced.empty()) return parts;
   std::set<std::string> sources;
   for (const auto& [name, value] : content.used) {
     if (!value || !value->entry || IsHollow(*value->entry)) continue;
     const Entry& entry = *value->entry;
-    if (!settings.served.contains(entry.origin->source)) continue;
+    if (!settings.traced.contains(entry.origin->source)) continue;
     sources.insert(entry.origin->source);
     if (entry.form.kind() == Form::Kind::kList) parts.insert(PartOfList(key, name));
   }
@@ -42,7 +42,7 @@ std::set<std::string> FilledParts(const Settings& settings, const Content& conte
 std::string WhyDrained(const Settings& settings, const Content& offered,
                        const delivery::Version& live, const std::set<std::string>& vacant,
                        std::string_view key) {
-  if (settings.served.empty() || live.id.empty()) return "";
+  if (settings.traced.empty() || live.id.empty()) return "";
   for (const auto& [name, value] : offered.used) {
     const Entry* entry = value ? value->entry.get() : nullptr;
     if (entry == nullptr || !entry->truncated || entry->blank) continue;

@@ -8,7 +8,7 @@
 
 namespace hotconf::outputs {
 
-// For Version::filled: a hash under `key` of each store or URL that has content in `content`, and
+// For Version::filled: a hash under `key` of each traced source that has content in `content`, and
 // of each of their lists that has members.
 std::set<std::string> FilledParts(const Settings& settings, const Content& content,
                                   std::string_view key);

@@ -289,6 +289,7 @@ delivery::Pace ReadPace(const Reader& from) {
 void Relate(Settings& settings, const PlanContext& context) {
   const Selection& selection = settings.selection;
   Digest content;
+  std::set<std::string> local;
   for (const PlanContext::SourceSummary& source : context.sources) {
     if (!selection.sources.empty() && std::ranges::count(selection.sources, source.name) == 0)
       continue;
@@ -296,12 +297,15 @@ void Relate(Settings& settings, const PlanContext& context) {
     if (source.watch_only) settings.watched.insert(source.name);
     if (!source.watch_only) content.Add(source.place);
     if (!source.allow_empty) settings.guarded.insert(source.name);
-    if (source.served) settings.served.insert(source.name);
+    if (source.served) settings.traced.insert(source.name);
+    if (!source.local.empty() && !source.watch_only && !source.allow_empty)
+      local.insert(source.name);
     if (source.isolate) settings.isolated.insert(source.name);
     if (!settings.folder && !settings.variables && !source.local.empty())
       settings.read_directly.insert(source.name);
   }
   if (!settings.folder) return;
+  if (settings.taken.size() > settings.watched.size() + 1) settings.traced.merge(local);
   content.Add(Join(selection.keys, "\n")).Add(Join(settings.copy, "\n"));
   for (const RenderedFile& file : settings.rendered) content.Add(file.name);
   const auto brief = [](const Digest& digest) { return Sha256(digest.Finish()).substr(0, 16); };
@@ -383,7 +387,7 @@ bool Settings::RunsAs(const Settings& other) const {
   if (variables && other.variables) return true;
   return name == other.name && as_written == other.as_written && taken == other.taken &&
          read_directly == other.read_directly && guarded == other.guarded &&
-         served == other.served && watched == other.watched &&
+         traced == other.traced && watched == other.watched &&
          (!folder || folder->writer == other.folder.value().writer);
 }
 

@@ -82,7 +82,8 @@ struct Settings {
   std::set<std::string> taken;                      // The sources that it may take entries from.
   std::set<std::string> isolated;                   // The sources with `onInvalid: isolate`.
   std::set<std::string> guarded;  // Those that it takes, and that may not be emptied.
-  std::set<std::string> served;   // Those that it takes, and that are stores or URLs.
+  // Those whose emptying only its record can show a start: stores, URLs, and files beside others.
+  std::set<std::string> traced;
   std::set<std::string>
       watched;  // Those that it takes, and whose entries are announced but not written.
   // Without a folder: the local sources that it takes, whose files its program is taken to read.
