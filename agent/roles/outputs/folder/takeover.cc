@@ -157,6 +157,10 @@ Result<void> FindGuests(const Directory& set, const std::string& name, const Man
 
 }  // namespace
 
+bool SameContent(const File& a, const File* b) {
+  return b != nullptr && a.link == b->link && SameBytes(a.bytes, b->bytes);
+}
+
 Result<Names> GuestsIn(const Directory& set, const Manifest& owned) {
   Names guests;
   for (const std::string& top : TopsOf(owned.files)) {

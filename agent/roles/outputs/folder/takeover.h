@@ -21,6 +21,9 @@ struct Takeover {
 Result<Takeover> PlanTakeover(const Directory& root, const Slot& slot, Layout layout,
                               const Manifest& owned, const Names& names);
 
+// False if `b` is null.
+bool SameContent(const File& a, const File* b);
+
 // The files in the subfolders of a set that hotconf did not write.
 Result<Names> GuestsIn(const Directory& set, const Manifest& owned);
 
