@@ -172,8 +172,8 @@ def test_no_restart_while_a_source_that_new_pods_require_is_deleted(site):
     site.put("cm", a="1")
     assert "other, without which no new pod can start" in site.wait_event("requires", "ReloadHeld")
     assert site.restarts() == {"can-do-without": 1}
-    site.put("other", a="0")
-    assert site.restarts() == {"can-do-without": 1, "requires": 1}
+    site.put("other", a="0")  # The pods that started without it lack it now.
+    assert site.restarts() == {"can-do-without": 2, "requires": 1}
 
 
 def test_a_lost_right_is_no_deletion_and_loses_no_change(site):
