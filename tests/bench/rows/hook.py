@@ -7,6 +7,7 @@ import shutil
 import socket
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -72,7 +73,8 @@ class Pod:
 
 
 def with_hotconf(lab: Lab, pod: Pod) -> Pod:
-    private = lab.folder()
+    # It notes there what it owes. In a pod and under systemd, that folder is in memory.
+    private = Path(lab.enter_context(tempfile.TemporaryDirectory(dir="/dev/shm")))
     flags = [f"-volume-dir={pod.volume}", f"-webhook-url={pod.url}"]
     with (private / "log").open("wb") as log:
         lab.start(
