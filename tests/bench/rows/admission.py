@@ -143,7 +143,7 @@ def admission(lab: Lab) -> Iterator[Figure]:
     ours, floor, patching, peer = ([1e6 / run.cpu_micros for run in side] for side in loads)
     unit = "requests per CPU second"
     yield Figure("validate, beside OPA", unit, ours, ("OPA", peer), at_least=10)
-    yield Figure("validate, beside nginx", unit, ours, ("nginx", floor), at_least=0.7)
+    yield Figure("validate, beside nginx", unit, ours, ("nginx", floor), at_least=1)
     yield Figure("mutate, beside nginx", unit, patching, ("nginx", floor), at_least=0.7)
     ours, floor, _, peer = ([run.per_second for run in side] for side in loads)
     yield Figure("wall time, beside OPA", "requests a second", ours, ("OPA", peer))

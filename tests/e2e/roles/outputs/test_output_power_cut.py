@@ -18,6 +18,7 @@ GOOD = [
     {**FIRST, "app.conf": "four", "sub/site.conf": "site four"},
     {**FIRST, "app.conf": "five", "new/deep/more.conf": "more"},
     {**FIRST, "app.conf": "six"},
+    {**FIRST, "app.conf": "last"},  # The same names, so its folder is synced only later.
 ]
 BAD = {**FIRST, "app.conf": "poison", "sub/site.conf": "site of poison"}
 NAMES = sorted({name for files in GOOD for name in files})
@@ -45,7 +46,7 @@ def run(start_agent, tmp_path, **output):
     disk = Disk(tmp_path / "disk/out")
     for step in disk.replay(log):
         yield disk.root, step
-    assert readings(disk.root, "app.conf") == {"six"}, "an agent that has stopped owes nothing"
+    assert readings(disk.root, "app.conf") == {"last"}, "an agent that has stopped owes nothing"
 
 
 def whole_set(folder, prefix):
