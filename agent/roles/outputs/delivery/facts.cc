@@ -7,6 +7,12 @@ namespace {
 
 constexpr TimePoint kAtOnce{};
 
+bool IsBeingTold(const Delivery& delivery) {
+  return std::ranges::any_of(delivery.progress.running, [](const Progress::Running& running) {
+    return running.job.task == Task::kCall || running.job.task == Task::kRestart;
+  });
+}
+
 std::optional<TimePoint> AtOnceIf(bool owed) {
   return owed ? std::optional(kAtOnce) : std::nullopt;
 }
@@ -128,8 +134,8 @@ bool TrialHoldsUpDelivery(const Delivery& delivery) {
   const Version* aim = Aim(delivery);
   const std::optional<Version>& fallback = delivery.record.fallback;
   if (aim != nullptr && fallback && aim->id == fallback->id) return false;
-  return delivery.progress.probing.stage == Probing::Stage::kWindow ||
-         RunningJob(delivery, Task::kRestart) != nullptr;
+  // The program may have acted on a call whose answer has yet to open the window.
+  return delivery.progress.probing.stage == Probing::Stage::kWindow || IsBeingTold(delivery);
 }
 
 bool CanRestore(const Delivery& delivery) {
@@ -238,10 +244,7 @@ bool ReleaseIsOwed(const Delivery& delivery) {
 }
 
 bool Busy(const Delivery& delivery) {
-  const auto calls = [](const Progress::Running& running) {
-    return running.job.task == Task::kCall || running.job.task == Task::kRestart;
-  };
-  return std::ranges::any_of(delivery.progress.running, calls) || delivery.progress.change ||
+  return IsBeingTold(delivery) || delivery.progress.change ||
          OwedFrom(delivery, Purpose::kPutBack) || OwedFrom(delivery, Purpose::kRestore);
 }
 
