@@ -14,6 +14,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/loop/predecessor.h"
+
 namespace hotconf::http {
 namespace {
 
@@ -42,6 +44,11 @@ Error CannotListen(const Address& address, int number) {
   return Error::FromErrno("cannot listen on " + address.ToString(), number);
 }
 
+// 0, or else the system's error.
+int Listen(const UniqueFd& socket, const sockaddr* name, socklen_t size) {
+  return bind(socket.get(), name, size) == 0 && listen(socket.get(), SOMAXCONN) == 0 ? 0 : errno;
+}
+
 Result<UniqueFd> ListenOnPath(const Address& address) {
   const std::filesystem::path& path = address.socket;
   sockaddr_un name{.sun_family = AF_UNIX};
@@ -54,21 +61,24 @@ Result<UniqueFd> ListenOnPath(const Address& address) {
       return made.error();
     }
   }
-  if (struct stat status{}; lstat(path.c_str(), &status) == 0) {
-    if (!S_ISSOCK(status.st_mode)) {
-      return CannotListen(address, "a file that is no socket is there");
-    }
+  if (struct stat status{}; lstat(path.c_str(), &status) == 0 && !S_ISSOCK(status.st_mode)) {
+    return CannotListen(address, "a file that is no socket is there");
+  }
+  UniqueFd socket = NewSocket(AF_UNIX);
+  // The file takes the socket's mode, so there is no moment at which others can connect.
+  if (!socket.valid() || fchmod(socket.get(), S_IRUSR | S_IWUSR) != 0) {
+    return CannotListen(address, errno);
+  }
+  int failure = 0;
+  TakeFromPredecessor([&] {
     const UniqueFd probe = NewSocket(AF_UNIX);
     if (connect(probe.get(), generic, sizeof(name)) != 0 && errno == ECONNREFUSED) {
       unlink(path.c_str());
     }
-  }
-  UniqueFd socket = NewSocket(AF_UNIX);
-  // The file takes the socket's mode, so there is no moment at which others can connect.
-  if (!socket.valid() || fchmod(socket.get(), S_IRUSR | S_IWUSR) != 0 ||
-      bind(socket.get(), generic, sizeof(name)) != 0 || listen(socket.get(), SOMAXCONN) != 0) {
-    return CannotListen(address, errno);
-  }
+    failure = Listen(socket, generic, sizeof(name));
+    return failure != EADDRINUSE;
+  });
+  if (failure != 0) return CannotListen(address, failure);
   return socket;
 }
 
@@ -92,18 +102,20 @@ Result<UniqueFd> ListenOnPort(const Address& address) {
   int failure = EADDRNOTAVAIL;
   for (const addrinfo* choice : choices) {
     UniqueFd socket = NewSocket(choice->ai_family);
-    if (socket.valid()) {
-      SetOption(socket, SOL_SOCKET, SO_REUSEADDR, 1);
-      // Accepted sockets inherit these two. Keep-alive ends a long poll whose client has vanished.
-      SetOption(socket, IPPROTO_TCP, TCP_NODELAY, 1);
-      SetOption(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
-      if (choice->ai_family == AF_INET6) SetOption(socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
-      if (bind(socket.get(), choice->ai_addr, choice->ai_addrlen) == 0 &&
-          listen(socket.get(), SOMAXCONN) == 0) {
-        return socket;
-      }
+    if (!socket.valid()) {
+      failure = errno;
+      continue;
     }
-    failure = errno;
+    SetOption(socket, SOL_SOCKET, SO_REUSEADDR, 1);
+    // Accepted sockets inherit these two. Keep-alive ends a long poll whose client has vanished.
+    SetOption(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+    SetOption(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+    if (choice->ai_family == AF_INET6) SetOption(socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+    TakeFromPredecessor([&] {
+      failure = Listen(socket, choice->ai_addr, choice->ai_addrlen);
+      return failure != EADDRINUSE;
+    });
+    if (failure == 0) return socket;
     if (failure == EADDRINUSE) break;
   }
   return CannotListen(address, failure);

@@ -14,7 +14,8 @@ namespace hotconf::http {
 // with it.
 class ListeningSocket {
  public:
-  // Replaces the file of a Unix socket that nobody listens on any more, but no other file.
+  // Replaces the file of a Unix socket that nobody listens on any more, but no other file. Waits a
+  // second for an address that is in use.
   static Result<std::unique_ptr<ListeningSocket>> Open(const Address& address);
   ListeningSocket(UniqueFd socket, Address address);
   ListeningSocket(const ListeningSocket&) = delete;

@@ -12,6 +12,7 @@
 #include "base/core/hash.h"
 #include "base/core/text.h"
 #include "base/document/scalars.h"
+#include "base/loop/predecessor.h"
 
 namespace hotconf {
 namespace {
@@ -53,7 +54,11 @@ Result<UniqueFd> MakeAndLock(const std::filesystem::path& path) {
   if (!lock.valid() || fstat(lock.get(), &folder) != 0) {
     return Error::FromErrno("cannot open stateDir", errno).In(path.native());
   }
-  const Result<bool> locked = TryLockFolder(lock.get());
+  Result<bool> locked = false;
+  TakeFromPredecessor([&] {
+    locked = TryLockFolder(lock.get());
+    return !locked.ok() || *locked;
+  });
   if (!locked.ok()) return locked.error().In(path.native());
   if (!*locked) {
     return Error{"is in use by another hotconf; give each agent a stateDir of its own"}.In(

@@ -5,13 +5,11 @@
 
 #include <algorithm>
 #include <charconv>
-#include <chrono>
 #include <limits>
-#include <thread>
 #include <utility>
 
 #include "base/core/hash.h"
-#include "base/loop/timer.h"
+#include "base/loop/predecessor.h"
 
 namespace hotconf::folder {
 namespace {
@@ -45,26 +43,24 @@ Slot Slot::For(const std::map<Slot, Manifest>& slots, const Writer& writer) {
 }
 
 Result<Slot> Slot::Claim(const Directory& root, const Writer& writer) {
-  // Two that start together may both want the first free slot.
-  constexpr int kTries = 8;
-  for (int tries = 0; tries < kTries; ++tries) {
+  Result<Slot> slot = Slot();
+  // Two that start together may both want the first free slot, so it is chosen anew each time.
+  const bool settled = TakeFromPredecessor([&] {
     const Result<std::map<Slot, Manifest>> slots = ReadAll(root);
-    if (!slots.ok()) return slots.error();
-    const Slot slot = For(*slots, writer);
-    if (!slot.Lock(root)) {
-      std::this_thread::sleep_for(Jitter(std::chrono::milliseconds(20), 1));
-      continue;
-    }
-    Result<Manifest> manifest = slot.ReadManifest(root);
-    if (!manifest.ok()) return manifest.error();
-    if (std::exchange(manifest->writer, writer) == writer) return slot;
-    // Files from an earlier run are of use even where nothing can be written now.
-    const Result<void> written = slot.WriteManifest(root, *manifest, /*sync=*/false);
-    if (!written.ok() && manifest->files.empty()) return written.error();
-    return slot;
+    slot = slots.ok() ? Result<Slot>(For(*slots, writer)) : slots.error();
+    return !slot.ok() || slot->Lock(root);
+  });
+  if (!settled) {
+    return Error{"another hotconf is writing this output's files", ErrorCode::kUnavailable,
+                 root.path().native()};
   }
-  return Error{"another hotconf is writing this output's files", ErrorCode::kUnavailable,
-               root.path().native()};
+  Result<Manifest> manifest = slot.ok() ? slot->ReadManifest(root) : slot.error();
+  if (!manifest.ok()) return manifest.error();
+  if (std::exchange(manifest->writer, writer) == writer) return slot;
+  // Files from an earlier run are of use even where nothing can be written now.
+  const Result<void> written = slot->WriteManifest(root, *manifest, /*sync=*/false);
+  if (!written.ok() && manifest->files.empty()) return written.error();
+  return slot;
 }
 
 Result<std::map<Slot, Manifest>> Slot::ReadAll(const Directory& root) {
