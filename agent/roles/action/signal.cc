@@ -63,7 +63,10 @@ using Processes = std::map<pid_t, ProcessFacts>;
 Result<Processes> FromPidFile(const SignalAction& action) {
   const Result<std::string> text = ReadFile(action.pid_file, 4 * kKiB);
   if (!text.ok()) return Error{"the pid file: " + text.error().message};
-  const Result<int32_t> pid = ParseInt32(Trim(Split(Trim(WithoutBom(*text)), '\n').front()));
+  const std::string_view lines = Trim(WithoutBom(*text));
+  // As `nginx -t` leaves it while nginx is down.
+  if (lines.empty()) return Error{"the pid file is empty; is the program running?"};
+  const Result<int32_t> pid = ParseInt32(Trim(Split(lines, '\n').front()));
   if (!pid.ok() || *pid <= 0) return Error{"the pid file does not start with a process id"};
   if (*pid == getpid()) {
     return Error{"the pid file names hotconf itself; in a pod, set shareProcessNamespace: true"};

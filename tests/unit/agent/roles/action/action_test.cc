@@ -45,7 +45,10 @@ TEST(SignalRound, RefusesAPidFileThatNamesNoOtherProcess) {
   const auto send = [&](const std::string& text, const std::string& name = "") {
     return SendSignal({.number = SIGWINCH, .pid_file = temp.Write("pid", text), .process = name});
   };
-  for (const char* text : {"", "0", "-1", "12 monkeys"}) {
+  for (const char* text : {"", "\r\n"}) {
+    EXPECT_THAT(send(text).error().message, HasSubstr("is the program running?"));
+  }
+  for (const char* text : {"0", "-1", "12 monkeys"}) {
     EXPECT_THAT(send(text).error().message, HasSubstr("does not start with a process id"));
   }
   EXPECT_THAT(send(std::to_string(getpid())).error().message, HasSubstr("hotconf itself"));
