@@ -138,6 +138,12 @@ class Daemon {
     } else if (health.ready()) {
       announced_ready_ = true;
       logger_.Info("ready", {{"degraded", health.degraded()}});
+      // A refusal that was saved is not found anew, so nothing else in this run's log tells of it.
+      if (!health.problems.empty()) {
+        logger_.Warn("not all is well at the start; see `hotconf status`",
+                     {{"problems", health.problems.size()},
+                      {"first", ForAnyone(health.problems.front()).ToString()}});
+      }
       manager_.Ready();
     }
   }

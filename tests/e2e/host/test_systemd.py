@@ -122,6 +122,16 @@ def test_ready_outlasts_a_full_queue_and_anothers_watchdog_is_not_fed(
             agent.stop()
 
 
+def test_the_log_of_a_start_names_a_refusal_that_was_saved(settings, start_agent, tmp_path):
+    output = {"directory": "out", "check": ["sh", "-c", "! grep 13 out/size"]}
+    agent = start_agent({**settings, "stateDir": "state", "outputs": [output]})
+    replace_file(tmp_path / "app.yaml", "port: 1\nsize: 13")
+    agent.signal(signal.SIGHUP)
+    agent.wait_status(lambda status: status["outputs"][0]["state"] == "refused")
+    agent.restart()
+    assert "check failed" in agent.wait_log("not all is well at the start")["first"]
+
+
 def test_hooks_do_not_inherit_the_protocol(manager, settings, start_agent, tmp_path):
     output = {"directory": "out", "check": ["sh", "-c", "env >environment"]}
     start_agent({**settings, "outputs": [output]}, env={**manager.env, "WATCHDOG_USEC": "9000000"})
