@@ -1,11 +1,15 @@
 """The .deb's service, in its sandbox, under a real systemd."""
 
+import re
+
 import pytest
 
 from harness import ROOT
 from rig.patience import eventually
 
 AGENT_FILE = "/etc/hotconf/agent.yaml"
+RECIPES = (ROOT / "docs/install.md").read_text().split("### A checked reload of nginx")[1]
+IN_PLACE, UNDOING = re.findall(r"```sh\n(.*?)```", RECIPES.split("\n## ")[0], re.DOTALL)
 
 
 def unit(guest, name):
@@ -55,14 +59,86 @@ def test_it_comes_back_after_kill_9(shipped, guest):
     assert value(guest, "mode") == "kept"
 
 
-def test_with_the_drop_in_it_reloads_debians_nginx_in_place(shipped, guest):
-    drop_in = "/etc/systemd/system/hotconf.service.d/nginx.conf"
-    guest.write(drop_in, guest.run("cat /usr/share/doc/hotconf/examples/systemd/nginx.conf"))
-    guest.write(AGENT_FILE, (ROOT / "examples/nginx-in-place/hotconf.yaml").read_text())
-    guest.write("/etc/letsencrypt/live/README", "certbot's")
-    guest.run("systemctl daemon-reload; systemctl start nginx; systemctl restart hotconf")
+def follow(guest, recipe):
+    """Runs the manual's commands beside the files that they name. The guest has only root."""
+    for path in re.findall(r"\b(?:deploy|examples)/\S+", recipe):
+        guest.write(f"/root/clone/{path}", (ROOT / path).read_text())
+    guest.run(f'cd /root/clone; sudo() {{ "$@"; }}; {recipe}')
 
-    site = 'server { listen 127.0.0.1:8081; return 200 "added"; }'
-    guest.write("/etc/nginx/conf.d/added.conf", site)
-    eventually(lambda: guest.fetch("http://127.0.0.1:8081/") == "added", "nginx to reload")
-    guest.run(f"rm {drop_in}; systemctl daemon-reload; systemctl stop nginx")
+
+def site(answer, more=""):
+    return f'server {{ listen 127.0.0.1:8081; {more} return 200 "{answer}"; }}'
+
+
+def wait_served(guest, answer):
+    eventually(lambda: guest.fetch("http://127.0.0.1:8081/") == answer, f"nginx to say {answer}")
+
+
+def wait_output(guest, state, error=""):
+    def reached():
+        [output] = guest.agent_status("/run/hotconf")["outputs"]
+        return output["state"] == state and error in (output["lastError"] or "")
+
+    eventually(reached, f"the output to be {state}")
+
+
+@pytest.fixture
+def nginx(shipped, guest):
+    """Debian's runs, under the first recipe."""
+    guest.run("cp -a /etc/nginx /root/nginx; systemctl start nginx")
+    follow(guest, IN_PLACE)
+    yield
+    guest.run(
+        "systemctl stop hotconf nginx; cd /etc;"
+        "rm -rf nginx nginx-sites systemd/system/hotconf.service.d;"
+        "mv /root/nginx nginx; systemctl daemon-reload"
+    )
+
+
+def test_in_place_nginx_is_reloaded_only_for_what_passes_its_check(nginx, guest):
+    file = "/etc/nginx/conf.d/site.conf"
+    guest.write(file, site("good"))
+    wait_served(guest, "good")
+
+    guest.write(file, site("bad", "lisen;"))
+    wait_output(guest, "refused", "lisen")
+    assert guest.attempt("systemctl reload hotconf")[0] != 0
+
+    # Only a check by root looks at this directive.
+    guest.run("sed -i 's/^user www-data/user www-dta/' /etc/nginx/nginx.conf")
+    guest.write(file, site("mended"))
+    wait_output(guest, "refused", "www-dta")
+    wait_served(guest, "good")
+
+    guest.run("sed -i 's/www-dta/www-data/' /etc/nginx/nginx.conf")
+    wait_served(guest, "mended")
+
+
+def test_a_check_while_nginx_is_down_leaves_files_as_nginx_would(nginx, guest):
+    guest.run("systemctl stop nginx")
+    guest.write("/etc/nginx/conf.d/site.conf", site("late", "access_log /var/log/nginx/late.log;"))
+    wait_output(guest, "failing", "pid file")
+    guest.run("systemctl start nginx")
+    wait_output(guest, "delivered")
+    wait_served(guest, "late")
+    made = guest.run("stat --format %U:%a /run/nginx.pid /var/log/nginx/late.log")
+    assert made.split() == ["root:644", "root:644"]
+
+
+def test_written_sites_are_undone_and_are_put_right_before_nginx_starts(nginx, guest):
+    follow(guest, UNDOING)
+    source, live = "/etc/nginx-sites/site.conf", "/etc/nginx/conf.d/site.conf"
+    guest.write(source, site("good"))
+    guest.run("hotconf reload --delivered")
+    wait_served(guest, "good")
+
+    guest.write(source, site("bad", "listen 22;"))  # sshd has that port, which the check allows.
+    wait_output(guest, "undone")
+    assert guest.run(f"cat {live}") == site("good")
+
+    # As a boot finds it after a power cut during the check.
+    guest.write(source, site("good"))
+    wait_output(guest, "delivered")
+    guest.run("systemctl stop nginx hotconf")
+    guest.run(f"echo lisen >{live}; systemctl start hotconf nginx")
+    wait_served(guest, "good")
