@@ -22,6 +22,7 @@
 #include "base/document/reader.h"
 #include "base/loop/loop.h"
 #include "config/compiler.h"
+#include "config/issued.h"
 #include "config/local_failure.h"
 #include "config/store.h"
 
@@ -114,6 +115,8 @@ class Role {
   // The names of those whose files are not known to have the newest value of `key`, though they use
   // it.
   virtual std::vector<std::string> OutputsLacking(const std::string& /*key*/) const { return {}; }
+  // Adds what its programs have, or are being given, so that it is renewed.
+  virtual void AddIssuedInUse(IssuedObjects& /*objects*/) const {}
   // Its member of /v1/status, under the name of its section. No secrets. `hotconf status` prints
   // the strings in its `notes`.
   virtual void Describe(Json& /*status*/) const {}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -13,6 +14,7 @@
 #include "base/document/reader.h"
 #include "base/loop/loop.h"
 #include "watchers/source/source.h"
+#include "watchers/source/superseded.h"
 
 namespace hotconf {
 
@@ -29,6 +31,8 @@ struct Connections {
   Loop& loop;
   net::HttpClient& http;
   kube::Client* kube = nullptr;
+  // May be null. A source calls it at any time, also as it is destroyed.
+  std::function<void(std::unique_ptr<Superseded>)> hand_over;
 };
 
 // Where one source reads from, with the options that only its kind has. Immutable; any thread.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
@@ -8,6 +9,8 @@
 #include "watchers/vault/tenure.h"
 
 namespace hotconf::vault {
+
+inline TimePoint Now() { return std::chrono::steady_clock::now(); }
 
 // Does one chore at a time, and says what came of it. It decides nothing. Loop thread only.
 class Chores {

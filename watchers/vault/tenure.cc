@@ -40,7 +40,13 @@ TimePoint SuccessorAt(const Term& term) {
   return term.ends == kNever ? kNever : std::max(term.ends - term.margin, term.began + kTick);
 }
 
+bool ProlongsLease(const Tenure& tenure, Chore chore) {
+  return chore != Chore::kLogIn && chore != Chore::kFetch && tenure.secret &&
+         !tenure.secret->lease_id.empty() && !tenure.secret->orphaned;
+}
+
 TimePoint DueAt(const Tenure& tenure, Chore chore) {
+  if (tenure.superseded && !ProlongsLease(tenure, chore)) return kNever;
   if (!tenure.token) return chore == Chore::kLogIn ? kAtOnce : kNever;
   const auto& secret = tenure.secret;
   const bool issued = secret && secret->issued;
@@ -177,10 +183,14 @@ Work Next(const Tenure& tenure, TimePoint now) {
   return soonest;
 }
 
+bool SecretHasEnded(const Tenure& tenure, TimePoint now) {
+  return tenure.secret && tenure.secret->issued && tenure.secret->term.ends <= now;
+}
+
 std::optional<Error> FaultOf(const Tenure& tenure, TimePoint now) {
   if (tenure.setbacks.empty()) return std::nullopt;
   Error fault = tenure.setbacks.begin()->second.error;
-  if (tenure.secret && tenure.secret->issued && tenure.secret->term.ends <= now) {
+  if (SecretHasEnded(tenure, now)) {
     fault.message = "its secret has ended, and is not yet replaced: " + fault.message;
   }
   return fault;

@@ -102,6 +102,7 @@ struct Tenure {
   std::optional<HeldSecret> secret;
   TimePoint look_at;
   std::map<Chore, Setback> setbacks;  // Of chores that are still owed.
+  bool superseded = false;            // Its secret is only kept alive, and never replaced.
 };
 
 void Apply(Tenure& tenure, const Event& event, TimePoint now);
@@ -113,6 +114,7 @@ struct Work {
 // What to do now, or else what comes soonest.
 Work Next(const Tenure& tenure, TimePoint now);
 
+bool SecretHasEnded(const Tenure& tenure, TimePoint now);
 // Why the secret may not be current, or may not be replaced in time.
 std::optional<Error> FaultOf(const Tenure& tenure, TimePoint now);
 // The token is of a file, and nears an end that no renewal will move.

@@ -4,11 +4,13 @@
 #include <utility>
 #include <vector>
 
+#include "base/core/hash.h"
 #include "base/loop/timer.h"
 #include "watchers/remote/remote_source.h"
 #include "watchers/vault/chores.h"
 #include "watchers/vault/credentials.h"
 #include "watchers/vault/revocation.h"
+#include "watchers/vault/superseded_secret.h"
 
 namespace hotconf::vault {
 namespace {
@@ -20,8 +22,6 @@ constexpr Duration kFilePoll = 2s;
 // By default Vault locks an AppRole out, on every host, after five wrong logins with no pause of 15
 // minutes. So the same credentials get three tries, and then one after each such pause.
 constexpr Duration kAppRolePauses[] = {10s, 1min, 18min};
-
-TimePoint Now() { return std::chrono::steady_clock::now(); }
 
 Tenure::Settings SettingsOf(const Options& options) {
   Tenure::Settings settings{.interval = Jitter(options.interval, remote::kSpread),
@@ -36,7 +36,9 @@ class VaultSource final : public remote::RemoteSource {
   VaultSource(const Connections& connections, const Options& options, const Limits& limits,
               OnChange on_change)
       : RemoteSource(options.Id(), kOwnerOnly, std::move(on_change)),
+        connections_(connections),
         options_(options),
+        limits_(limits),
         tenure_{.settings = SettingsOf(options)},
         client_(connections.loop, connections.http, options_, limits),
         chores_(client_, options_, tenure_,
@@ -44,6 +46,8 @@ class VaultSource final : public remote::RemoteSource {
         timer_(connections.loop) {
     WakeAfter({});
   }
+
+  ~VaultSource() override { HandOver(tenure_); }
 
   void GiveBack(const std::function<void(Result<void>)>& done) override {
     timer_.Stop();
@@ -96,8 +100,11 @@ class VaultSource final : public remote::RemoteSource {
     Failed* failure = std::get_if<Failed>(&outcome.event);
     if (failure != nullptr) failure->pause = Now() - asked + PauseAfter(*failure);
     if (std::holds_alternative<LoggedIn>(outcome.event)) refused_logins_ = 0;
-    if (std::holds_alternative<Fetched>(outcome.event)) Take(outcome.mount, outcome.secret);
+    const bool fetched = std::holds_alternative<Fetched>(outcome.event);
+    const Tenure before = tenure_;
     Apply(tenure_, outcome.event, asked);
+    if (fetched || (tenure_.secret && tenure_.secret->orphaned)) HandOver(before);
+    if (fetched) Take(outcome.mount, outcome.secret);
     if (give_back_) return give_back_();
 
     heard_ = true;
@@ -118,6 +125,13 @@ class VaultSource final : public remote::RemoteSource {
     return client_.TakeRetryAfter() + backoff_.Next();
   }
 
+  // `tenure` is the last in which the issued secret was looked after here.
+  void HandOver(const Tenure& tenure) {
+    const std::string version = std::exchange(issued_version_, "");
+    if (version.empty() || !connections_.hand_over) return;
+    connections_.hand_over(Supersede(connections_, options_, limits_, tenure, version));
+  }
+
   void Take(const Mount& mount, Secret& secret) {
     leftovers_ = {.lease_id = secret.fetched.lease_id,
                   .serial_number = secret.serial_number,
@@ -132,6 +146,7 @@ class VaultSource final : public remote::RemoteSource {
     if (secret.fetched.issued && !secret.fetched.grant.left) {
       secret_note_ = "Vault tells of no end to it, so it is not replaced";
     }
+    if (secret.fetched.issued) secret.object->version = issued_version_ = RandomHex(6);
     SetContent(*std::move(secret.object));
   }
 
@@ -145,8 +160,11 @@ class VaultSource final : public remote::RemoteSource {
     SetNotes(std::move(notes));
   }
 
+  const Connections connections_;
   const Options options_;
+  const Limits limits_;
   Tenure tenure_;
+  std::string issued_version_;           // Of the newest issued secret, until that is handed over.
   std::optional<TimePoint> busy_since_;  // Of the chore under way.
   bool look_wanted_ = false;
   bool heard_ = false;  // A chore has ended since nothing was last owed.

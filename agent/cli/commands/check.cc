@@ -80,9 +80,10 @@ CheckResult JudgeContents(const RulesPtr& rules, std::vector<SourceContent> cont
 }
 
 CheckResult JudgeOnce(const AgentFile& file, const RulesPtr& rules,
-                      const std::vector<std::string>& manifests, const Snapshot* running) {
+                      const std::vector<std::string>& manifests, const Snapshot* running,
+                      Loans& loans) {
   Errors errors;
-  std::vector<SourceContent> contents = Gather(file, rules, manifests, errors);
+  std::vector<SourceContent> contents = Gather(file, rules, manifests, loans, errors);
   return JudgeContents(rules, std::move(contents), running, std::move(errors));
 }
 
@@ -145,7 +146,8 @@ CheckResult JudgeRunning(AgentFile file, const RulesPtr& rules, const Arguments&
   } else {
     file.engine.sources = SourcesAt(arguments.All("--against"));
   }
-  CheckResult running = JudgeOnce(file, rules, manifests, nullptr);
+  Loans loans;
+  CheckResult running = JudgeOnce(file, rules, manifests, nullptr, loans);
   for (Error& error : running.findings.errors) error.message += " (in --against)";
   return running;
 }
@@ -162,7 +164,8 @@ CheckResult Examine(const Arguments& arguments, const std::optional<Labels>& nod
     running = JudgeRunning(file, rules, arguments);
     if (!running.snapshot) return running;
   }
-  result = JudgeOnce(file, rules, arguments.All("--objects"), running.snapshot.get());
+  Loans loans;  // The checks may use them.
+  result = JudgeOnce(file, rules, arguments.All("--objects"), running.snapshot.get(), loans);
   for (Error& error : EmptiedSince(running.contents, result.contents)) {
     result.findings.errors.push_back(std::move(error));
     result.snapshot = nullptr;

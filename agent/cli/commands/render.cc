@@ -26,9 +26,11 @@ Exits 0, or 1 if the configuration is invalid or --diff finds a difference.)";
 using FilePreviews = std::vector<std::unique_ptr<FilePreview>>;
 
 // None after an error.
-FilePreviews PreviewsOf(const AgentFile& file, const Arguments& arguments, Errors& errors) {
+FilePreviews PreviewsOf(const AgentFile& file, const Arguments& arguments, Loans& loans,
+                        Errors& errors) {
   const RulesPtr rules = file.RulesFor(file.roles);
-  std::vector<SourceContent> contents = Gather(file, rules, arguments.All("--objects"), errors);
+  std::vector<SourceContent> contents =
+      Gather(file, rules, arguments.All("--objects"), loans, errors);
   const Verdict verdict = Judge(rules, contents, nullptr);
   errors.insert(errors.end(), verdict.errors.begin(), verdict.errors.end());
   // What a running agent has in place of an isolated object is not known here.
@@ -100,11 +102,13 @@ ExitCode RenderOutputs(const Arguments& arguments, const std::vector<Feature>& f
                 ExitCode::kUsage);
   }
   KeepSourcesFor(*node, file.engine.sources);
-  const FilePreviews previews = PreviewsOf(file, arguments, errors);
+  Loans loans;
+  const FilePreviews previews = PreviewsOf(file, arguments, loans, errors);
   if (!errors.empty()) return Fail(errors);
   if (arguments.Has("--out")) {
     const Result<void> written = WriteOut(previews, file, arguments);
     if (!written.ok()) return Fail(written.error());
+    loans.Keep();
   }
   if (arguments.Has("--diff")) return PrintDiffs(previews);
   if (!arguments.Has("--out")) {

@@ -16,7 +16,8 @@ using rollout::SourceKey;
 Result<std::string> CurrentDigest(AgentFile file, const SourceSpec& source) {
   file.engine.sources = {source};
   Errors errors;
-  const std::vector<SourceContent> contents = Gather(file, file.RulesFor({}), {}, errors);
+  Loans loans;
+  const std::vector<SourceContent> contents = Gather(file, file.RulesFor({}), {}, loans, errors);
   if (!errors.empty()) return errors.front();
   return contents.front().rollout_digest;
 }

@@ -41,7 +41,8 @@ Result<void> PresentContent::Read(AgentFile file, kube::BlockingConnection& clus
     return Error{"the agent file has no source named " + goal.source};
   rules_ = file.RulesFor({});
   Errors errors;
-  content_ = Gather(file, rules_, {}, errors).front();
+  Loans loans;
+  content_ = Gather(file, rules_, {}, loans, errors).front();
   if (!errors.empty()) return errors.front();
 
   const SourceSpec& spec = *content_.spec;

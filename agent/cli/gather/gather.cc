@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "agent/cli/gather/offline_cluster.h"
 #include "base/core/host.h"
 #include "base/kube/blocking_connection.h"
@@ -15,36 +18,36 @@ std::string OfflineNamespace(const AgentFile& file) {
 }
 
 // The first look of a source that needs a loop.
-SourceState LookOnce(const SourceSpec& spec, const AgentFile& file) {
-  kube::BlockingConnection connection;
+SourceState LookOnce(const SourceSpec& spec, const AgentFile& file, Loans& loans) {
+  Loan loan{spec.Describe(), std::make_unique<kube::BlockingConnection>()};
+  kube::BlockingConnection& connection = *loan.connection;
   if (spec.in_cluster() != nullptr) {
     if (const Result<void> opened = connection.Open(file.kubernetes.value()); !opened.ok()) {
       return {.fault = Error{opened.error().ToString() + "; or, with no cluster, give --objects"}};
     }
   }
   Loop& loop = connection.loop();
-  const auto source =
+  loan.source =
       spec.location->Open({loop, connection.http(), connection.client()}, file.limits, [] {});
-  source->Refresh([&loop] { loop.Stop(); });
+  loan.source->Refresh([&loop] { loop.Stop(); });
   loop.Run();
-  SourceState state = source->state();
+  SourceState state = loan.source->state();
   for (const std::string& note : state.notes) {
     fmt::print(stderr, "warning: {}\n", Error{note}.In(spec.Describe()).ToString());
   }
-  source->GiveBack([&](const Result<void>& given) {
-    if (!given.ok()) {
-      fmt::print(stderr, "warning: {}\n", given.error().In(spec.Describe()).ToString());
-    }
-    loop.Stop();
-  });
-  loop.Run();
+  if (std::ranges::any_of(state.objects, &SourceObject::issued)) {
+    loans.Add(std::move(loan));
+  } else {
+    loan.GiveBack();
+  }
   return state;
 }
 
 }  // namespace
 
 std::vector<SourceContent> Gather(const AgentFile& file, const RulesPtr& rules,
-                                  const std::vector<std::string>& manifest_paths, Errors& errors) {
+                                  const std::vector<std::string>& manifest_paths, Loans& loans,
+                                  Errors& errors) {
   const OfflineCluster offline(manifest_paths, OfflineNamespace(file), file.engine.sources,
                                file.limits, errors);
   std::vector<SourceContent> contents;
@@ -55,7 +58,7 @@ std::vector<SourceContent> Gather(const AgentFile& file, const RulesPtr& rules,
     } else if (spec.in_cluster() != nullptr && !manifest_paths.empty()) {
       state = offline.StateOf(spec);
     } else {
-      state = LookOnce(spec, file);
+      state = LookOnce(spec, file, loans);
     }
     if (const auto problem = ProblemOf(spec, state)) errors.push_back(*problem);
     contents.push_back({std::make_shared<const SourceSpec>(spec), std::move(state.objects)});

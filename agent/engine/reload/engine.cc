@@ -24,6 +24,10 @@ Engine::Engine(Loop& loop, net::HttpClient& http, Log& log, EngineConfig config,
       journal_(config_.history),
       announcer_(log, config_.rules),
       own_keys_(log),
+      earlier_secrets_(loop,
+                       {[this] { return IssuedInUse(); },
+                        [this](const std::string& version) { return sources_.Offers(version); },
+                        [this] { Wake(); }}),
       start_timeout_(loop),
       queue_(loop, [this] { Wake(); }),
       step_(loop),
@@ -95,6 +99,7 @@ EngineStatus Engine::Status(StatusDetail detail) const {
                       .counts = journal_.counts(),
                       .saved_generation = keeper_.saved_generation()};
   std::ranges::move(sources_.Problems(within_start_timeout_), std::back_inserter(status.problems));
+  std::ranges::move(earlier_secrets_.Problems(), std::back_inserter(status.problems));
   std::ranges::move(keeper_.Problems(), std::back_inserter(status.problems));
   if (!started()) {
     status.held_back = sources_.HeldBack();
@@ -128,7 +133,8 @@ EngineStatus Engine::Status(StatusDetail detail) const {
 }
 
 SourceSet Engine::SourcesFor(const EngineConfig& config) {
-  const Connections connections{loop_, http_, (cluster_ ? cluster_ : config.cluster).get()};
+  const Connections connections{loop_, http_, (cluster_ ? cluster_ : config.cluster).get(),
+                                std::bind_front(&EarlierSecrets::Add, &earlier_secrets_)};
   const auto on_event = [this](WatchedSource::Event event) {
     if (event == WatchedSource::Event::kIgnored) announcer_.ChangeIgnored();
     dirty_ = dirty_ || event == WatchedSource::Event::kTaken;
@@ -214,6 +220,15 @@ void Engine::ReportUnpinnedSecrets(const std::vector<Change>& since_saved) {
                       "; mend that in its source, and `hotconf resume` or `hotconf reload`"});
 }
 
+IssuedObjects Engine::IssuedInUse() const {
+  IssuedObjects objects;
+  const SnapshotPtr snapshot = store_.Current();
+  for (const ValuePtr& value : snapshot->values) AddIssued(value, objects);
+  for (const OutputValue& own : snapshot->output_values) AddIssued(own.value, objects);
+  options_.add_issued(objects);
+  return objects;
+}
+
 void Engine::NoteAddresses(uint64_t generation) {
   SourceAddresses now = AddressesOf(sources_, keeper_.hash_key());
   if (MovedPlace(addresses_, now)) moved_at_ = generation;
@@ -282,6 +297,7 @@ void Engine::Begin(ReloadRequest request) {
                      .release = release && !request.released,
                      .released = request.released.value_or(std::vector<OutputValue>()),
                      .fall_back = !started() || release,
+                     .follow_issued = request.trigger == Trigger::kChange,
                      .secrecy = secrecy,
                      .saved = keeper_.restored(),
                      .unsaved_generation = keeper_.unsaved().value_or(UnsavedState()).generation,

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "agent/engine/reload/announcer.h"
+#include "agent/engine/reload/earlier_secrets.h"
 #include "agent/engine/reload/journal.h"
 #include "agent/engine/reload/own_keys_listener.h"
 #include "agent/engine/reload/previewer.h"
@@ -39,6 +40,8 @@ class Engine {
     // For rollouts: what the outputs have found, and a call for them to try again.
     std::function<std::vector<OutputFinding>()> findings;
     std::function<void()> retry_outputs;
+    // Adds what programs have, or are being given, whether or not that is in force.
+    std::function<void(IssuedObjects&)> add_issued = [](IssuedObjects&) {};
   };
 
   Engine(Loop& loop, net::HttpClient& http, Log& log, EngineConfig config, Options options);
@@ -78,6 +81,7 @@ class Engine {
   // Why a rollback cannot go on with `sources`, if so.
   std::optional<Error> PinObstacle(const SourceSet& sources) const;
   void ReportUnpinnedSecrets(const std::vector<Change>& since_saved);
+  IssuedObjects IssuedInUse() const;
   void NoteAddresses(uint64_t generation);
   void UseCluster(const std::shared_ptr<kube::Client>& cluster);
 
@@ -108,6 +112,7 @@ class Engine {
   Journal journal_;
   Announcer announcer_;
   OwnKeysListener own_keys_;
+  EarlierSecrets earlier_secrets_;  // Outlives the sources, which add to it as they end.
 
   std::weak_ptr<rollout::FleetView> fleet_;  // Belongs to the sources that need it.
   SourceSet sources_;

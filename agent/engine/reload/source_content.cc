@@ -82,8 +82,9 @@ void AddCandidates(SourceContent& content, Edition edition, std::vector<Candidat
   content.emptied.clear();
   std::vector<LayerPtr> current = GuardedLayers(content, content.emptied);
   const bool isolate = content.spec->isolate;
-  if (content.last_good &&
-      (!content.objects || content.deferred() || edition == Edition::kLastGood)) {
+  const bool goes_back = edition == Edition::kLastGood ||
+                         (edition == Edition::kLastGoodOrIssued && !content.newly_issued());
+  if (content.last_good && (!content.objects || content.deferred() || goes_back)) {
     const CurrentReaders readers(current);
     for (const LayerPtr& layer : *content.last_good) {
       candidates.push_back({Refreshed(layer, current, readers), isolate});
@@ -132,6 +133,12 @@ std::string DigestOfTexts(const std::vector<LayerPtr>& layers) {
 bool SourceContent::deferred() const {
   return objects && last_good && pace && rollout_digest != pace->kept &&
          rollout_digest != pace->admitted;
+}
+
+bool SourceContent::newly_issued() const {
+  if (parsed.empty() || !parsed.front().object->issued) return false;
+  return !last_good || last_good->empty() ||
+         last_good->front()->origin->version != parsed.front().object->version;
 }
 
 std::vector<LayerPtr> CurrentLayers(const SourceContent& content) {

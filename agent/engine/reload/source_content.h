@@ -61,6 +61,8 @@ struct SourceContent {
 
   // Its objects must wait for their wave, so `last_good` stands in.
   bool deferred() const;
+  // As of the last Parse(): it has an issued secret that is not its last good one.
+  bool newly_issued() const;
 };
 
 // Brings `content.parsed` up to date, and returns the origins of the objects that had changed.
@@ -82,7 +84,7 @@ std::vector<LayerPtr> WithSecretsOf(const std::vector<LayerPtr>& fresh,
 // Whether any of `layers` lacks a secret that was not saved.
 bool LacksSecrets(const std::vector<LayerPtr>& layers);
 
-enum class Edition { kCurrent, kLastGood };
+enum class Edition { kCurrent, kLastGood, kLastGoodOrIssued };
 
 // The verdict on parsed contents. If it passes, each one's `last_good` becomes what was used.
 // What has been emptied is among the faults that it has `isolated`.

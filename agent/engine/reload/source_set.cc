@@ -87,6 +87,17 @@ std::map<std::string, SavedRollout> SourceSet::Rollouts() const {
   return records;
 }
 
+bool SourceSet::Offers(const std::string& version) const {
+  const auto has_it = [&version](const SourceContent& content) {
+    return content.objects && std::ranges::any_of(*content.objects, [&](const ObjectPtr& object) {
+             return object->issued && object->version == version;
+           });
+  };
+  return std::ranges::any_of(sources_, [&](const auto& source) {
+    return has_it(source->content()) || has_it(source->Latest());
+  });
+}
+
 Errors SourceSet::Obstacles() const {
   Errors obstacles;
   for (const auto& source : sources_) {

@@ -35,6 +35,9 @@ class SourceSet {
   std::map<std::string, std::vector<LayerPtr>> LastGood() const;
   std::map<std::string, SavedRollout> Rollouts() const;
 
+  // Whether an issued object of that version could yet go into a verdict.
+  bool Offers(const std::string& version) const;
+
   // Why there can be no verdict: an error for each source without content.
   Errors Obstacles() const;
   // The obstacles that no waiting will remove, such as a required file that is not there.

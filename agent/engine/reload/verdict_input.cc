@@ -28,9 +28,17 @@ void JudgeInput(const VerdictInput& input, const Snapshot* running, VerdictOutpu
   const auto has_earlier = [](const SourceContent& content) {
     return content.last_good.has_value();
   };
-  if (result.errors.empty() || !input.fall_back ||
-      std::ranges::none_of(result.contents, has_earlier))
-    return;
+  if (result.errors.empty() || std::ranges::none_of(result.contents, has_earlier)) return;
+  // An issued secret ends, so its successor does not wait for another source to be mended.
+  if ((input.fall_back || input.follow_issued) &&
+      std::ranges::any_of(result.contents, &SourceContent::newly_issued)) {
+    Verdict renewed = Judge(input.rules, result.contents, running, Edition::kLastGoodOrIssued);
+    if (renewed.ok()) {
+      result.verdict = std::move(renewed);
+      return;
+    }
+  }
+  if (!input.fall_back) return;
   Verdict last_good = Judge(input.rules, result.contents, running, Edition::kLastGood);
   if (last_good.ok()) {
     result.verdict = std::move(last_good);

@@ -26,6 +26,7 @@ struct VerdictInput {
   bool release = false;               // Holds nothing back.
   std::vector<OutputValue> released;  // Otherwise, these are not held back.
   bool fall_back = false;             // If the current content is invalid, uses the last good.
+  bool follow_issued = false;         // The same, but only to let a newly issued secret in.
   Secrecy secrecy;                    // Null unless the rules or the sources may have changed.
 
   // Until the first snapshot: what the process before this one left, if anything.

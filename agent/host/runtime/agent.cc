@@ -84,7 +84,11 @@ Errors Agent::Start(const AgentFile& file) {
                           },
                       .on_fatal = options_.on_fatal,
                       .findings = [this] { return FindingsOf(roles_.outputs()); },
-                      .retry_outputs = [this] { roles_.ForEach(&Role::Retry); }});
+                      .retry_outputs = [this] { roles_.ForEach(&Role::Retry); },
+                      .add_issued =
+                          [this](IssuedObjects& objects) {
+                            roles_.ForEach([&](Role& role) { role.AddIssuedInUse(objects); });
+                          }});
   host_ = std::make_unique<Host>(Host{.loop = loop_,
                                       .log = log_,
                                       .store = engine_->store(),

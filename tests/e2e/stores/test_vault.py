@@ -288,3 +288,75 @@ def test_a_rollback_takes_back_stored_secrets_and_not_issued_ones(start_agent, v
     wait_new_certificate()
     wait_healthy(agent, {})
     assert (out / "a").read_text() == "good"
+
+
+@needs_postgres
+@pytest.mark.parametrize("obstacle", ["check", "notify", "manual", "other settings"])
+def test_an_earlier_lease_is_renewed_for_as_long_as_a_program_has_it(start_agent, vault, database, tmp_path, obstacle):
+    path = database.role("kept-" + obstacle.replace(" ", "-"), ttl=4)
+    vault.token_file(tmp_path / "token", path, ttl=4)
+    gate = ["test", "!", "-e", tmp_path / "stuck"]
+    gates = {"manual": {}, "notify": {"notify": {"exec": gate}}}.get(obstacle, {"check": gate})
+    source = vault.source(path, tokenFile="token") | ({"trigger": "manual"} if obstacle == "manual" else {})
+    settings = {"sources": [source], "outputs": [{"directory": "out", "gather": NO_GATHERING, **gates}]}
+    agent = start_agent(settings)
+    wait_delivered(agent)
+    first, (lease,) = visible(tmp_path / "out"), database.leases(path)
+
+    (tmp_path / "stuck").touch()
+    if obstacle == "other settings":
+        source["vault"]["timeout"] = "9s"
+        agent.configure(settings)
+        agent.cli("reload")
+    else:
+        vault.token_file(tmp_path / "token", path, ttl=60)
+    wait_for(lambda: len(database.leases(path)) == 2, "a successor")
+    ends = set()
+
+    def renewed_past_its_term():
+        ends.add(vault.post("sys/leases/lookup", lease_id=f"{path}/{lease}")["data"]["expire_time"])
+        return len(ends) > 4
+
+    wait_for(renewed_past_its_term, "four more renewals")
+    assert database.postgres.admits(first["username"], first["password"])
+    if obstacle == "manual":
+        vault.post("sys/leases/revoke", lease_id=f"{path}/{lease}", sync=True)
+        agent.wait_status(lambda status: status["degraded"] and "earlier secret has ended" in str(status["problems"]))
+    (tmp_path / "stuck").unlink()
+    agent.cli("reload")
+    wait_delivered(agent)
+    wait_healthy(agent, {})
+    if obstacle == "notify":
+        wait_for(lambda: lease not in database.leases(path), "the earlier lease to expire")
+
+
+def test_a_rejected_edit_does_not_hold_up_an_issued_secret(start_agent, vault, tmp_path):
+    out, app = tmp_path / "out", replace_file(tmp_path / "app.yaml", "a: good")
+    vault.token_file(tmp_path / "token", "pki/issue/web")
+    issued = vault.source("pki/issue/web", tokenFile="token", data={"common_name": "a", "ttl": "6s"})
+    agent = start_agent({"sources": [{"file": app}, issued], "persistSecrets": True, **DELIVERED})
+    wait_delivered(agent)
+    replace_file(app, "a: [")
+    agent.wait_status(lambda status: status["lastError"])
+    follow(out / "certificate", 1, 0)
+    assert agent.status()["lastError"] and (out / "a").read_text() == "good"
+    agent.stop()
+    saved = (out / "certificate").read_text()
+    agent.start()
+    wait_delivered(agent)
+    assert (out / "certificate").read_text() != saved
+
+
+@needs_postgres
+def test_check_commands_and_rendered_files_get_credentials_that_work(vault, database, tmp_path):
+    path = database.role("lent")
+    source = vault.source(path, appRole=vault.app_role(tmp_path / "id", path))
+    log_in = f'PGPASSWORD=$(cat "$HOTCONF_DIR/password") psql -h 127.0.0.1 -p {database.postgres.port} -U "$(cat "$HOTCONF_DIR/username")" -c "" postgres'
+    output = {"directory": "out", "check": ["sh", "-c", log_in]}
+    file = replace_file(tmp_path / "once.yaml", json.dumps({"sources": [source], "outputs": [output]}, default=str))
+    hotconf("check", "-c", file, "--exec")
+    hotconf("render", "-c", file, "--out", tmp_path / "out", code=1)
+    wait_for(lambda: not database.leases(path), "the leases to end")
+    assert "is not renewed" in hotconf("render", "-c", file, "--out", tmp_path / "files").stderr
+    files = visible(tmp_path / "files")
+    assert database.postgres.admits(files["username"], files["password"])

@@ -107,6 +107,19 @@ bool Output::Lacks(const std::string& key) const {
          (offer->out_of_reach || !SameValue(wanted.get(), value_in(delivery_.record.live).get()));
 }
 
+void Output::AddIssuedInUse(IssuedObjects& objects) const {
+  const auto add = [&objects](const ContentPtr& content) {
+    if (!content) return;
+    for (const auto& [key, value] : content->used) AddIssued(value, objects);
+  };
+  const auto add_version = [&](const delivery::Version& version) {
+    if (const Catalog::Item* item = catalog_.Find(version)) add(item->content);
+  };
+  add(catalog_.acknowledged());
+  if (delivery_.record.live) add_version(*delivery_.record.live);
+  if (delivery_.progress.change) add_version(delivery_.progress.change->to);
+}
+
 std::optional<Error> Output::record_fault() const {
   return own_record_ ? own_record_->fault() : std::nullopt;
 }

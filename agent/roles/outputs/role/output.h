@@ -51,6 +51,7 @@ class Output {
   bool busy() const { return Busy(delivery_); }
   // Whether the newest value of `key` belongs in its files, and is not known to be there.
   bool Lacks(const std::string& key) const;
+  void AddIssuedInUse(IssuedObjects& objects) const;
   const Standings& standings() const { return standings_; }
   // Why its record is not in its folder.
   std::optional<Error> record_fault() const;

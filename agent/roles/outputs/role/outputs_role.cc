@@ -108,6 +108,10 @@ std::vector<std::string> OutputsRole::OutputsLacking(const std::string& key) con
   return names;
 }
 
+void OutputsRole::AddIssuedInUse(IssuedObjects& objects) const {
+  for (const auto& output : outputs_) output->AddIssuedInUse(objects);
+}
+
 void OutputsRole::Describe(Json& status) const {
   status = Json::array();
   for (const auto& output : outputs_) {

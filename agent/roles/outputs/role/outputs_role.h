@@ -28,6 +28,7 @@ class OutputsRole final : public Role {
   RoleHealth health() const override;
   std::vector<OutputStatus> outputs() const override;
   std::vector<std::string> OutputsLacking(const std::string& key) const override;
+  void AddIssuedInUse(IssuedObjects& objects) const override;
   void Describe(Json& status) const override;
   void Measure(Metrics& metrics) const override;
   void Stop(const std::function<void()>& done) override;

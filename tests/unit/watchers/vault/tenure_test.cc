@@ -169,6 +169,20 @@ TEST(Tenure, ANewTokenReplacesALeaseButNotACertificate) {
   }
 }
 
+TEST(Tenure, ASupersededLeaseLastsToItsMaximumAndNothingIsIssuedForIt) {
+  World world({5min, 2h}, {2min, 1h});
+  world.RunFor(1s);
+  world.tenure.superseded = true;
+  world.RunFor(59min);
+  EXPECT_GT(world.left(), 0s);
+  EXPECT_FALSE(SecretHasEnded(world.tenure, world.now));
+  world.RunFor(3min);
+  EXPECT_TRUE(SecretHasEnded(world.tenure, world.now));
+  EXPECT_EQ(Next(world.tenure, world.now).at, kNever);
+  EXPECT_EQ(world.logins, 1);
+  EXPECT_EQ(world.issues, 1);
+}
+
 TEST(Tenure, AnyHistoryOfFaultsEndsInWorkingCredentials) {
   for (unsigned seed = 0; seed < 100; ++seed) {
     SCOPED_TRACE(seed);
