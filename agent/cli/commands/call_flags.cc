@@ -74,13 +74,12 @@ Result<Node> AgentFileOfCallFlags(const Arguments& arguments) {
     if (flag == "--check") {
       output["check"] = *words;
     } else {
-      output["notify"].push_back({{"exec", *words}, {"onStart", false}});
+      output["notify"].push_back({{"exec", *words}});
     }
   }
   if (arguments.Has("--signal")) {
-    output["notify"].push_back({{"signal", arguments.Text("--signal")},
-                                {"pidFile", arguments.Text("--pid-file")},
-                                {"onStart", false}});
+    output["notify"].push_back(
+        {{"signal", arguments.Text("--signal")}, {"pidFile", arguments.Text("--pid-file")}});
   }
   return NodeFromJson({{"sources", WatchedSources(arguments)}, {"outputs", Json::array({output})}});
 }

@@ -18,8 +18,8 @@ Edits are picked up as they happen. SIGHUP also reads the agent file and the sch
 SIGTERM finishes the requests in flight and exits 0. Invalid configuration at start-up exits 1,
 unless stateDir has a last good one; later, it is reported and changes nothing.
 
-With --check, --exec or --signal and no --schema, PATHs may be of any format. CMD is split into
-words by a shell's quotes, but no shell runs it.)";
+With --check, --exec or --signal and no --schema, PATHs may be of any format. The program is also
+told at the start. CMD is split into words by a shell's quotes, but no shell runs it.)";
 
 ExitCode Run(const Arguments& arguments, const std::vector<Feature>& features) {
   if (Result<void> usage = CheckSetupFlags(arguments); !usage.ok()) {
@@ -41,7 +41,7 @@ ExitCode Run(const Arguments& arguments, const std::vector<Feature>& features) {
   if (calls) {
     options.load = [&](Errors& errors) {
       AgentFile file = ReadAgentFile(*calls, std::filesystem::current_path(), features, errors);
-      ApplySchemaFlag(arguments, file, errors);
+      ApplySetupFlags(arguments, file, errors);
       return file;
     };
   } else {

@@ -5,15 +5,18 @@
 namespace hotconf {
 
 std::vector<Flag> SetupFlags() {
-  return {
-      {.names = "PATH",
-       .help = "A YAML or JSON file, or a folder with a file for each entry; later ones win",
-       .repeated = true},
-      {"-c,--config", "FILE", "The agent file, which names the sources and roles"},
-      {"--schema", "SCHEMA", "A schema file or builtin:yunikorn, in place of the agent file's"}};
+  return {{.names = "PATH",
+           .help = "A YAML or JSON file, or a folder with a file for each entry; later ones win",
+           .repeated = true},
+          {"-c,--config", "FILE", "The agent file, which names the sources and roles"},
+          {"--schema", "SCHEMA", "A schema file or builtin:yunikorn, in place of the agent file's"},
+          {"--allow-empty", "", "Accept it when a PATH, or a file in it, becomes empty"}};
 }
 
 Result<void> CheckSetupFlags(const Arguments& arguments) {
+  if (arguments.Has("--config") && arguments.Has("--allow-empty")) {
+    return Error{"--allow-empty goes with PATHs; in an agent file, give a source `allowEmpty`"};
+  }
   if (arguments.Has("--config") != arguments.Has("PATH")) return {};
   return Error{"give either an agent file with -c, or one or more PATHs; see --help"};
 }
@@ -23,12 +26,17 @@ AgentFile LoadSetup(const Arguments& arguments, const std::vector<Feature>& feat
   AgentFile file = arguments.Has("--config")
                        ? LoadAgentFile(arguments.Text("--config"), features, errors, child)
                        : AgentFileWith(SourcesAt(arguments.All("PATH")));
-  ApplySchemaFlag(arguments, file, errors);
+  ApplySetupFlags(arguments, file, errors);
   return file;
 }
 
-void ApplySchemaFlag(const Arguments& arguments, AgentFile& file, Errors& errors) {
+void ApplySetupFlags(const Arguments& arguments, AgentFile& file, Errors& errors) {
   if (arguments.Has("--schema")) file.schema = LoadSchema(arguments.Text("--schema"), "", errors);
+  if (!arguments.Has("PATH")) return;
+  for (SourceSpec& source : file.engine.sources) {
+    source.from_flags = true;
+    source.allow_empty = arguments.Has("--allow-empty");
+  }
 }
 
 Flag ObjectsFlag() {

@@ -8,14 +8,14 @@
 
 namespace hotconf {
 
-// --config, PATH and --schema.
+// --config, PATH, --schema and --allow-empty.
 std::vector<Flag> SetupFlags();
 // Wrong usage, if any.
 Result<void> CheckSetupFlags(const Arguments& arguments);
 // Blocks. The result is of use only if this adds no error.
 AgentFile LoadSetup(const Arguments& arguments, const std::vector<Feature>& features,
                     Errors& errors, const child::Options& child = {});
-void ApplySchemaFlag(const Arguments& arguments, AgentFile& file, Errors& errors);
+void ApplySetupFlags(const Arguments& arguments, AgentFile& file, Errors& errors);
 
 Flag ObjectsFlag();
 Flag NodeLabelsFlag();

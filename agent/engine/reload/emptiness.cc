@@ -21,18 +21,20 @@ constexpr std::string_view kContentKept = "its last content is kept";
 constexpr std::string_view kContentUnsaved = "without persistSecrets its secrets were not saved";
 
 // `key` is empty for the whole object.
-Error EmptiedError(const Layer& layer, std::string key, std::string_view consequence) {
+Error EmptiedError(const SourceSpec& spec, const Layer& layer, std::string key,
+                   std::string_view consequence) {
   const bool folder = key.empty() && !layer.blank;
   const bool file = !folder && layer.origin->object.kind.bare;
-  return {
-      .message = fmt::format("{}, and {}; to accept that, {}set `allowEmpty: true` on the source",
-                             folder ? "has no entries left" : "has become empty", consequence,
-                             layer.blank ? "write {} in it (if it is YAML or JSON) or "
-                             : file      ? "remove it or "
-                                         : ""),
-      .source = layer.origin->object.ToString(),
-      .key = std::move(key),
-      .origin = layer.origin};
+  return {.message = fmt::format(
+              "{}, and {}; to accept that, {}{}",
+              folder ? "has no entries left" : "has become empty", consequence,
+              layer.blank ? "write {} in it (if it is YAML or JSON) or "
+              : file      ? "remove it or "
+                          : "",
+              spec.from_flags ? "give --allow-empty" : "set `allowEmpty: true` on the source"),
+          .source = layer.origin->object.ToString(),
+          .key = std::move(key),
+          .origin = layer.origin};
 }
 
 bool IsWhollyEmptied(const SourceSpec& spec, const SourceObject& object, const Layer& current,
@@ -82,10 +84,10 @@ LayerPtr KeepWhatWasEmptied(const SourceSpec& spec, const SourceObject& object,
   auto kept = std::make_shared<Layer>(*current);
   if (whole) {
     if (std::ranges::none_of(last_good->entries, [](const EntryPtr& e) { return IsUnsaved(*e); })) {
-      emptied.push_back(EmptiedError(*current, "", kContentKept));
+      emptied.push_back(EmptiedError(spec, *current, "", kContentKept));
       return readers.Update(last_good);
     }
-    kept->findings.errors.push_back(EmptiedError(*current, "", kContentUnsaved));
+    kept->findings.errors.push_back(EmptiedError(spec, *current, "", kContentUnsaved));
   }
   for (const auto& file : files) {
     const EntryPtr& before = file.second;
@@ -93,10 +95,10 @@ LayerPtr KeepWhatWasEmptied(const SourceSpec& spec, const SourceObject& object,
     std::erase_if(kept->entries,
                   [&](const EntryPtr& e) { return IsHollow(*e) && e->key == before->key; });
     if (IsUnsaved(*before)) {
-      kept->findings.errors.push_back(EmptiedError(*current, file.first, kContentUnsaved));
+      kept->findings.errors.push_back(EmptiedError(spec, *current, file.first, kContentUnsaved));
     } else {
       kept->entries.push_back(readers.Update(before));
-      emptied.push_back(EmptiedError(*current, file.first, kContentKept));
+      emptied.push_back(EmptiedError(spec, *current, file.first, kContentKept));
     }
   }
   return kept;
@@ -110,10 +112,10 @@ LayerPtr RefuseWhatWasEmptied(const SourceSpec& spec, const SourceObject& object
   Errors& errors = refused->findings.errors;
   // Other `keys` may well leave no entries of a folder that has files.
   if (object.entries.empty() && IsWhollyEmptied(spec, object, *current, *earlier)) {
-    errors.push_back(EmptiedError(*current, "", kWhy));
+    errors.push_back(EmptiedError(spec, *current, "", kWhy));
   }
   for (const auto& [name, before] : EmptiedFiles(object, *current, *earlier)) {
-    errors.push_back(EmptiedError(*current, name, kWhy));
+    errors.push_back(EmptiedError(spec, *current, name, kWhy));
   }
   return errors.size() == current->findings.errors.size() ? current : refused;
 }

@@ -23,6 +23,7 @@ struct SourceSpec {
   LayerOptions layer;
   bool optional = false;
   bool allow_empty = false;
+  bool from_flags = false;           // No agent file has it, so advice must name flags.
   bool isolate = false;              // onInvalid: isolate
   bool manual = false;               // trigger: manual
   bool warns_of_collisions = false;  // onCollision: warn
