@@ -10,6 +10,7 @@
 #include "config/flatten.h"
 #include "config/gunzip.h"
 #include "config/key_template.h"
+#include "config/run_ons.h"
 #include "config/slips.h"
 
 namespace hotconf {
@@ -107,25 +108,37 @@ class LayerBuilder {
         return true;
       });
     }
-    // Spring parts the documents of a properties file with a comment.
-    AddMappings(sorted.others,
-                documents->size() > 1 ||
-                    (*format == Format::kProperties && (text->find("#---") != std::string::npos ||
-                                                        text->find("!---") != std::string::npos)));
+    AddMappings(sorted.others, documents->size(), *format, *text);
     for (const Manifest& manifest : sorted.manifests) {
       AddAll(manifest.object.entries, manifest.object);
     }
   }
 
-  void AddMappings(const std::vector<const Node*>& mappings, bool of_several_documents) {
+  // The name of the entry that a document's `key` gives. Empty if it can give none.
+  std::string NameOf(std::string_view key) const {
+    if (options_.key_template.empty()) return std::string(key);
+    const Result<std::string> name = ExpandKeyTemplate(options_.key_template, object_, key);
+    return name.ok() ? *name : "";
+  }
+
+  // `mappings` are among the `documents` of `text`.
+  void AddMappings(const std::vector<const Node*>& mappings, size_t documents, Format format,
+                   std::string_view text) {
     const auto is_document = [this](std::string_view key) {
       if (!Wanted(key)) return false;
-      if (options_.key_template.empty()) return schema_.TakesMapping(key);
-      const Result<std::string> name = ExpandKeyTemplate(options_.key_template, object_, key);
-      return name.ok() && schema_.TakesMapping(*name);
+      return options_.key_template.empty() ? schema_.TakesMapping(key)
+                                           : schema_.TakesMapping(NameOf(key));
     };
+    const auto is_secret = [this](std::string_view key) {
+      return options_.sensitive || schema_.IsSecret(NameOf(key));
+    };
+    // Spring parts the documents of a properties file with a comment.
+    const bool of_several_documents =
+        documents > 1 || (format == Format::kProperties &&
+                          (text.find("#---") != text.npos || text.find("!---") != text.npos));
     Errors errors;
     std::vector<RawEntry> entries = Flatten(mappings, is_document, limits_, errors);
+    RefuseRunOns(format, text, is_secret, limits_, entries, errors);
     std::erase_if(entries, [&](const RawEntry& raw) { return RefuseSecretInBraces(raw, errors); });
     if (of_several_documents) RefuseProfiles(entries, errors);
     std::ranges::move(errors, std::back_inserter(layer_.findings.errors));

@@ -214,3 +214,44 @@ def test_an_unchanged_secret_makes_no_generation_at_a_restart(start_agent, tmp_p
     agent.env["APP_P"] = "2"
     agent.restart()
     assert (agent.generation(), agent.config()["digest"]) == (2, digest)
+
+
+def check_secret_file(folder, name, text, marking, code):
+    replace_file(folder / name, text)
+    replace_file(folder / "schema.yaml", "keys: {key: {type: string, secret: true}}")
+    settings = {"sources": [{"file": name, "sensitive": marking == "sensitive"}], **({"schema": "schema.yaml"} if marking == "schema" else {})}
+    result = hotconf("check", "-o", "json", "-c", replace_file(folder / "agent.yaml", json.dumps(settings)), code=code)
+    return result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("marking", ["sensitive", "schema"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.env", "key=c2VjcmV0IHRl\nZq9X7w==\n"),
+        ("a.env", "\ufeffkey=c2VjcmV0IHRl\r\nZq9X7w4=\r\nb=1\r\n"),
+        ("a.ini", "key = c2VjcmV0IHRl\nZq9X7w4=\n"),
+        ("a.properties", "key=first-half\nZq9X\n"),
+        ("a.properties", "key=correct horse\n  Zq9X staple\n"),
+        ("a.properties", "key=postgres://app:half\nZq9X@db:5432/app\n"),
+        ("a.properties", "key=-----BEGIN KEY-----\nZq9XZq9XZq9X\nZq9X+w4=\n-----END KEY-----\n"),
+    ],
+)
+def test_the_rest_of_a_wrapped_secret_is_refused_and_not_shown(tmp_path, name, text, marking):
+    said = check_secret_file(tmp_path, name, text, marking, code=1)
+    assert "the rest of the secret above it" in said and "Zq9X" not in said
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "marking"),
+    [
+        ("a.env", "key=c2VjcmV0IHRl\nDB_USER=\nb=c2VjcmV0IHRl\napiUser=\nc=x==\n", "sensitive"),
+        ("a.env", 'key="c2VjcmV0IHRl\nZq9X7w=="\nb=1\n', "sensitive"),
+        ("a.properties", "key=first\\\n  half\ndb.user=\nb : 1\nc\\ d=2\nme@example.org=3\n", "sensitive"),
+        ("a.properties", "key one\nb two\n", "sensitive"),
+        ("a.properties", "key=1\nplain=2\nflag\n", "schema"),
+        ("a.properties", "key=1\nflag\n", "none"),
+    ],
+)
+def test_a_setting_below_a_secret_is_not_taken_for_its_rest(tmp_path, name, text, marking):
+    check_secret_file(tmp_path, name, text, marking, code=0)
