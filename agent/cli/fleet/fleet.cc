@@ -1,7 +1,9 @@
 #include "agent/cli/fleet/fleet.h"
 
 #include <algorithm>
+#include <chrono>
 #include <map>
+#include <thread>
 
 #include "agent/cli/gather/gather.h"
 #include "agent/role/lease_flags.h"
@@ -30,10 +32,16 @@ std::vector<std::string> NamesWithoutPlace(const kube::Lease& lease, const halt:
   return names;
 }
 
-std::string LatestSeen(const std::vector<AgentReport>& agents) {
-  const auto latest = std::ranges::max_element(
-      agents, {}, [](const AgentReport& agent) { return agent.of_source.seen; });
-  return latest != agents.end() ? latest->of_source.digest : "";
+// Among those with that stamp, unless it is empty. Null if there is none.
+const rollout::SourceReport* LatestSeen(const std::vector<AgentReport>& agents,
+                                        const std::string& stamp) {
+  const rollout::SourceReport* latest = nullptr;
+  for (const AgentReport& agent : agents) {
+    const rollout::SourceReport& report = agent.of_source;
+    if (!stamp.empty() && report.provenance.stamp != stamp) continue;
+    if (latest == nullptr || report.seen > latest->seen) latest = &report;
+  }
+  return latest;
 }
 
 }  // namespace
@@ -64,6 +72,7 @@ Errors Fleet::Open(const Arguments& arguments, const std::vector<Feature>& featu
   file.kubernetes = ClusterOptions(arguments, file.kubernetes.value_or(kube::ClientOptions()));
   lease_ = arguments.Text("--lease", file.engine.fleet.lease);
   source_ = arguments.Text("--source");
+  digest_given_ = arguments.Has("--digest");
   halts_kept_ = file.engine.fleet.halts_kept;
   if (const auto opened = cluster_.Open(*file.kubernetes); !opened.ok()) return {opened.error()};
   if (!arguments.Has("--config")) return {};
@@ -73,7 +82,7 @@ Errors Fleet::Open(const Arguments& arguments, const std::vector<Feature>& featu
     if (!spec.rollout || (!source_.empty() && spec.name() != source_)) continue;
     // With --digest, an emergency stop does not depend on reading the source.
     const Result<std::string> digest = CurrentDigest(file, spec);
-    if (!digest.ok() && !arguments.Has("--digest")) return {digest.error()};
+    if (!digest.ok() && !digest_given_) return {digest.error()};
     paced.push_back({{spec.name(), spec.Describe()}, digest.ok() ? *digest : ""});
   }
   if (!paced.empty()) return {};
@@ -117,11 +126,58 @@ Result<FleetState> Fleet::Read(bool mending) {
     if (!stored.ok()) return stored.error();
     source.key = key;
     source.lease = *std::move(stored);
-    if (source.newest.empty()) source.newest = LatestSeen(source.agents);
+    if (source.newest.empty()) FindNewest(source);
     std::ranges::stable_sort(source.agents, {}, &AgentReport::node);
     state.sources.push_back(std::move(source));
   }
   return state;
+}
+
+Result<void> Fleet::AwaitReports() {
+  using Basis = SourceRollout::Basis;
+  constexpr int kLooksOnTrust = 5;
+  constexpr int kLooks = 25;
+  for (int look = 1;; ++look) {
+    const Result<FleetState> state = Read(/*mending=*/true);
+    if (!state.ok()) return state.error();
+    if (state->sources.size() != 1) return {};
+    const SourceRollout& source = state->sources.front();
+    if (source.basis == Basis::kSource || source.agents.empty()) return {};
+    if (source.basis == Basis::kReports && look >= kLooksOnTrust) {
+      PrintWarnings(
+          {Error{"cannot be read from here, so this goes by what its agents have seen; "
+                 "after a recent edit, give --digest or -c"}
+               .In(source.key.name)});
+      return {};
+    }
+    if (look == kLooks) {
+      return Error{
+          "has content that no agent has reported; give its --digest, or the agent file "
+          "with -c"}
+          .In(source.key.name);
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  }
+}
+
+void Fleet::FindNewest(SourceRollout& source) {
+  using Basis = SourceRollout::Basis;
+  const rollout::SourceReport* latest = LatestSeen(source.agents, "");
+  const bool traceable = latest != nullptr && !latest->provenance.stamp.empty() && !digest_given_;
+  const std::string stamp = traceable ? StampNow(latest->provenance.place) : "";
+  if (!stamp.empty()) latest = LatestSeen(source.agents, stamp);
+  source.newest = latest != nullptr ? latest->digest : "";
+  source.basis = stamp.empty()       ? Basis::kReports
+                 : latest != nullptr ? Basis::kSource
+                                     : Basis::kUnreported;
+}
+
+std::string Fleet::StampNow(const kube::ObjectSourceOptions& place) {
+  const std::unique_ptr<Source> source = kube::OpenObjectSource(*cluster_.client(), place, [] {});
+  source->Refresh([this] { cluster_.loop().Stop(); });
+  cluster_.loop().Run();
+  const SourceState& state = source->state();
+  return state.fault || state.missing ? "" : rollout::StampOf(state.objects);
 }
 
 Result<rollout::LeaseState> Fleet::Edit(

@@ -21,8 +21,12 @@ struct SourceRollout {
   rollout::SourceKey key;
   rollout::LeaseState lease;
   std::vector<AgentReport> agents;  // By node.
-  // What the source has by the agent file, or else by the latest report. Empty if unknown.
-  std::string newest;
+  std::string newest;               // What the source has. Empty if unknown.
+  enum class Basis {
+    kSource,      // It has been read, by the agent file or by where the reports say that it is.
+    kReports,     // It could not be, so `newest` is what an agent saw last.
+    kUnreported,  // It has been read, and no agent has reported what it has.
+  } basis = Basis::kSource;
 
   // Whether it keeps content from any node, or any node still has that content.
   bool Binds(const halt::Halt& halt) const;
@@ -43,6 +47,9 @@ class Fleet {
 
   // With `mending`, damaged records are read as if they were gone.
   Result<FleetState> Read(bool mending = false);
+  // For a command that acts on the newest content, since the reports follow an edit by a moment.
+  // Fails if they do not catch up, and warns if there is no telling.
+  Result<void> AwaitReports();
   // Applies `edit` to the source's part of the Lease as it then is. Returns what is stored.
   Result<rollout::LeaseState> Edit(const rollout::SourceKey& source, bool mending,
                                    const std::function<Result<void>(rollout::LeaseState&)>& edit);
@@ -57,11 +64,15 @@ class Fleet {
   };
 
   Result<std::vector<rollout::Report>> ListReports();
+  // Of what is at `place` now. Empty if that cannot be read.
+  std::string StampNow(const kube::ObjectSourceOptions& place);
+  void FindNewest(SourceRollout& source);
 
   kube::BlockingConnection cluster_;
   std::string lease_;
   std::string source_;
   size_t halts_kept_ = 0;
+  bool digest_given_ = false;  // So nothing is to depend on reading the source.
   std::optional<std::vector<Paced>> from_file_;
 };
 

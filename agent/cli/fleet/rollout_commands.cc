@@ -18,9 +18,8 @@ namespace {
 using rollout::LeaseState;
 
 constexpr const char* kContentNote =
-    "\n\nWithout --digest, the content is the source's newest: as it is now with -c, and "
-    "otherwise\n"
-    "as the agents report it.";
+    "\n\nWithout --digest, the content is what the source has now. Unless that is a ConfigMap or\n"
+    "Secret that you may read, it takes -c to be sure of a recent edit.";
 
 bool IsWholeDigest(std::string_view text) {
   constexpr std::string_view kPrefix = "sha256:";
@@ -108,6 +107,9 @@ ExitCode HaltOrPromote(Fleet& fleet, const Arguments& arguments, bool promoting)
   if (arguments.Has("--digest") && !IsWholeDigest(arguments.Text("--digest"))) {
     return Fail(Error{"--digest takes the whole digest: sha256: and 64 digits"}, ExitCode::kUsage);
   }
+  if (!arguments.Has("--digest")) {
+    if (const Result<void> known = fleet.AwaitReports(); !known.ok()) return Fail(known.error());
+  }
   const Result<Target> target = FindTarget(fleet, arguments, promoting);
   if (!target.ok()) return Fail(target.error());
   const halt::Halt halt{target->source.name, target->digest, std::string(halt::kOperator),
@@ -162,6 +164,7 @@ Result<void> StartUndo(LeaseState& state, const std::string& newest, const std::
 }
 
 ExitCode UndoRollout(Fleet& fleet, const Arguments& arguments) {
+  if (const Result<void> known = fleet.AwaitReports(); !known.ok()) return Fail(known.error());
   const Result<FleetState> state = ReadExisting(fleet, arguments);
   if (!state.ok()) return Fail(state.error());
   if (state->sources.size() != 1 || state->sources.front().newest.empty()) {

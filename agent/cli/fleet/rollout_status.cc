@@ -95,9 +95,11 @@ Rows AgentRows(const SourceRollout& source) {
 void PrintSource(const SourceRollout& source) {
   const rollout::LeaseState& lease = source.lease;
   const auto line = [](const std::string& text) { fmt::print("{}\n", Printable(text)); };
+  const char* unknown = source.basis == SourceRollout::Basis::kUnreported
+                            ? "no agent has reported its newest content yet"
+                            : "no agent has reported on it";
   line(source.key.name + ": " +
-       (source.newest.empty() ? "no agent has reported on it"
-                              : "its newest content is " + source.newest));
+       (source.newest.empty() ? unknown : "its newest content is " + source.newest));
   if (lease.paused()) line("  paused since " + FormatTime(lease.pauses.back().from, 0));
   if (GoalOf(source) != source.newest) {
     line("  undone: the agents are to have " + GoalOf(source) +

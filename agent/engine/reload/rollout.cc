@@ -113,6 +113,9 @@ void Rollout::See(const SourceContent& parsed) {
   facts_.effect = parsed.effect;
   facts_.has_revisions = revisions_ && !ContentDigest(layers).empty();
   newest_object_ = parsed.parsed.size() == 1 ? parsed.parsed.front().object : nullptr;
+  if (spec_->in_cluster() != nullptr && std::exchange(stamped_, parsed.objects) != parsed.objects) {
+    provenance_ = {*spec_->in_cluster(), rollout::StampOf(parsed.objects.value())};
+  }
   for (auto& [digest, kept] : contents_) {
     if (LacksSecrets(kept)) kept = WithSecretsOf(layers, kept, digest);
   }
@@ -245,6 +248,7 @@ void Rollout::Tell() {
       Amend(stored, node, facts);
     };
     member_->report = ReportOf(node_, facts_, decision_, rejection_);
+    if (member_->report->digest == facts_.newest) member_->report->provenance = provenance_;
     // A start is no news.
     const bool starting = !facts_.in_force && rejection_.empty() && !facts_.waits_for_another &&
                           (looking() || !decision_.lacks_content());

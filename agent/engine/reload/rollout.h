@@ -82,6 +82,8 @@ class Rollout {
   ObjectPtr newest_object_;  // Each is null unless the source has just one.
   ObjectPtr taken_object_;
   std::map<std::string, std::vector<LayerPtr>> contents_;  // By digest.
+  std::optional<SharedObjects> stamped_;
+  rollout::Provenance provenance_;  // Of those, which gave the newest content.
   std::string rejection_;
   std::string logged_note_;
   std::string announced_halt_;

@@ -7,6 +7,7 @@
 #include "base/core/hash.h"
 #include "base/core/json.h"
 #include "base/core/text.h"
+#include "base/kube/syntax.h"
 
 namespace hotconf::rollout {
 namespace {
@@ -34,7 +35,35 @@ ReportState StateOfChange(RolloutStatus::State state) {
   }
 }
 
+Json ProvenanceJson(const Provenance& provenance) {
+  const kube::ObjectSourceOptions& place = provenance.place;
+  if (provenance.stamp.empty()) return nullptr;
+  return {{"kind", place.kind.name},
+          {"namespace", place.ns},
+          {"name", place.name},
+          {"selector", place.selector},
+          {"stamp", provenance.stamp}};
+}
+
+Provenance ReadProvenance(const Json& json) {
+  const std::string ns = JsonText(json, {"namespace"});
+  if (!ns.empty() && ns != "*" && !CheckDnsLabel(ns).ok()) return {};
+  return {{JsonText(json, {"kind"}) == kSecretKind.name ? kSecretKind : kConfigMapKind,
+           JsonText(json, {"name"}), JsonText(json, {"selector"}), ns},
+          JsonText(json, {"stamp"})};
+}
+
 }  // namespace
+
+std::string StampOf(const std::vector<std::shared_ptr<const SourceObject>>& objects) {
+  Digest all;
+  for (const auto& object : objects) {
+    Digest data;
+    for (const RawEntry& entry : object->entries) data.Add(entry.key).Add(*entry.bytes);
+    all.Add(HmacSha256(object->uid, data.Finish()));
+  }
+  return all.Finish();
+}
 
 std::string ReportLabelValue(std::string_view lease) {
   constexpr size_t kLongestLabel = 63;
@@ -75,7 +104,7 @@ SourceReport ReportOf(const Node& node, const Facts& facts, const Decision& deci
 
 bool IsNews(const Report& report, const Report& before) {
   const auto gist = [](const SourceReport& one) {
-    return std::tie(one.source, one.state, one.digest, one.in_force);
+    return std::tie(one.source, one.state, one.digest, one.in_force, one.provenance.stamp);
   };
   return !std::ranges::equal(report.sources, before.sources, {}, gist, gist);
 }
@@ -89,7 +118,8 @@ void WriteReport(kube::Lease& lease, const Report& report) {
                        {"digest", one.digest},
                        {"seen", FormatTime(one.seen)},
                        {"inForce", one.in_force},
-                       {"reason", one.reason}});
+                       {"reason", one.reason},
+                       {"objects", ProvenanceJson(one.provenance)}});
   }
   lease.annotations[kReportAnnotation] =
       DumpJson({{"version", 1}, {"node", report.node}, {"pod", report.pod}, {"sources", sources}});
@@ -109,7 +139,8 @@ std::optional<Report> ReadReport(const kube::Lease& lease) {
                               JsonText(one, {"digest"}),
                               ParseTime(JsonText(one, {"seen"})).value_or(WallTime()),
                               JsonText(one, {"inForce"}),
-                              JsonText(one, {"reason"})});
+                              JsonText(one, {"reason"}),
+                              ReadProvenance(JsonAt(one, {"objects"}))});
   }
   return report;
 }

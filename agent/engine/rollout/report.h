@@ -1,18 +1,29 @@
 // What an agent says of itself, in a Lease of its own. Only the command line reads these. Pure.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "agent/engine/rollout/decision.h"
+#include "watchers/kube/object_source.h"
 
 namespace hotconf::rollout {
 
 // On each report, with ReportLabelValue() of the shared Lease's name.
 inline constexpr std::string_view kReportLabel = "hotconf/rollout";
 std::string ReportLabelValue(std::string_view lease);
+
+// The ConfigMaps or Secrets that some content was made of. Whoever may read them can tell by it
+// whether a report is of what they hold now, without knowing the source's options.
+struct Provenance {
+  kube::ObjectSourceOptions place;
+  std::string stamp;  // StampOf() them.
+};
+// Covers all their data, keyed with their UIDs.
+std::string StampOf(const std::vector<std::shared_ptr<const SourceObject>>& objects);
 
 struct SourceReport {
   enum class State {
@@ -33,6 +44,7 @@ struct SourceReport {
   WallTime seen;
   std::string in_force;
   std::string reason;
+  Provenance provenance;  // Of `digest`. Its stamp is empty for any other kind of source.
 };
 std::string_view NameOf(SourceReport::State state);
 

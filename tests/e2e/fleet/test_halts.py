@@ -278,3 +278,23 @@ def test_a_reload_that_drops_the_rollout_frees_no_halted_content(fleet):
     rest.configure({**rest.settings, "sources": [{"name": "app", "configMap": {"name": "app"}}]})
     assert "is halted" in rest.cli("reload", code=1).stderr
     assert rest.values() == {"a": "v1"}
+
+
+def test_commands_straight_after_an_edit_mean_the_new_content(fleet):
+    fleet.sources = [{**paced(NEVER), "keys": ["a"], "settle": "1500ms"}]
+    canary, rest = fleet.start("canary", "rest")
+
+    def at_once(command, value):
+        fleet.plane.config_map(fleet.namespace, "app", {"a": value, "unused": value})
+        return json.loads(fleet.command("rollout", command, "--source", "app", "-o", "json").stdout)["digest"]
+
+    second = at_once("promote", "v2")
+    assert second != fleet.first
+    wait_running(canary, rest, a="v2")
+    assert at_once("halt", "v3") not in (fleet.first, second)
+
+    for agent in (canary, rest):
+        agent.stop()
+    fleet.edit(a="v4")
+    assert "no agent has reported its newest content yet" in fleet.command("rollout", "status", code=None).stdout
+    assert "no agent has reported; give" in fleet.command("rollout", "undo", "--source", "app", code=1).stderr
