@@ -113,16 +113,26 @@ void AddCandidates(SourceContent& content, Edition edition, std::vector<Candidat
   }
 }
 
+// As much as every node sees alike, and gives no way to test a guess at its text.
+std::string StandInForSecret(const Entry& entry) {
+  const Origin& origin = *entry.origin;
+  if (!origin.uid.empty()) return HmacSha256(origin.uid, entry.hash.hex());
+  if (origin.issued) return "";
+  // A store of secrets counts its versions, whereas an ETag may be a hash of the content.
+  std::string version = origin.object.kind.secret ? origin.version : "";
+  const Form::Kind kind = entry.form.kind();
+  if (kind == Form::Kind::kBytes || kind == Form::Kind::kText || kind == Form::Kind::kString) {
+    return version;
+  }
+  return version + " " + std::string(Form::KindName(kind));
+}
+
 std::string DigestOfTexts(const std::vector<LayerPtr>& layers) {
   if (std::string plain = ContentDigest(layers); !plain.empty()) return plain;
   Digest digest;
   for (const LayerPtr& layer : layers) {
     for (const EntryPtr& entry : layer->entries) {
-      const std::string& uid = entry->origin->uid;
-      digest.Add(entry->key)
-          .Add(!entry->secret ? entry->hash.hex()
-               : uid.empty()  ? ""
-                              : HmacSha256(uid, entry->hash.hex()));
+      digest.Add(entry->key).Add(entry->secret ? StandInForSecret(*entry) : entry->hash.hex());
     }
   }
   return digest.Finish();

@@ -72,7 +72,7 @@ std::vector<Origin> Parse(const RulesPtr& rules, SourceContent& content);
 std::vector<LayerPtr> CurrentLayers(const SourceContent& content);
 
 // What a fleet knows some content by: ContentDigest(), unless it has secrets. Those are keyed with
-// their object's UID, or, where there is none, do not count.
+// their object's UID, or, where there is none, count only by their kind and their store's version.
 std::string RolloutDigest(const std::vector<LayerPtr>& layers);
 // The same in records of version 1, where secrets count by their object's version.
 std::string RolloutDigestOfVersion1(const std::vector<LayerPtr>& layers);

@@ -298,3 +298,14 @@ def test_commands_straight_after_an_edit_mean_the_new_content(fleet):
     fleet.edit(a="v4")
     assert "no agent has reported its newest content yet" in fleet.command("rollout", "status", code=None).stdout
     assert "no agent has reported; give" in fleet.command("rollout", "undo", "--source", "app", code=1).stderr
+
+
+def test_a_secret_of_another_kind_waits_for_its_wave(fleet, tmp_path):
+    file = replace_file(tmp_path / "private.yaml", "a: 1")
+    fleet.sources = [{"name": "app", "file": file, "sensitive": True, "rollout": {"waves": NEVER}}]
+    fleet.output = {"render": [{"file": "all.json", "format": "json", "nested": True}]}
+    canary, rest = fleet.start("canary", "rest")
+    replace_file(file, 'a: "1"')
+    wait_rollout(rest, "waiting")
+    wait_for(lambda: json.loads((canary.live / "all.json").read_text()) == {"a": "1"})
+    assert json.loads((rest.live / "all.json").read_text()) == {"a": 1}

@@ -9,6 +9,7 @@ import time
 import pytest
 
 from harness import free_port, hotconf, replace_file, wait_for
+from support.fleet import wait_rollout
 from support.outputs import NO_GATHERING, mode_of, visible, wait_delivered, wait_files
 from support.programs import Nginx, Postgres, fetch, wait_serving
 from support.relay import wait_fault, wait_healthy
@@ -360,3 +361,14 @@ def test_check_commands_and_rendered_files_get_credentials_that_work(vault, data
     assert "is not renewed" in hotconf("render", "-c", file, "--out", tmp_path / "files").stderr
     files = visible(tmp_path / "files")
     assert database.postgres.admits(files["username"], files["password"])
+
+
+def test_a_new_version_of_a_stored_secret_waits_for_its_wave(start_agent, vault, plane, namespace, tmp_path):
+    vault.post("secret/data/paced", data={"a": "first"})
+    vault.token_file(tmp_path / "token", "secret/data/paced")
+    source = vault.source("secret/paced", tokenFile="token") | {"rollout": {"waves": [{"after": "1h"}]}}
+    agent = start_agent({"kubernetes": {**plane.settings(namespace), "nodeName": "a"}, "sources": [source], **DELIVERED})
+    wait_delivered(agent)
+    vault.post("secret/data/paced", data={"a": "second"})
+    wait_rollout(agent, "waiting")
+    assert visible(tmp_path / "out") == {"a": "first"}
