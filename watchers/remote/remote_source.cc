@@ -1,21 +1,10 @@
 #include "watchers/remote/remote_source.h"
 
-#include <algorithm>
 #include <utility>
 
+#include "watchers/source/same_data.h"
+
 namespace hotconf::remote {
-namespace {
-
-bool SameBytes(const Bytes& a, const Bytes& b) { return a == b || (a && b && *a == *b); }
-
-bool SameObject(const SourceObject& a, const SourceObject& b) {
-  return a.version == b.version && a.errors == b.errors && SameBytes(a.document, b.document) &&
-         std::ranges::equal(a.entries, b.entries, [](const RawEntry& x, const RawEntry& y) {
-           return x.key == y.key && x.form == y.form && SameBytes(x.bytes, y.bytes);
-         });
-}
-
-}  // namespace
 
 RemoteSource::RemoteSource(ObjectId id, Readers readers, OnChange on_change)
     : id_(std::move(id)), readers_(readers), on_change_(std::move(on_change)) {}
@@ -28,9 +17,10 @@ void RemoteSource::Refresh(std::function<void()> done) {
 void RemoteSource::SetContent(SourceObject object) {
   state_.loaded = true;
   state_.current_at = WallNow();
-  if (!state_.objects.empty() && SameObject(*state_.objects.front(), object)) return;
   object.id = id_;
   object.readers = readers_;
+  const SourceObject* last = state_.objects.empty() ? nullptr : state_.objects.front().get();
+  if (last != nullptr && last->version == object.version && SameData(*last, object)) return;
   state_.objects = {std::make_shared<const SourceObject>(std::move(object))};
   state_.missing = state_.keyless = false;
   changed_ = true;

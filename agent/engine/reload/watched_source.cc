@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "agent/engine/reload/emptiness.h"
+#include "config/key_template.h"
+#include "watchers/source/same_data.h"
 
 namespace hotconf {
 namespace {
@@ -290,6 +292,14 @@ std::optional<SharedObjects> WatchedSource::Offered() const {
   return state.objects;
 }
 
+bool WatchedSource::OffersWhatWasTaken() const {
+  const bool annotated = ReadsAnnotations(spec().layer.key_template);
+  const auto same = [annotated](const ObjectPtr& a, const ObjectPtr& b) {
+    return a->uid == b->uid && SameData(*a, *b) && (!annotated || a->annotations == b->annotations);
+  };
+  return seen_ && content_.objects && std::ranges::equal(*seen_, *content_.objects, same);
+}
+
 void WatchedSource::OnSourceChange() {
   LogNews();
   std::optional<SharedObjects> offered = Offered();
@@ -298,6 +308,7 @@ void WatchedSource::OnSourceChange() {
   seen_ = std::move(offered);
 
   if (!ever_taken_) return TakeAndTell();
+  if ((spec().manual || !hooks_.gate_open()) && OffersWhatWasTaken()) return TakeAndTell();
   if (!hooks_.gate_open()) return hooks_.on_event(Event::kIgnored);
   if (spec().manual) return hooks_.on_event(Event::kStatus);
   if (spec().settle == Duration::zero()) return TakeAndTell();

@@ -81,6 +81,8 @@ class WatchedSource {
   std::optional<SharedObjects> Offered() const;
   void StartRollout(const RulesPtr& rules);
   std::vector<ObjectStatus> ObjectStatuses(const Snapshot& running, bool pinned) const;
+  // Whether to take what it has now would change no entry, as after an edit that was reverted.
+  bool OffersWhatWasTaken() const;
   void OnSourceChange();
   void TakeAndTell();
   void NoteLoss(const SourceContent& judged);

@@ -185,6 +185,15 @@ def test_a_manual_source_is_read_only_on_request(start_agent, app, tmp_path):
     assert agent.values()["a"] == "2"
 
 
+def test_a_manual_source_has_nothing_waiting_after_a_revert(start_agent, app):
+    agent = start_agent({"sources": [{"file": app, "trigger": "manual"}]})
+    replace_file(app, "a: 2\n")
+    agent.wait_status(lambda s: "waiting" in str(s["sources"][0]["notes"]))
+    replace_file(app, "a: 1\n")
+    status = agent.wait_status(lambda s: s["sources"][0]["objects"][0]["state"] == "inForce")
+    assert (status["generation"], status["sources"][0]["notes"]) == (1, [])
+
+
 def test_settle_waits_for_quiet(start_agent, app):
     agent = start_agent({"sources": [{"file": app, "settle": "1h"}]})
     replace_file(app, "a: 2\n")
