@@ -16,7 +16,7 @@ class EtcdLocation final : public LocationWith<etcd::Options> {
   Address Resolve(const Connections& /*connections*/) const override {
     std::vector<std::string> endpoints = options_.endpoints;
     std::ranges::sort(endpoints);
-    return {.rest = Join(endpoints, " ")};
+    return {.rest = Join(endpoints, " "), .members = endpoints};
   }
   bool served() const override { return true; }
   std::unique_ptr<Source> Open(const Connections& connections, const Limits& limits,

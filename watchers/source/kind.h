@@ -2,6 +2,7 @@
 // one defines `std::vector<SourceKind> hotconf::NAME_watcher::Kinds()`.
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -42,8 +43,13 @@ class Location {
   struct Address {
     std::string ns;    // The one namespace that its objects are in, if so.
     std::string rest;  // May hold credentials: never shown, and stored only as a keyed hash.
+    // Of a cluster: an address that has any of these too is of the same one. As secret as `rest`.
+    std::vector<std::string> members;
 
-    bool operator==(const Address&) const = default;
+    bool SameAs(const Address& other) const {
+      return (ns == other.ns && rest == other.rest) ||
+             std::ranges::find_first_of(members, other.members) != members.end();
+    }
   };
 
   virtual ~Location() = default;

@@ -8,7 +8,8 @@ namespace hotconf {
 namespace {
 
 bool HasAddress(const SourceAddresses& addresses, const SourceAddress& wanted) {
-  return std::ranges::any_of(addresses, [&](const auto& item) { return item.second == wanted; });
+  return std::ranges::any_of(addresses,
+                             [&](const auto& item) { return item.second.SameAs(wanted); });
 }
 
 bool IsOfAnotherNamespace(const std::vector<LayerPtr>& layers, const WatchedSource& source) {
@@ -24,10 +25,13 @@ SourceAddresses AddressesOf(const SourceSet& sources, std::string_view hash_key)
   SourceAddresses addresses;
   for (const auto& source : sources) {
     const Location::Address& address = source->address();
-    if (address == Location::Address()) continue;
-    addresses[source->spec().Identity()] = {
+    if (address.SameAs({})) continue;
+    SourceAddress& keyed = addresses[source->spec().Identity()] = {
         source->spec().Describe(),
         HmacSha256(hash_key, Digest().Add(address.ns).Add(address.rest).Finish())};
+    for (const std::string& member : address.members) {
+      keyed.members.push_back(HmacSha256(hash_key, member));
+    }
   }
   return addresses;
 }

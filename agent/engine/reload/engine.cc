@@ -162,7 +162,7 @@ void Engine::Restore(const SavedState& saved) {
   std::set<std::string> moved;
   for (const auto& [identity, address] : AddressesOf(sources_, keeper_.hash_key())) {
     const auto earlier = addresses_.find(identity);
-    if (earlier == addresses_.end() || earlier->second == address) continue;
+    if (earlier == addresses_.end() || earlier->second.SameAs(address)) continue;
     moved.insert(identity);
     log_.Get("state").Warn(
         "saved content is not used, as its query, user, namespace or server has changed",

@@ -19,11 +19,12 @@ SourceSet SourceSet::Successor(const std::vector<SourceSpec>& specs, bool share,
       const auto& layers = earlier->content().last_good;
       if (!layers) continue;
       const std::string identity = earlier->spec().Identity();
-      const bool moved = identity == spec.Identity() && earlier->address() != source.address();
+      const bool same_address = earlier->address().SameAs(source.address());
+      const bool moved = identity == spec.Identity() && !same_address;
       if (moved || std::ranges::count(specs, identity, &SourceSpec::Identity) == 0) {
         source.Inherit(*layers);
       }
-      if (earlier->address() != source.address()) continue;
+      if (!same_address) continue;
       if (identity == spec.Identity()) {
         const Rollout* rollout = earlier->rollout();
         const SavedRollout saved = rollout != nullptr ? rollout->saved() : SavedRollout();

@@ -42,7 +42,8 @@ std::string DecodeName(const Json& json) {
 SourceAddresses DecodeAddresses(const Json& json) {
   SourceAddresses addresses;
   for (const auto& source : json.items()) {
-    addresses[source.key()] = {DecodeName(source.value().at("place")), source.value().at("hash")};
+    addresses[source.key()] = {DecodeName(source.value().at("place")), source.value().at("hash"),
+                               source.value().value("members", std::vector<std::string>())};
   }
   return addresses;
 }

@@ -25,6 +25,7 @@ Json EncodeAddresses(const SourceAddresses& addresses) {
   Json json = Json::object();
   for (const auto& [source, address] : addresses) {
     json[source] = {{"place", EncodeName(address.place)}, {"hash", address.hash}};
+    if (!address.members.empty()) json[source]["members"] = address.members;
   }
   return json;
 }

@@ -1,6 +1,7 @@
 // What outlives the process. docs/state.md describes how it is stored.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -29,9 +30,15 @@ struct SavedRollout {
 };
 
 struct SourceAddress {
-  std::string place;  // As it is shown.
-  std::string hash;   // Of the rest, keyed.
+  std::string place;                 // As it is shown.
+  std::string hash;                  // Of the rest, keyed.
+  std::vector<std::string> members;  // Likewise; see Location::Address.
 
+  bool SameAs(const SourceAddress& other) const {
+    return place == other.place &&
+           (hash == other.hash ||
+            std::ranges::find_first_of(members, other.members) != members.end());
+  }
   bool operator==(const SourceAddress&) const = default;
 };
 // By the identity of each source whose place is not its whole address.

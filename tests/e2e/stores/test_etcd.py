@@ -179,3 +179,28 @@ def test_a_user_logs_in_over_tls_and_again_when_it_must(start_agent, ca, tmp_pat
         wait_fault(agent, "permission denied")
         assert agent.values() == {"a": "2"}
         assert_nowhere(agent, "first password", "second password")
+
+
+def test_saved_content_stays_while_any_endpoint_does(start_agent, etcd):
+    etcd.write({"/members/a": "1"})
+    down = [f"http://127.0.0.1:{free_port()}" for _ in range(3)]
+
+    def with_endpoints(*endpoints):
+        return {"stateDir": "state", "sources": [etcd.source("/members/", endpoints=endpoints, **BRISK)]}
+
+    agent = start_agent(with_endpoints(etcd.url))
+    agent.stop()
+    agent.configure(with_endpoints(etcd.url, down[0]))
+    agent.start()
+    assert "saved content is not used" not in agent.log_text()
+    agent.configure(with_endpoints(down[0], down[1]))
+    agent.cli("reload", code=1)
+    agent.stop()
+    agent.configure(with_endpoints(down[1]))
+    agent.start()
+    assert agent.values() == {"a": "1"}
+    agent.stop()
+    agent.configure(with_endpoints(down[2]))
+    agent.start(wait="live")
+    agent.wait_status(lambda status: status["sources"][0]["error"])
+    assert not agent.ready()
