@@ -95,7 +95,7 @@ void MergePatches(Value& value, const Limits& limits, Errors& errors) {
   const std::optional<Node> merged = Merged(value, limits, errors);
   if (!merged) return;
   Errors unwritable;
-  value.bytes = MakeBytes(WriteDocument(FormatOfType(value.type).value(), *merged, unwritable));
+  value.bytes = MakeBytes(RewriteDocument(FormatOfType(value.type).value(), *merged, unwritable));
   value.hash = Hash::Of(value.text());
   value.form = Form(Form::Kind::kText, value.form.dots());
   ReportInEntry(value, unwritable, errors);

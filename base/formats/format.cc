@@ -94,7 +94,7 @@ std::string WriteDocument(Format format, const Node& root, Errors& errors, const
   if (errors.size() > earlier_errors) return "";
   switch (format) {
     case Format::kYaml:
-      return WriteYamlFile(root);
+      return WriteYamlFile(root, YamlSpelling::kPortable);
     case Format::kJson:
       return WriteJsonFile(root, errors);
     case Format::kToml:
@@ -107,6 +107,13 @@ std::string WriteDocument(Format format, const Node& root, Errors& errors, const
       break;
   }
   return WriteProperties(root, errors);
+}
+
+std::string RewriteDocument(Format format, const Node& root, Errors& errors) {
+  if (format != Format::kYaml) return WriteDocument(format, root, errors);
+  const size_t earlier_errors = errors.size();
+  CheckUtf8(root, "", format, errors);
+  return errors.size() == earlier_errors ? WriteYamlFile(root, YamlSpelling::kAsWritten) : "";
 }
 
 }  // namespace hotconf

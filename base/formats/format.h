@@ -50,6 +50,10 @@ struct EnvNames {
 std::string WriteDocument(Format format, const Node& root, Errors& errors,
                           const EnvNames& names = {});
 
+// As WriteDocument(), for a document that was read in that format and goes on to its own program.
+// What YAML's versions type differently, such as `0755` and `no`, stays as its author wrote it.
+std::string RewriteDocument(Format format, const Node& root, Errors& errors);
+
 // `text` in double quotes, as both a POSIX shell and systemd's EnvironmentFile= read it back.
 Result<std::string> EnvWord(std::string_view text);
 

@@ -9,7 +9,9 @@
 
 namespace hotconf {
 
-std::string WriteYamlFile(const Node& root);
+enum class YamlSpelling { kPortable, kAsWritten };
+
+std::string WriteYamlFile(const Node& root, YamlSpelling spelling);
 std::string WriteJsonFile(const Node& root, Errors& errors);
 std::string WriteToml(const Node& root, Errors& errors);
 std::string WriteIni(const Node& root, Errors& errors);

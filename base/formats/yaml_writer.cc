@@ -1,4 +1,6 @@
 // Block style with every string in quotes, which readers of versions 1.1 and 1.2 take alike.
+#include <re2/re2.h>
+
 #include <cmath>
 
 #include "base/document/typing.h"
@@ -8,7 +10,15 @@
 namespace hotconf {
 namespace {
 
-std::string YamlScalar(const Node& scalar) {
+// It had no quotes, some reader takes it for a number, a time or a boolean, and it can do without.
+bool KeepsItsSpelling(const Node& scalar) {
+  static const RE2 kNumberLike(R"([-+]?\.?\d(?:[\w.:+-]*[\w.])?)");
+  return !scalar.quoted && CoreType(scalar.text) == scalar.type &&
+         (RE2::FullMatch(scalar.text, kNumberLike) || NumberOrBoolean(scalar, Typing::kYaml11));
+}
+
+std::string YamlScalar(const Node& scalar, YamlSpelling spelling) {
+  if (spelling == YamlSpelling::kAsWritten && KeepsItsSpelling(scalar)) return scalar.text;
   const ScalarValue value = ValueOf(scalar);
   if (const auto* real = std::get_if<double>(&value); real != nullptr && !std::isfinite(*real)) {
     return std::isnan(*real) ? ".nan" : *real < 0 ? "-.inf" : ".inf";
@@ -22,9 +32,10 @@ std::string YamlScalar(const Node& scalar) {
 }
 
 // `line_break` ends with the indentation of every line but the first.
-void AppendYamlValue(const Node& node, const std::string& line_break, std::string& out) {
+void AppendYamlValue(const Node& node, YamlSpelling spelling, const std::string& line_break,
+                     std::string& out) {
   if (node.children.empty()) {
-    out += node.is_scalar() ? YamlScalar(node) : node.is_null() ? "~" : ToJsonText(node);
+    out += node.is_scalar() ? YamlScalar(node, spelling) : node.is_null() ? "~" : ToJsonText(node);
     return;
   }
   const std::string inner_break = line_break + "  ";
@@ -32,15 +43,15 @@ void AppendYamlValue(const Node& node, const std::string& line_break, std::strin
     if (&child != node.children.data()) out += line_break;
     out += node.is_list() ? "- "
                           : YamlKey(YamlString(child.name), !child.children.empty(), line_break);
-    AppendYamlValue(child, inner_break, out);
+    AppendYamlValue(child, spelling, inner_break, out);
   }
 }
 
 }  // namespace
 
-std::string WriteYamlFile(const Node& root) {
+std::string WriteYamlFile(const Node& root, YamlSpelling spelling) {
   std::string yaml;
-  AppendYamlValue(root, "\n", yaml);
+  AppendYamlValue(root, spelling, "\n", yaml);
   return yaml + "\n";
 }
 

@@ -82,6 +82,15 @@ def test_later_sources_patch_a_merged_document(start_agent, tmp_path):
     assert givers()["/db/host"] == "base"
 
 
+def test_a_merged_document_means_to_its_program_what_its_parts_did(start_agent, tmp_path):
+    base = "mode: 0755\nl: [no, 'no', on, 1_000, 1e3, 12:30, 2020-01-02, '010', !!str 010, 0o17, 5 a, -x, 1.10]\nport: 1"
+    files = {"base/app": base, "site.yaml": "app: {port: 2, umask: 022, tls: off}"}
+    agent = start_agent(lay_out(tmp_path, files, "keys: {app: {type: yaml, merge: true}}"))
+    merged = agent.values()["app"]
+    assert yaml.safe_load(merged) == yaml.safe_load(base) | {"port": 2, "umask": 0o22, "tls": False}
+    assert "0755" in merged and "1.10" in merged
+
+
 def test_a_merged_document_is_secret_if_any_part_is(start_agent, tmp_path):
     settings = lay_out(tmp_path, {"one/app": '{"canary": 1}', "two/app": '{"b": 2}'}, "keys: {app: {type: json, merge: true}}")
     settings["sources"][0]["sensitive"] = True
