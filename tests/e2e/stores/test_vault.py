@@ -307,8 +307,9 @@ def test_an_earlier_lease_is_renewed_for_as_long_as_a_program_has_it(start_agent
     (tmp_path / "stuck").touch()
     if obstacle == "other settings":
         source["vault"]["timeout"] = "9s"
+        settings["outputs"][0]["check"] = [*gate, "-a", "x"]
         agent.configure(settings)
-        agent.cli("reload")
+        agent.cli("reload", code=1)
     else:
         vault.token_file(tmp_path / "token", path, ttl=60)
     wait_for(lambda: len(database.leases(path)) == 2, "a successor")

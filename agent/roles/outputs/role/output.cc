@@ -40,6 +40,8 @@ Output::Output(const Host& host, SettingsPtr settings, SharedRecords& shared,
       timer_(host.loop),
       program_(host, *settings_, catalog_, logger_,
                [this] { return child_.value().ProgramIsCurrent(); }) {
+  if (auto left = shared_.issued.extract(settings_->name))
+    issued_before_ = std::move(left.mapped());
   if (host.child != nullptr) {
     child_.emplace(*host.child, *settings_, delivery_, std::bind_front(&Output::Handle, this));
   }
@@ -52,6 +54,7 @@ Output::Output(const Host& host, SettingsPtr settings, SharedRecords& shared,
 Output::~Output() {
   const delivery::Progress& progress = delivery_.progress;
   shared_.handed_over = true;
+  AddIssuedInUse(shared_.issued[settings_->name]);
   if (progress.looked && !settings_->variables &&
       (!delivery_.settings.saves || progress.saved != delivery_.record))
     Save([] {});
@@ -115,7 +118,11 @@ void Output::AddIssuedInUse(IssuedObjects& objects) const {
   const auto add_version = [&](const delivery::Version& version) {
     if (const Catalog::Item* item = catalog_.Find(version)) add(item->content);
   };
-  add(catalog_.acknowledged());
+  const ContentPtr& acknowledged = catalog_.acknowledged();
+  add(acknowledged);
+  if (!acknowledged || acknowledged->used.empty()) {
+    objects.insert(issued_before_.begin(), issued_before_.end());
+  }
   if (delivery_.record.live) add_version(*delivery_.record.live);
   if (delivery_.progress.change) add_version(delivery_.progress.change->to);
 }

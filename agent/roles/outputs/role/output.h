@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,6 +26,7 @@ struct SharedRecords {
   Records records;
   std::optional<RecordFile> file;
   bool handed_over = false;  // An output has left its record here, which may not be on disk yet.
+  std::map<std::string, IssuedObjects> issued;  // By output: what its program had when it left.
 };
 
 // Drives one delivery: passes it each fact, and starts the jobs that it asks for. It decides
@@ -85,8 +87,9 @@ class Output {
   SnapshotPtr snapshot_;
   SourceFacts sources_;
   Catalog catalog_;
-  bool obstacle_met_ = false;  // That of the newest offer.
-  bool closed_ = false;        // The live files are less open than their content says.
+  IssuedObjects issued_before_;  // What its predecessor gave, of which the folder does not tell.
+  bool obstacle_met_ = false;    // That of the newest offer.
+  bool closed_ = false;          // The live files are less open than their content says.
   Standings standings_{settings_->taken};
   OutputStatus::Counts counts_;
   std::optional<FolderWriter> folder_;
