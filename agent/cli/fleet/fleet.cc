@@ -13,6 +13,7 @@ namespace hotconf::fleet {
 namespace {
 
 using rollout::SourceKey;
+using Basis = SourceRollout::Basis;
 
 // As its agents would work it out.
 Result<std::string> CurrentDigest(AgentFile file, const SourceSpec& source) {
@@ -133,35 +134,37 @@ Result<FleetState> Fleet::Read(bool mending) {
   return state;
 }
 
-Result<void> Fleet::AwaitReports() {
-  using Basis = SourceRollout::Basis;
-  constexpr int kLooksOnTrust = 5;
+Result<FleetState> Fleet::ReadCaughtUp(bool mending) {
   constexpr int kLooks = 25;
   for (int look = 1;; ++look) {
-    const Result<FleetState> state = Read(/*mending=*/true);
-    if (!state.ok()) return state.error();
-    if (state->sources.size() != 1) return {};
-    const SourceRollout& source = state->sources.front();
-    if (source.basis == Basis::kSource || source.agents.empty()) return {};
-    if (source.basis == Basis::kReports && look >= kLooksOnTrust) {
-      PrintWarnings(
-          {Error{"cannot be read from here, so this goes by what its agents have seen; "
-                 "after a recent edit, give --digest or -c"}
-               .In(source.key.name)});
-      return {};
-    }
-    if (look == kLooks) {
-      return Error{
-          "has content that no agent has reported; give its --digest, or the agent file "
-          "with -c"}
-          .In(source.key.name);
+    Result<FleetState> state = Read(mending);
+    if (!state.ok() || look == kLooks ||
+        std::ranges::count(state->sources, Basis::kUnreported, &SourceRollout::basis) == 0) {
+      return state;
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
   }
 }
 
+Result<void> Fleet::AwaitReports() {
+  const Result<FleetState> state = ReadCaughtUp(/*mending=*/true);
+  if (!state.ok()) return state.error();
+  if (state->sources.size() != 1) return {};
+  const SourceRollout& source = state->sources.front();
+  if (source.basis == Basis::kSource || source.agents.empty()) return {};
+  if (source.basis == Basis::kUnreported) {
+    return Error{"has content that no agent has reported; give the agent file with -c"}.In(
+        source.key.name);
+  }
+  PrintWarnings(
+      {Error{"cannot be read from here, so this goes by what its agents have seen; only "
+             "-c is sure of a recent edit"}
+           .In(source.key.name)});
+  std::this_thread::sleep_for(std::chrono::seconds(1));
+  return {};
+}
+
 void Fleet::FindNewest(SourceRollout& source) {
-  using Basis = SourceRollout::Basis;
   const rollout::SourceReport* latest = LatestSeen(source.agents, "");
   const bool traceable = latest != nullptr && !latest->provenance.stamp.empty() && !digest_given_;
   const std::string stamp = traceable ? StampNow(latest->provenance.place) : "";

@@ -47,8 +47,10 @@ class Fleet {
 
   // With `mending`, damaged records are read as if they were gone.
   Result<FleetState> Read(bool mending = false);
-  // For a command that acts on the newest content, since the reports follow an edit by a moment.
-  // Fails if they do not catch up, and warns if there is no telling.
+  // The reports follow an edit by a moment, so this gives them a few seconds if they are behind.
+  Result<FleetState> ReadCaughtUp(bool mending = false);
+  // For a command that acts on the newest content. Fails if they stay behind, and warns if there is
+  // no telling.
   Result<void> AwaitReports();
   // Applies `edit` to the source's part of the Lease as it then is. Returns what is stored.
   Result<rollout::LeaseState> Edit(const rollout::SourceKey& source, bool mending,

@@ -169,10 +169,7 @@ Result<void> Watch(Fleet& fleet, const Arguments& arguments, Duration timeout, F
   return {};
 }
 
-}  // namespace
-
-Result<FleetState> ReadExisting(Fleet& fleet, const Arguments& arguments) {
-  Result<FleetState> state = fleet.Read();
+Result<FleetState> Existing(Result<FleetState> state, Fleet& fleet, const Arguments& arguments) {
   if (state.ok() && !state->lease.exists()) {
     return Error{"there is no such Lease: " + fleet.lease_name() +
                  "; check --namespace and --lease"};
@@ -184,10 +181,16 @@ Result<FleetState> ReadExisting(Fleet& fleet, const Arguments& arguments) {
   return state;
 }
 
+}  // namespace
+
+Result<FleetState> ReadExisting(Fleet& fleet, const Arguments& arguments) {
+  return Existing(fleet.Read(), fleet, arguments);
+}
+
 ExitCode ShowStatus(Fleet& fleet, const Arguments& arguments) {
   const Result<Duration> timeout = arguments.Time("--timeout", std::chrono::hours(1));
   if (!timeout.ok()) return Fail(timeout.error(), ExitCode::kUsage);
-  Result<FleetState> state = ReadExisting(fleet, arguments);
+  Result<FleetState> state = Existing(fleet.ReadCaughtUp(), fleet, arguments);
   if (!state.ok()) return Fail(state.error());
   const Result<void> watched =
       arguments.Has("--watch") ? Watch(fleet, arguments, *timeout, *state) : Result<void>();

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import replace_file, wait_for
+from harness import hotconf, replace_file, wait_for
 from support.fleet import CANARY, NEVER, SOON, paced, rollout, shipped_rights, wait_problem, wait_rollout, wait_running
 from support.outputs import everything_said, visible
 
@@ -296,8 +296,14 @@ def test_commands_straight_after_an_edit_mean_the_new_content(fleet):
     for agent in (canary, rest):
         agent.stop()
     fleet.edit(a="v4")
-    assert "no agent has reported its newest content yet" in fleet.command("rollout", "status", code=None).stdout
     assert "no agent has reported; give" in fleet.command("rollout", "undo", "--source", "app", code=1).stderr
+
+
+def test_an_operator_who_may_not_read_the_source_can_still_halt_it(fleet):
+    fleet.start("canary")
+    leases = {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "verbs": ["get", "list", "update"]}
+    done = hotconf("rollout", "halt", "--source", "app", "--kubeconfig", fleet.account_with("operator", [leases]).kubeconfig)
+    assert "cannot be read from here" in done.stderr and fleet.halted() == {fleet.first}
 
 
 def test_a_secret_of_another_kind_waits_for_its_wave(fleet, tmp_path):
