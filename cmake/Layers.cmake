@@ -8,7 +8,8 @@ include(${CMAKE_CURRENT_LIST_DIR}/LayerOrder.cmake)
 # layers that work on each key, node or request.
 set(HOTCONF_HOT_LAYERS
     base/core base/document base/http_server config agent/roles/admission agent/roles/extender
-    agent/roles/scheduling agent/roles/debugger/placement agent/roles/outputs/go_template)
+    agent/roles/scheduling agent/roles/debugger/placement agent/roles/outputs/go_template
+    agent/roles/outputs/role)
 
 function(hotconf_compile_options target)
   set_target_properties(${target} PROPERTIES CXX_STANDARD 20 CXX_EXTENSIONS OFF)

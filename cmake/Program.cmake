@@ -16,8 +16,25 @@ std::vector<Feature> AllFeatures() { return {@calls@}; }
 }  // namespace hotconf
 ]])
 
+# The kernel maps code 64 KiB at a time, and a template that several layers use is kept where it
+# comes first. So the layers that every agent runs are linked first, and those of a role or a
+# command that it does not use stay out of memory.
+get_property(layers GLOBAL PROPERTY HOTCONF_LAYERS)
+list(REMOVE_ITEM layers agent/library)
+set(in_order "")
+foreach(start IN ITEMS base/core config base agent/engine agent/host/admin agent/host/runtime
+                       agent/host/daemon agent/role$ "watchers/(env|file|kube|source)"
+                       agent/cli/commands watchers agent)
+  set(group ${layers})
+  list(FILTER group INCLUDE REGEX "^${start}")
+  list(APPEND in_order ${group})
+endforeach()
+list(REMOVE_DUPLICATES in_order)
+hotconf_targets(objects ${in_order})
+list(TRANSFORM objects REPLACE ".+" "$<TARGET_OBJECTS:\\0>")
+
 hotconf_targets(uses agent/cli/commands ${features})
-add_executable(hotconf agent/cli/commands/main.cc ${PROJECT_BINARY_DIR}/features.cc)
+add_executable(hotconf agent/cli/commands/main.cc ${PROJECT_BINARY_DIR}/features.cc ${objects})
 hotconf_compile_options(hotconf)
 target_link_libraries(hotconf PRIVATE ${uses})
 target_link_options(hotconf PRIVATE LINKER:--gc-sections
