@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -78,6 +79,7 @@ class Connection {
   bool Advance();
   bool Handshake();
   bool Receive();
+  std::span<char> PlaceToRead();
   bool WatchForHangUp();
   bool Send();
   bool Linger();

@@ -31,6 +31,16 @@ TEST_F(ServerTest, AnswersPipelinedRequestsInOrder) {
   EXPECT_EQ(client.Reply(), "closed");
 }
 
+TEST_F(ServerTest, ReadsALongBodyToItsEndAndNoFurther) {
+  Start();
+  RawClient client = Connect();
+  std::string body;
+  for (int i = 0; body.size() < 700'000; ++i) body += std::to_string(i) + ' ';
+  client.Send(RawClient::Head("/", body.size()) + body + RawClient::Head("/", 1) + "b");
+  EXPECT_TRUE(client.Reply() == "200 " + body);
+  EXPECT_EQ(client.Reply(), "200 b");
+}
+
 TEST_F(ServerTest, FramesEachKindOfReply) {
   Start();
   RawClient client = Connect();
