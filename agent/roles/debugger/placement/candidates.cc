@@ -79,6 +79,7 @@ Result<Clusters> FindCandidates(const Question& question, Explanation& explanati
       candidates.push_back(cluster.get());
     }
   }
+  std::ranges::sort(explanation.rejections, {}, &Rejection::cluster);
   if (!std::ranges::is_sorted(candidates, {}, &Cluster::name)) {
     std::ranges::sort(candidates, {}, &Cluster::name);
   }

@@ -28,6 +28,15 @@ std::vector<RankedCluster> Rank(size_t count, const std::vector<PrioritizerResul
   return ranking;
 }
 
+// Each stage has added its own in order.
+void MergeRuns(std::vector<Rejection>& rejections) {
+  for (auto run = rejections.begin(); run != rejections.end();) {
+    const auto end = std::ranges::is_sorted_until(run, rejections.end(), {}, &Rejection::cluster);
+    std::ranges::inplace_merge(rejections.begin(), std::exchange(run, end), end, {},
+                               &Rejection::cluster);
+  }
+}
+
 // Fills in the explanation up to the first stage that the placement misconfigures.
 Result<void> Schedule(const Question& question, const Clusters& candidates,
                       Explanation& explanation) {
@@ -66,7 +75,7 @@ Result<Explanation> Evaluate(const Placement& placement, const Hub& hub, WallTim
   if (const Result<void> done = Schedule(question, *candidates, explanation); !done.ok()) {
     explanation.misconfigured = done.error();
   }
-  std::ranges::stable_sort(explanation.rejections, {}, &Rejection::cluster);
+  MergeRuns(explanation.rejections);
   return explanation;
 }
 

@@ -7,6 +7,7 @@
 
 #include "agent/roles/debugger/placement/placement.h"
 #include "base/core/json.h"
+#include "base/core/json_string.h"
 
 namespace hotconf::placement {
 namespace {
@@ -16,10 +17,6 @@ class ReplyWriter {
   explicit ReplyWriter(const Explanation& explanation) : explanation_(explanation) {
     constexpr size_t kUsualBytesPerCluster = 256;
     text_.reserve(explanation.candidates.size() * kUsualBytesPerCluster);
-    if (explanation.filters.empty()) return;
-    for (const std::string& name : explanation.filters.back().passed) {
-      quoted_.push_back(DumpJson(name));
-    }
   }
 
   std::string Write(const Placement& placement) && {
@@ -64,8 +61,8 @@ class ReplyWriter {
     List(items, write);
   }
 
-  void Text(const std::string& text) { Put(DumpJson(text)); }
-  void Name(const RankedCluster& ranked) { Put(quoted_[ranked.index]); }
+  void Text(const std::string& text) { AppendJsonString(text_, text); }
+  void Name(const RankedCluster& ranked) { Text(explanation_.NameOf(ranked)); }
 
   void Filter(const FilterResult& filter) {
     Put(R"({"name":")", filter.name, R"(","filteredClusters":)");
@@ -81,22 +78,28 @@ class ReplyWriter {
     Put(R"({"name":)", DumpJson(prioritizer.name), R"(,"weight":)",
         std::to_string(prioritizer.weight), R"(,"scores":{)");
     std::string_view comma;
-    for (size_t i = 0; i < quoted_.size(); ++i) {
+    for (size_t i = 0; i < prioritizer.scores.size(); ++i) {
       if (const auto& score = prioritizer.scores[i]) {
-        Put(std::exchange(comma, ","), quoted_[i], ":", std::to_string(*score));
+        Put(std::exchange(comma, ","));
+        Text(explanation_.filters.back().passed[i]);
+        Put(":", std::to_string(*score));
       }
     }
     Put("}}");
   }
 
   void Total(const RankedCluster& ranked) {
-    Put(R"({"clusterName":)", quoted_[ranked.index], R"(,"score":)", std::to_string(ranked.total),
-        "}");
+    Put(R"({"clusterName":)");
+    Name(ranked);
+    Put(R"(,"score":)", std::to_string(ranked.total), "}");
   }
 
   void Rejected(const Rejection& rejection) {
-    Put(R"({"clusterName":)", DumpJson(rejection.cluster), R"(,"stage":")", rejection.stage,
-        R"(","reason":)", DumpJson(rejection.reason), "}");
+    Put(R"({"clusterName":)");
+    Text(rejection.cluster);
+    Put(R"(,"stage":")", rejection.stage, R"(","reason":)");
+    Text(rejection.reason);
+    Put("}");
   }
 
   void Warning(const Error& warning) {
@@ -104,7 +107,6 @@ class ReplyWriter {
   }
 
   const Explanation& explanation_;
-  std::vector<std::string> quoted_;  // The clusters that passed the last filter, as JSON strings.
   std::string text_;
 };
 
