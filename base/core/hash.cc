@@ -1,7 +1,7 @@
 #include "base/core/hash.h"
 
+#include <openssl/core_names.h>
 #include <openssl/evp.h>
-#include <openssl/hmac.h>
 #include <openssl/rand.h>
 #include <openssl/sha.h>
 
@@ -18,15 +18,14 @@ namespace {
 
 constexpr std::string_view kHexDigits = "0123456789abcdef";
 
-// Without a table or a branch, so that the compiler can do many bytes at once.
-void WriteHex(std::span<const unsigned char> bytes, char* __restrict out) {
-  const auto digit = [](unsigned char half) {
-    return static_cast<char>(half + (half < 10 ? '0' : 'a' - 10));
-  };
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    out[2 * i] = digit(bytes[i] >> 4);
-    out[2 * i + 1] = digit(bytes[i] & 0xf);
-  }
+constexpr auto kHexPairs = [] {
+  std::array<std::array<char, 2>, 256> pairs{};
+  for (size_t i = 0; i < pairs.size(); ++i) pairs[i] = {kHexDigits[i / 16], kHexDigits[i % 16]};
+  return pairs;
+}();
+
+void WriteHex(std::span<const unsigned char> bytes, char* out) {
+  for (const unsigned char byte : bytes) out = std::copy_n(kHexPairs[byte].data(), 2, out);
 }
 
 std::string Hex(std::span<const unsigned char> bytes) {
@@ -46,14 +45,37 @@ const EVP_MD* Sha256Algorithm() {
   return kFetched;
 }
 
+using MacContext = std::unique_ptr<EVP_MAC_CTX, void (*)(EVP_MAC_CTX*)>;
+
+// Likewise, where HMAC() would look up two.
+const EVP_MAC_CTX* UnkeyedHmac() {
+  static const EVP_MAC_CTX* const kPrepared = [] {
+    static EVP_MAC* const kFetched = EVP_MAC_fetch(nullptr, "HMAC", nullptr);
+    EVP_MAC_CTX* const context = EVP_MAC_CTX_new(kFetched);
+    std::string digest = "SHA256";
+    const std::array parameters = {
+        OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, digest.data(), 0),
+        OSSL_PARAM_construct_end()};
+    RequireOpenSsl(EVP_MAC_CTX_set_params(context, parameters.data()));
+    return context;
+  }();
+  return kPrepared;
+}
+
 }  // namespace
 
 std::string Sha256(std::string_view bytes) { return Hash::Of(bytes).hex(); }
 
 std::string HmacSha256(std::string_view key, std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> sum{};
-  HMAC(Sha256Algorithm(), key.data(), static_cast<int>(key.size()),
-       reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), sum.data(), nullptr);
+  const MacContext mac(EVP_MAC_CTX_dup(UnkeyedHmac()), EVP_MAC_CTX_free);
+  if (!mac) std::abort();
+  // A null key would mean that of an earlier call.
+  const auto* key_bytes = reinterpret_cast<const unsigned char*>(key.empty() ? "" : key.data());
+  RequireOpenSsl(EVP_MAC_init(mac.get(), key_bytes, key.size(), nullptr));
+  RequireOpenSsl(EVP_MAC_update(mac.get(), reinterpret_cast<const unsigned char*>(bytes.data()),
+                                bytes.size()));
+  RequireOpenSsl(EVP_MAC_final(mac.get(), sum.data(), nullptr, sum.size()));
   return Hex(sum);
 }
 
