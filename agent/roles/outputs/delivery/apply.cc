@@ -144,6 +144,7 @@ void Transition::On(const Finished& finished) {
       if (failed != nullptr) return OnProbeNotMade(*failed);
       return OnProbed(std::get<Answered>(finished.result));
     case Task::kSave:  // One that failed has left no record to be believed.
+      progress_.stored = progress_.saved;
       return;
     case Task::kRelease:  // It is over when an offer comes without the holds.
       return Postpone(progress_.release, failed != nullptr ? failed->error : "",

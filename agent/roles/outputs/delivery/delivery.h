@@ -83,7 +83,8 @@ struct Progress {
   bool stopping = false;
   std::vector<Running> running;
   JobId last_job = 0;
-  std::optional<Record> saved;  // The last that a save was started for.
+  std::optional<Record> saved;   // The last that a save was started for.
+  std::optional<Record> stored;  // The last whose save has ended.
 
   bool looked = false;
   bool fresh = false;      // Nothing was there, and the first content has yet to be placed.

@@ -96,7 +96,7 @@ class Planner {
       if (progress_.restart.attempts.failures == 0) return;
     }
     // Without a folder, only the record can show a later start that the files had changed.
-    if (!settings_.folder && !Saved()) return;
+    if (!settings_.folder && !Saved() && !ExposureIsSaved()) return;
     for (size_t target = 0; target < settings_.notify.size(); ++target) {
       if (!CallIsOwed(delivery_, target)) continue;
       if (!Due(progress_.gather_until)) return;
@@ -130,6 +130,18 @@ class Planner {
 
   bool Unsaved() const { return settings_.saves && progress_.looked && progress_.saved != record_; }
   bool Saved() const { return !Unsaved() && !IsRunning(Task::kSave); }
+  // Then a start makes every call, whichever save it finds, and without a gate that is all it owes.
+  bool ExposureIsSaved() const {
+    const auto owes_all = [this](const std::optional<Record>& record) {
+      const auto owed = [&record](const CallSettings& target) {
+        const auto told = record->told.find(target.id);
+        return told != record->told.end() && told->second == Told::kOwed;
+      };
+      return record && (record->exposed || std::ranges::all_of(settings_.notify, owed));
+    };
+    return !settings_.gated() && owes_all(progress_.stored) && owes_all(progress_.saved) &&
+           owes_all(record_);
+  }
   bool IsRunning(Task task, size_t target = 0) const {
     return RunningJob(delivery_, task, target) != nullptr;
   }

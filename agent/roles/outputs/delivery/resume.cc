@@ -17,7 +17,7 @@ bool Recognise(Version& known, const Version& found) {
 
 void Transition::Resume(const Looked& looked) {
   record_ = looked.record;
-  if (looked.stored) progress_.saved = record_;
+  if (looked.stored) progress_.saved = progress_.stored = record_;
   progress_.looked = true;
   const bool lost = std::exchange(record_.lost, false);
   if (lost) record_.missing = Record::Missing::kUnknown;

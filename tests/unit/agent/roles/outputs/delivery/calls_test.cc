@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "agent/roles/outputs/delivery/delivery.h"
@@ -37,6 +38,11 @@ class Calls : public ::testing::Test {
     Advance(0s);
   }
 
+  void EndSave() {
+    Apply(delivery_, Finished{std::exchange(save_, 0), Done{}}, now_);
+    Advance(0s);
+  }
+
   void Advance(Duration time) {
     now_ += time;
     for (Work work; !(work = Next(delivery_, now_)).start.empty();) {
@@ -45,6 +51,7 @@ class Calls : public ::testing::Test {
         if (job.task == Task::kLook) Apply(delivery_, Finished{job.id, Looked{}}, now_);
         if (job.task == Task::kStage) Apply(delivery_, Finished{job.id, Staged{}}, now_);
         if (job.task == Task::kCall) calls_.push_back(job);
+        if (job.task == Task::kSave) save_ = job.id;
       }
     }
   }
@@ -63,6 +70,7 @@ class Calls : public ::testing::Test {
   uint64_t generation_ = 0;
   std::vector<Job> calls_;
   size_t answered_ = 0;
+  JobId save_ = 0;  // The one in flight, if any.
 };
 
 TEST_F(Calls, OneIsInFlightAndOneWaits) {
@@ -74,6 +82,26 @@ TEST_F(Calls, OneIsInFlightAndOneWaits) {
   Answer(true);
   EXPECT_THAT(Made(), ElementsAre("a1", "a5"));
   EXPECT_EQ(StatusOf(delivery_).state, OutputState::kDelivered);
+}
+
+TEST_F(Calls, OneWaitsUntilTheRecordShowsThatItIsOwedAndNoLonger) {
+  Start({.notify = {{"a"}}, .pace = {.quiet = 0s}, .saves = true});
+  Change();
+  while (save_ != 0) EndSave();
+  Answer(true);
+  Change();  // While "accepted" is being saved.
+  EndSave();
+  EXPECT_THAT(Made(), ElementsAre("a1"));
+  EndSave();
+  EXPECT_THAT(Made(), ElementsAre("a1", "a2"));
+
+  Answer(true);
+  while (save_ != 0) EndSave();
+  Change();
+  EXPECT_THAT(Made(), ElementsAre("a1", "a2"));
+  EndSave();
+  EXPECT_NE(save_, 0) << "the save of the new content's id is still to end";
+  EXPECT_THAT(Made(), ElementsAre("a1", "a2", "a3"));
 }
 
 TEST_F(Calls, TheFirstGoesAtOnceAndABurstByTheMaximumDelay) {
