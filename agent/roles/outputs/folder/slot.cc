@@ -104,6 +104,10 @@ bool Slot::HeldByAnother(const Directory& root) const {
 
 std::string Slot::ScratchName() const { return scratch_prefix() + RandomHex(6); }
 
+bool Slot::IsScratchName(std::string_view name) {
+  return name.starts_with(Slot().manifest()) && name.find('-') != std::string_view::npos;
+}
+
 std::string Slot::Name(const std::string& stem) const {
   return number_ == 1 ? stem : stem + "." + std::to_string(number_);
 }

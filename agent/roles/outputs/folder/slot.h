@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "agent/roles/outputs/folder/directory.h"
 #include "agent/roles/outputs/folder/manifest.h"
@@ -35,6 +36,8 @@ class Slot {
   // Of sets and temporary files: whatever has it and is not in use can be removed.
   std::string scratch_prefix() const { return manifest() + "-"; }
   std::string ScratchName() const;
+  // Of any slot.
+  static bool IsScratchName(std::string_view name);
   // The target of the link for a top-level name.
   std::string ThroughData(const std::string& name) const { return data() + "/" + name; }
 

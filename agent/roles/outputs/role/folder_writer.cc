@@ -3,6 +3,19 @@
 #include <utility>
 
 namespace hotconf::outputs {
+namespace {
+
+// Without the passing name of a set or a temporary file, which would make each retry's error new.
+std::string Lasting(Error error) {
+  std::filesystem::path path;
+  for (const std::filesystem::path& part : std::filesystem::path(error.source)) {
+    if (!folder::Slot::IsScratchName(part.native())) path /= part;
+  }
+  error.source = path;
+  return error.ToString();
+}
+
+}  // namespace
 
 FolderWriter::FolderWriter(Loop& loop, const Settings& settings, Logger logger,
                            std::function<void()> on_event)
@@ -55,7 +68,7 @@ void FolderWriter::Stage(const ContentPtr& content, folder::Folder::Staging how,
       },
       [this, done](const auto& result) {
         const auto& [staged, folders] = result;
-        if (!staged.ok()) return done(delivery::Failed{staged.error().ToString()});
+        if (!staged.ok()) return done(delivery::Failed{Lasting(staged.error())});
         if (!folders.empty()) watch_.Watch(folders);
         staged_ = staged->set.value_or("");
         delivery::Staged news{staged->set.has_value(), staged->takes_over, staged->replaces,
@@ -78,7 +91,7 @@ void FolderWriter::Swap(const ContentPtr& content, const Done& done) {
         const auto& [committed, folders] = result;
         const folder::SwapResult& swap = committed.swap;
         if (!swap.outcome.ok())
-          return done(delivery::Failed{swap.outcome.error().ToString(), swap.touched});
+          return done(delivery::Failed{Lasting(swap.outcome.error()), swap.touched});
         for (const std::string& name : committed.replaced) {
           logger_.Warn("replaced a file that hotconf had not written",
                        {{"output", settings_.name},

@@ -103,7 +103,9 @@ def test_a_full_disk_keeps_the_old_files_until_there_is_room(start_agent, tmp_pa
     os.truncate(disk / "ballast", (disk / "ballast").stat().st_size - 20 * 1024)  # One file fits.
 
     publish(agent, numbered_set(2))
-    assert wait_error(agent, "No space left on device")["written"] == 1
+    failing = wait_error(agent, "No space left on device")
+    assert failing["written"] == 1
+    assert "..hotconf-" not in str(failing["lastError"])  # Or each retry would be logged as news.
     assert visible(disk / "out") == numbered_set(1)
     assert agent.ready()
 
