@@ -115,17 +115,17 @@ std::vector<Change> Changes(const std::vector<ValuePtr>& before,
   return changes;
 }
 
-void Undo(const std::vector<Change>& changes, std::vector<ValuePtr>& values) {
+void Undo(const std::vector<Change>& changes, Values& values) {
   if (changes.empty()) return;
   std::vector<ValuePtr> undone;
   undone.reserve(values.size());
   auto rest = values.begin();
   for (const Change& change : changes) {
-    while (rest != values.end() && (*rest)->key < change.key) undone.push_back(std::move(*rest++));
+    while (rest != values.end() && (*rest)->key < change.key) undone.push_back(*rest++);
     if (rest != values.end() && (*rest)->key == change.key) ++rest;
     if (change.before) undone.push_back(change.before);
   }
-  std::move(rest, values.end(), std::back_inserter(undone));
+  undone.insert(undone.end(), rest, values.end());
   values = std::move(undone);
 }
 

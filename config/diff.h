@@ -23,7 +23,7 @@ struct Change {
 std::vector<Change> Changes(const std::vector<ValuePtr>& before,
                             const std::vector<ValuePtr>& after);
 // Gives each changed key its earlier value. Both lists are sorted by key.
-void Undo(const std::vector<Change>& changes, std::vector<ValuePtr>& values);
+void Undo(const std::vector<Change>& changes, Values& values);
 
 struct DiffLine {
   char sign;  // ' ', '-' or '+'.

@@ -47,8 +47,8 @@ class Merger {
         earlier_(running != nullptr && running->rules == rules ? running : nullptr),
         findings_(findings) {
     draft_.rules = rules;
-    if (running != nullptr) draft_.values.reserve(running->values.size());
-    if (earlier_ != nullptr) unpassed_ = earlier_->values;
+    if (running != nullptr) supplied_.reserve(running->values.size());
+    if (earlier_ != nullptr) unpassed_ = earlier_->values.items();
   }
 
   // Whether such a slip is a fault depends on what the other layers have.
@@ -79,19 +79,21 @@ class Merger {
   }
 
   Snapshot Finish() && {
+    draft_.values = std::move(supplied_);
     for (const Entry* entry : unnamed_) CheckUnnamed(*entry);
     std::vector<ValuePtr> defaults;
     for (const auto& [key, rule] : rules_.schema.keys) {
-      if (draft_.Find(key) != nullptr) continue;
+      if ((!rule.fallback && !rule.required) || draft_.Find(key) != nullptr) continue;
       if (rule.fallback) defaults.push_back(MakeValue(key, {}, Earlier(key)));
       if (rule.required) {
         findings_.errors.push_back(FaultInSchema(key, "is required, but no source supplies it"));
       }
     }
-    std::vector<ValuePtr>& values = draft_.values;
-    const auto added = values.insert(values.end(), defaults.begin(), defaults.end());
-    std::inplace_merge(values.begin(), added, values.end(),
-                       [](const ValuePtr& a, const ValuePtr& b) { return a->key < b->key; });
+    if (defaults.empty()) return std::move(draft_);
+    std::vector<ValuePtr> all;
+    std::ranges::merge(draft_.values, defaults, std::back_inserter(all), {}, &Value::key,
+                       &Value::key);
+    draft_.values = std::move(all);
     return std::move(draft_);
   }
 
@@ -100,10 +102,11 @@ class Merger {
   void AddSupplied(Contenders contenders) {
     const Entry& winner = *EntryOf(contenders.front());
     WarnOfCollisions(contenders);
+    supplied_.push_back(MakeValue(winner.key, contenders, PassTo(winner)));
+    if (supplied_.back()->unremarkable) return;
     if (!rules_.schema.keys.contains(winner.key) && !IsObeyed(winner.key)) {
       unnamed_.push_back(&winner);
     }
-    draft_.values.push_back(MakeValue(winner.key, contenders, PassTo(winner)));
     if (winner.control || !IsObeyed(winner.key)) return;
 
     const auto obeyed =
@@ -127,6 +130,15 @@ class Merger {
     return IsOwnKey(key) || std::ranges::any_of(rules_.compilers, [key](const Compiler& compiler) {
              return std::ranges::find(compiler.keys, key) != compiler.keys.end();
            });
+  }
+
+  bool IsUnremarkable(const std::string& key) const {
+    const Schema& schema = rules_.schema;
+    if (IsObeyed(key)) return false;
+    if (schema.keys.contains(key)) return true;
+    return (schema.unknown_keys == Schema::UnknownKeys::kAllow || schema.Find(key) != nullptr) &&
+           schema.like_keys.Of(key).empty() &&
+           (role_entries_.empty() || !role_entries_.contains(Skeleton(key)));
   }
 
   const KeyRule& RuleFor(std::string_view key, const Entry* entry) const {
@@ -161,9 +173,12 @@ class Merger {
       return before;
     }
     const KeyRule& rule = RuleFor(key, entry.get());
+    // A value that is held, or was saved, may be older than these rules.
+    const bool same_rules = before && rule.reloadable && rule.restart_only.empty();
     Value value{.key = key,
                 .type = rule.type,
                 .secret = rule.secret || (entry && entry->secret),
+                .unremarkable = same_rules ? before->unremarkable : IsUnremarkable(key),
                 .bytes = entry ? entry->bytes : rule.fallback,
                 .hash = entry ? entry->hash : Hash::Of(*rule.fallback),
                 .entry = entry};
@@ -262,7 +277,8 @@ class Merger {
   Findings& findings_;
   std::span<const ValuePtr> unpassed_;  // Those of earlier_ that PassTo() has not reached.
   std::map<std::string, std::pair<std::string_view, const Compiler*>>
-      role_entries_;                   // By Skeleton().
+      role_entries_;  // By Skeleton().
+  std::vector<ValuePtr> supplied_;
   std::vector<const Entry*> unnamed_;  // In force, and not among the schema's `keys`.
   Snapshot draft_;
 };

@@ -36,31 +36,36 @@ OutputView ViewOf(const Snapshot& draft, const std::string& output) {
     by_key.emplace(own.key, unheld).first->second.running = own.value;
   }
   if (by_key.empty()) return view;
-  view.wanted = view.running;
+  std::vector<ValuePtr> running = view.running;
+  std::vector<ValuePtr> wanted = running;
   for (const auto& [key, hold] : by_key) {
     const bool held = NeedsRestart(*draft.rules, {key, hold.running, hold.wanted});
     // A secret that was not saved cannot be written again, though the program still has it.
     const bool at_hand = !hold.running || !hold.running->entry || hold.running->entry->bytes;
-    SetValue(view.running, key, held && at_hand ? hold.running : hold.wanted);
-    SetValue(view.wanted, key, hold.wanted);
+    SetValue(running, key, held && at_hand ? hold.running : hold.wanted);
+    SetValue(wanted, key, hold.wanted);
     view.keys.push_back(key);
     if (held) view.holds.push_back(hold);
   }
+  view.running = std::move(running);
+  view.wanted = std::move(wanted);
   return view;
 }
 
 Snapshot AfterTaking(const Snapshot& running, const std::vector<OutputValue>& values) {
-  Snapshot after = running;
+  std::vector<ValuePtr> in_force = running.values;
   std::map<std::string, std::map<std::string, OutputValue>> by_key;  // And by output.
   for (const OutputValue& own : running.output_values) by_key[own.key][own.output] = own;
   for (const OutputValue& taken : values) {
     if (taken.output.empty()) {
       by_key.erase(taken.key);
-      SetValue(after.values, taken.key, taken.value);
+      SetValue(in_force, taken.key, taken.value);
     } else {
       by_key[taken.key][taken.output] = taken;
     }
   }
+  Snapshot after = running;
+  after.values = std::move(in_force);
   after.output_values.clear();
   for (const auto& [key, by_output] : by_key) {
     for (const auto& [output, own] : by_output) after.output_values.push_back(own);

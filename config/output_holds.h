@@ -22,8 +22,8 @@ struct OutputHolds : Compiled {
 
 // A snapshot as one output would have it, if it used every key.
 struct OutputView {
-  std::vector<ValuePtr> running;  // Both as AllValues() gives them.
-  std::vector<ValuePtr> wanted;
+  Values running;  // Both as AllValues() gives them.
+  Values wanted;
   std::vector<Hold> holds;
   std::vector<std::string>
       keys;  // Those that are held for anyone, or that it has its own value of.

@@ -59,7 +59,8 @@ const Value* Snapshot::FindControl(std::string_view key) const {
   return FindValue(control_values, key).get();
 }
 
-std::vector<ValuePtr> AllValues(const Snapshot& snapshot) {
+Values AllValues(const Snapshot& snapshot) {
+  if (snapshot.empty_mappings.empty()) return snapshot.values;
   std::vector<ValuePtr> all;
   all.reserve(snapshot.values.size() + snapshot.empty_mappings.size());
   std::ranges::merge(snapshot.values, snapshot.empty_mappings, std::back_inserter(all), {},

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/core/hash.h"
+#include "base/core/shared_list.h"
 #include "base/core/time.h"
 #include "base/document/quantity.h"
 #include "config/source_object.h"
@@ -91,8 +92,10 @@ struct Value {
   ValueType type = ValueType::kText;
   bool secret = false;
   bool unsaved = false;  // A secret that the saved state lacks; see StandInHash().
-  Bytes bytes;           // Canonical form for typed values; documents byte for byte.
-  Hash hash;             // Of `bytes`. Of a secret, never shown or stored.
+  // The rules that it was made by find nothing to say of its key, whatever else is supplied.
+  bool unremarkable = false;
+  Bytes bytes;  // Canonical form for typed values; documents byte for byte.
+  Hash hash;    // Of `bytes`. Of a secret, never shown or stored.
   Parsed parsed;
   EntryPtr entry;                    // What it was read from; null for a schema's default.
   std::vector<EntryPtr> overridden;  // Other entries for this key, highest priority first.
@@ -111,6 +114,7 @@ struct Value {
   std::string_view shown() const { return secret ? kRedacted : std::string_view(*bytes); }
 };
 using ValuePtr = std::shared_ptr<const Value>;
+using Values = SharedList<ValuePtr>;
 
 // The same, marked secret. Null stays null.
 template <typename EntryOrValue>
@@ -172,7 +176,7 @@ struct Snapshot {
   uint64_t generation = 0;  // 0 until the first configuration is in force.
   // Depends only on what is in force, and covers secrets by name alone.
   std::string digest;
-  std::vector<ValuePtr> values;  // Sorted by key.
+  Values values;  // Sorted by key.
   // Likewise. Only the tree has them; see Form::Kind::kEmptyMapping.
   std::vector<ValuePtr> empty_mappings;
   // For a key that hotconf obeys and whose value is from a source without `control`: the value
@@ -202,7 +206,7 @@ struct Snapshot {
 using SnapshotPtr = std::shared_ptr<const Snapshot>;
 
 // The values and the empty mappings, sorted by key: all that the tree is made of.
-std::vector<ValuePtr> AllValues(const Snapshot& snapshot);
+Values AllValues(const Snapshot& snapshot);
 
 // The entries whose text is in `value`, highest priority first.
 std::vector<EntryPtr> ContributingEntries(const Value& value);

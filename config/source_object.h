@@ -23,6 +23,8 @@ inline Bytes MakeBytes(std::string bytes) {
   return std::make_shared<const std::string>(std::move(bytes));
 }
 
+inline bool SameBytes(const Bytes& a, const Bytes& b) { return a == b || (a && b && *a == *b); }
+
 // Each kind of source defines its own, as a constant.
 struct ObjectKind {
   std::string_view name;  // The agent file's word for it, such as "configMap".

@@ -6,6 +6,7 @@
 
 #include "base/core/hash.h"
 #include "config/current_readers.h"
+#include "config/diff.h"
 #include "config/fault.h"
 #include "config/isolation.h"
 #include "config/key_claims.h"
@@ -59,7 +60,7 @@ void DropRepeats(Errors& errors) {
 
 std::string DigestOf(const Snapshot& snapshot) {
   Digest digest;
-  for (const auto* values : {&snapshot.values, &snapshot.control_values}) {
+  for (const auto* values : {&snapshot.values.items(), &snapshot.control_values}) {
     digest.Add(std::to_string(values->size()));
     for (const ValuePtr& value : *values) {
       digest.Add(value->key);
@@ -73,11 +74,13 @@ void UpdateReadersOfHeld(const std::vector<LayerPtr>& layers, Snapshot& draft) {
   if (draft.holds.empty() && draft.output_values.empty()) return;
   const CurrentReaders readers(layers);
   for (OutputValue& own : draft.output_values) own.value = readers.Update(own.value);
+  std::vector<Change> outdated;
   for (Hold& hold : draft.holds) {
     const ValuePtr earlier = std::exchange(hold.running, readers.Update(hold.running));
-    if (hold.running == earlier) continue;
-    *std::ranges::lower_bound(draft.values, hold.key, {}, &Value::key) = hold.running;
+    if (hold.running != earlier) outdated.push_back({hold.key, hold.running, earlier});
   }
+  std::ranges::sort(outdated, {}, &Change::key);
+  Undo(outdated, draft.values);
 }
 
 Snapshot Evaluate(const RulesPtr& rules, const std::vector<LayerPtr>& layers,

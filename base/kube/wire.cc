@@ -64,7 +64,11 @@ Result<Page> DecodePage(std::string_view body, const Decoder& decode) {
 }
 
 EventBatch DecodeEvents(std::string_view lines, const Decoder& decode) {
-  JsonParser parser;
+  // Making a parser costs more than a small event does, but one that is kept pins its buffers.
+  constexpr size_t kMostBytesKept = 8192;
+  thread_local JsonParser kept;
+  std::optional<JsonParser> own;
+  JsonParser& parser = lines.size() <= kMostBytesKept ? kept : own.emplace();
   EventBatch batch;
   for (const std::string_view line : Split(lines, '\n')) {
     if (Trim(line).empty()) continue;

@@ -10,8 +10,8 @@
 
 #include "base/core/lifetime.h"
 #include "base/core/text.h"
-#include "base/kube/cache.h"
 #include "base/kube/json_view.h"
+#include "base/kube/list_watch.h"
 #include "base/loop/timer.h"
 
 namespace hotconf::kube {
@@ -34,19 +34,17 @@ void AddEncodedEntries(JsonView entries, SourceObject& object) {
   }
 }
 
-struct CachedObject {
-  // The version alone will not do: a restored etcd gives out the same numbers a second time.
-  bool operator==(const CachedObject& other) const {
-    const auto same_entry = [](const RawEntry& a, const RawEntry& b) {
-      return a.key == b.key && a.binary == b.binary && *a.bytes == *b.bytes;
-    };
-    return object.version == other.object.version && object.uid == other.object.uid &&
-           object.annotations == other.object.annotations &&
-           std::ranges::equal(object.entries, other.object.entries, same_entry);
-  }
-
-  SourceObject object;
-};
+// The version alone will not do: a restored etcd gives out the same numbers a second time.
+bool SameObject(const void* first, const void* second) {
+  const auto& one = *static_cast<const SourceObject*>(first);
+  const auto& other = *static_cast<const SourceObject*>(second);
+  const auto same_entry = [](const RawEntry& a, const RawEntry& b) {
+    return a.key == b.key && a.binary == b.binary && SameBytes(a.bytes, b.bytes);
+  };
+  return one.version == other.version && one.uid == other.uid &&
+         one.annotations == other.annotations &&
+         std::ranges::equal(one.entries, other.entries, same_entry);
+}
 
 // In a field selector these three characters have a meaning, unless a backslash comes first.
 std::string NameSelector(std::string_view name) {
@@ -73,33 +71,44 @@ class ObjectSource final : public Source {
         confirm_delay_(options.confirm_delay),
         on_change_(std::move(on_change)),
         confirm_(client.loop()),
-        cache_(
-            client, ResourceOf(options, client.default_namespace()),
-            [kind = options.kind](JsonView json) {
-              return CachedObject{ToSourceObject(kind, json)};
-            },
-            [this] { Update(); }) {}
+        list_watch_(client, ResourceOf(options, client.default_namespace()),
+                    {.decode = [kind = options.kind](JsonView json) -> Decoded {
+                       return std::make_shared<const SourceObject>(ToSourceObject(kind, json));
+                     },
+                     .same = SameObject,
+                     .on_change = [this](bool /*objects_changed*/) { Update(); },
+                     .on_object = std::bind_front(&ObjectSource::OnObject, this)}) {}
 
   const SourceState& state() const override { return state_; }
   void Refresh(std::function<void()> done) override {
-    cache_.Refresh([this, then = std::move(done)] {
+    list_watch_.Refresh([this, then = std::move(done)] {
       if (gone_since_.empty()) return then();
       refreshes_.emplace(std::chrono::steady_clock::now(), then);
     });
   }
 
  private:
+  void OnObject(const ObjectKey& /*key*/, const Decoded& before, const Decoded& after) {
+    auto object = std::static_pointer_cast<const SourceObject>(after ? after : before);
+    if (!after) {
+      gone_since_.emplace(object->id, std::chrono::steady_clock::now());
+      return;
+    }
+    gone_since_.erase(object->id);
+    const auto place = std::ranges::lower_bound(state_.objects, object->id, {}, &SourceObject::id);
+    if (place != state_.objects.end() && (*place)->id == object->id) {
+      *place = std::move(object);
+    } else {
+      state_.objects.insert(place, std::move(object));
+    }
+  }
+
   void Update() {
-    const auto view = cache_.view();
-    const SteadyTime now = std::chrono::steady_clock::now();
-    const auto before = std::exchange(state_.objects, {});
-    state_.objects.reserve(view->size());
-    for (const auto& item : *view) state_.objects.emplace_back(item.object, &item.object->object);
-    const SteadyTime oldest_doubt = KeepJustRemoved(before, *view, now);
-    state_.loaded = view->synced();
+    const SteadyTime oldest_doubt = DropRemoved();
+    state_.loaded = list_watch_.state().synced;
     state_.missing = names_one_ && state_.loaded && state_.objects.empty();
-    state_.fault = cache_.state().fault;
-    state_.current_at = cache_.state().current_at;
+    state_.fault = list_watch_.state().fault;
+    state_.current_at = list_watch_.state().current_at;
     on_change_();
 
     // A refresh waits for the removals that it found, but not for later ones.
@@ -113,34 +122,22 @@ class ObjectSource final : public Source {
 
   // `kubectl replace --force` deletes an object and makes it again, so one that has just gone stays
   // for a moment. Returns when the first of those went, or the end of time.
-  SteadyTime KeepJustRemoved(const std::vector<std::shared_ptr<const SourceObject>>& before,
-                             const View<CachedObject>& view, SteadyTime now) {
-    const auto known = std::exchange(gone_since_, {});
-    SteadyTime oldest = SteadyTime::max();
-    auto next = view.begin();  // Both are in the order of their ids.
-    const auto is_still_there = [&](const SourceObject& object) {
-      for (; next != view.end(); ++next) {
-        const SourceObject& current = next->object->object;
-        if (&current != &object && current.id < object.id) continue;
-        if (&current != &object && current.id != object.id) return false;
-        ++next;
-        return true;
-      }
-      return false;
-    };
-    for (const auto& object : before) {
-      if (is_still_there(*object)) continue;
-      const auto found = known.find(object->id);
-      const SteadyTime since = found != known.end() ? found->second : now;
-      if (now - since >= confirm_delay_) continue;
-      gone_since_[object->id] = since;
-      oldest = std::min(oldest, since);
-      state_.objects.push_back(object);
-    }
+  SteadyTime DropRemoved() {
     confirm_.Stop();
-    if (gone_since_.empty()) return oldest;
-    std::ranges::sort(state_.objects, {}, &SourceObject::id);
-    confirm_.Start(oldest + confirm_delay_ - now, [this] { Update(); });
+    if (gone_since_.empty()) return SteadyTime::max();
+    const SteadyTime now = std::chrono::steady_clock::now();
+    SteadyTime oldest = SteadyTime::max();
+    std::erase_if(state_.objects, [&](const std::shared_ptr<const SourceObject>& object) {
+      const auto gone = gone_since_.find(object->id);
+      if (gone == gone_since_.end()) return false;
+      if (now - gone->second < confirm_delay_) {
+        oldest = std::min(oldest, gone->second);
+        return false;
+      }
+      gone_since_.erase(gone);
+      return true;
+    });
+    if (!gone_since_.empty()) confirm_.Start(oldest + confirm_delay_ - now, [this] { Update(); });
     return oldest;
   }
 
@@ -153,7 +150,7 @@ class ObjectSource final : public Source {
   std::multimap<SteadyTime, std::function<void()>> refreshes_;  // By when their look ended.
   Timer confirm_;
   Lifetime lifetime_;
-  Cache<CachedObject> cache_;
+  ListWatch list_watch_;
 };
 
 }  // namespace

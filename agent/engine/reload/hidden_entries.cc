@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -27,6 +28,31 @@ const Entry* EntryThatHides(const Entry& entry, const Snapshot& running, const H
   return counts ? nullptr : value->entry.get();
 }
 
+void NoteEdit(const Layer& before, const Layer& after,
+              std::map<std::string, std::string>& versions) {
+  std::span<const EntryPtr> was = before.entries;
+  std::span<const EntryPtr> is = after.entries;
+  // Most edits leave all but a few entries in their places.
+  const auto same = [](const EntryPtr& a, const EntryPtr& b) {
+    return a->hash == b->hash && a->key == b->key;
+  };
+  while (!was.empty() && !is.empty() && same(was.front(), is.front())) {
+    was = was.subspan(1);
+    is = is.subspan(1);
+  }
+  while (!was.empty() && !is.empty() && same(was.back(), is.back())) {
+    was = was.first(was.size() - 1);
+    is = is.first(is.size() - 1);
+  }
+  std::map<std::string, Hash> gone;
+  for (const EntryPtr& entry : was) gone[entry->key] = entry->hash;
+  for (const EntryPtr& entry : is) {
+    const auto earlier = gone.extract(entry->key);
+    if (!earlier || earlier.mapped() != entry->hash) versions[entry->key] = after.origin->version;
+  }
+  for (const auto& [key, hash] : gone) versions.erase(key);
+}
+
 }  // namespace
 
 void EditedEntries::Note(const std::vector<LayerPtr>& before, const std::vector<LayerPtr>& after) {
@@ -37,19 +63,7 @@ void EditedEntries::Note(const std::vector<LayerPtr>& before, const std::vector<
     if (was == nullptr) continue;
     remains[was - before.data()] = true;
     if (*was == layer || (*was)->origin->version == layer->origin->version) continue;
-
-    const Origin& origin = *layer->origin;
-    std::map<std::string_view, Hash> hashes;
-    for (const EntryPtr& entry : (*was)->entries) hashes[entry->key] = entry->hash;
-    auto& versions = versions_[origin.object];
-    const auto older = std::exchange(versions, {});
-    for (const EntryPtr& entry : layer->entries) {
-      if (hashes[entry->key] != entry->hash) {
-        versions[entry->key] = origin.version;
-      } else if (const auto kept = older.find(entry->key); kept != older.end()) {
-        versions.insert(*kept);
-      }
-    }
+    NoteEdit(**was, *layer, versions_[layer->origin->object]);
   }
   for (size_t i = 0; i < before.size(); ++i) {
     if (!remains[i]) versions_.erase(before[i]->origin->object);

@@ -104,7 +104,9 @@ LayerPtr WithSecretsMarked(const LayerPtr& pinned, const Secrecy& is_secret) {
 }
 
 Snapshot WithSecretsMarked(Snapshot running, const Secrecy& is_secret) {
-  for (ValuePtr& value : running.values) MarkIfSecret(value, is_secret);
+  std::vector<ValuePtr> values = running.values;
+  for (ValuePtr& value : values) MarkIfSecret(value, is_secret);
+  running.values = std::move(values);
   for (OutputValue& own : running.output_values) MarkIfSecret(own.value, is_secret);
   return running;
 }

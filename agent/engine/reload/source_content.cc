@@ -99,9 +99,11 @@ void AddCandidates(SourceContent& content, Edition edition, std::vector<Candidat
   for (size_t i = 0; i < current.size(); ++i) {
     Candidate& candidate = candidates.emplace_back(Candidate{std::move(current[i])});
     const LayerPtr& layer = candidate.layer;
-    if (const LayerPtr* earlier = last_good.Find(layer)) {
-      candidate.last_good =
-          *earlier == layer ? layer : Refreshed(*earlier, {layer}, CurrentReaders({layer}));
+    const LayerPtr* earlier = last_good.Find(layer);
+    if (earlier != nullptr && *earlier != layer) {
+      candidate.last_good = Refreshed(*earlier, {layer}, CurrentReaders({layer}));
+    } else if (earlier != nullptr && guards_keys) {
+      candidate.last_good = layer;  // It cannot stand in for itself, but its keys are its own.
     }
     // To leave out what is emptied and has nothing to stand in would be to accept its emptiness.
     const auto& [object, own] = content.parsed[i];
@@ -245,12 +247,14 @@ Verdict Judge(const RulesPtr& rules, std::vector<SourceContent>& contents, const
   size_t next = 0;
   for (size_t i = 0; i < contents.size(); ++i) {
     std::vector<LayerPtr> used;
+    used.reserve(ends[i] - next);
     for (; next < ends[i]; ++next) {
-      if (verdict.used[next]) used.push_back(verdict.used[next]);
+      if (verdict.used[next]) used.push_back(std::move(verdict.used[next]));
     }
     contents[i].last_good = std::move(used);
     std::ranges::copy(contents[i].emptied, std::back_inserter(verdict.isolated));
   }
+  verdict.used.clear();
   return verdict;
 }
 

@@ -5,10 +5,10 @@
 #include <optional>
 #include <vector>
 
-#include "agent/engine/reload/shared_list.h"
 #include "agent/engine/reload/source_spec.h"
 #include "agent/engine/rollout/decision.h"
 #include "agent/engine/state/history.h"
+#include "base/core/shared_list.h"
 #include "config/verdict.h"
 
 namespace hotconf {
@@ -86,7 +86,7 @@ bool LacksSecrets(const std::vector<LayerPtr>& layers);
 
 enum class Edition { kCurrent, kLastGood, kLastGoodOrIssued };
 
-// The verdict on parsed contents. If it passes, each one's `last_good` becomes what was used.
+// The verdict on parsed contents. If it passes, what was `used` moves to each one's `last_good`.
 // What has been emptied is among the faults that it has `isolated`.
 Verdict Judge(const RulesPtr& rules, std::vector<SourceContent>& contents, const Snapshot* running,
               Edition edition = Edition::kCurrent);

@@ -70,8 +70,8 @@ void SourceSet::Restore(const SavedState& state, const std::set<std::string>& mo
   }
 }
 
-std::map<std::string, std::vector<LayerPtr>> SourceSet::LastGood() const {
-  std::map<std::string, std::vector<LayerPtr>> last_good;
+std::map<std::string, SharedList<LayerPtr>> SourceSet::LastGood() const {
+  std::map<std::string, SharedList<LayerPtr>> last_good;
   for (const auto& source : sources_) {
     if (const auto& layers = source->content().last_good)
       last_good[source->spec().Identity()] = *layers;

@@ -32,7 +32,7 @@ class SourceSet {
 
   // All are by SourceSpec::Identity(). What was saved for the `moved` is of another address.
   void Restore(const SavedState& state, const std::set<std::string>& moved);
-  std::map<std::string, std::vector<LayerPtr>> LastGood() const;
+  std::map<std::string, SharedList<LayerPtr>> LastGood() const;
   std::map<std::string, SavedRollout> Rollouts() const;
 
   // Whether an issued object of that version could yet go into a verdict.

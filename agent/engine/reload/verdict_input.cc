@@ -58,7 +58,7 @@ void JudgeInput(const VerdictInput& input, const Snapshot* running, VerdictOutpu
 }
 
 // The saved values, with each that was not saved whole and has not changed put back.
-std::vector<ValuePtr> ValuesBeforeRestart(const VerdictInput& input, const Snapshot& now) {
+Values ValuesBeforeRestart(const VerdictInput& input, const Snapshot& now) {
   std::vector<ValuePtr> values = input.saved->values;
   for (ValuePtr& value : values) {
     if (!IsUnsaved(*value) && input.saved->has_forms) continue;
@@ -102,9 +102,9 @@ bool IsNewGeneration(const std::vector<Change>& changes, const Snapshot& before,
 // What the other program is still running with, although hotconf has restarted. hotconf's own keys
 // took effect by that restart, and a secret that was not saved cannot be held.
 Snapshot StillRunning(const VerdictInput& input, const Snapshot& wanted) {
-  Snapshot running{.values = input.saved->values, .output_values = input.saved->output_values};
-  std::erase_if(running.values,
-                [](const ValuePtr& value) { return value->form.is_empty_mapping(); });
+  Snapshot running{.values = input.saved->values.Filtered(
+                       [](const ValuePtr& value) { return !value->form.is_empty_mapping(); }),
+                   .output_values = input.saved->output_values};
   const auto fresh_if_same = [&](const ValuePtr& value) {
     const ValuePtr fresh =
         value && IsUnsaved(*value) ? FindValue(wanted.values, value->key) : nullptr;
@@ -113,7 +113,7 @@ Snapshot StillRunning(const VerdictInput& input, const Snapshot& wanted) {
   for (OutputValue& own : running.output_values) own.value = fresh_if_same(own.value);
   // An output is still seen to wait for its restart, though it cannot keep the earlier secret.
   const auto* outputs = wanted.Get<OutputHolds>();
-  for (const ValuePtr& value : outputs != nullptr ? running.values : std::vector<ValuePtr>()) {
+  for (const ValuePtr& value : outputs != nullptr ? running.values : Values()) {
     if (!IsUnsaved(*fresh_if_same(value))) continue;
     for (const auto& [output, holds] : outputs->holds) {
       const auto is_its = [&, &name = output](const OutputValue& own) {
@@ -179,10 +179,8 @@ bool AreQuick(const Rules& rules) {
 }
 
 // Text of only these is not compressed and has no YAML anchor, so it is as large as it looks.
-bool IsPlainCharacter(char c) {
-  constexpr std::string_view kMarks = " \t\r\n.,:;-_/=+*#$%@!?|~^<>()[]{}'\"\\";
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-         kMarks.find(c) != kMarks.npos;
+bool IsPlainCharacter(unsigned char c) {
+  return (c >= ' ' && c <= '~' && c != '&' && c != '`') || c == '\t' || c == '\r' || c == '\n';
 }
 
 // What a verdict sorts and frees, although it may have been rejected or overridden.

@@ -289,6 +289,7 @@ std::optional<SharedObjects> WatchedSource::Offered() const {
   if (Applies() == false) return Objects();
   if (!Applies() || !state.loaded || (state.missing && !spec().IsAbsent(state)))
     return std::nullopt;
+  if (seen_ && seen_->items() == state.objects) return seen_;
   return state.objects;
 }
 

@@ -106,11 +106,13 @@ class StateDecoder {
     ForEachItem(json.at("history"),
                 [&](const Json& attempt) { attempts.push_back(DecodeAttempt(attempt)); });
     state.history = History(attempts);
+    std::vector<ValuePtr> values;
     ForEachItem(json.at("values"), [&](const Json& value) {
-      state.values.push_back(DecodeValue(value));
+      values.push_back(DecodeValue(value));
       state.has_forms = value.contains("kind");
     });
-    ExpectSorted(state.values, &Value::key);
+    ExpectSorted(values, &Value::key);
+    state.values = std::move(values);
     for (const auto& held : json.at("heldSince").items()) {
       state.held_since[held.key()] = TimeOf(held.value());
     }
@@ -138,7 +140,8 @@ class StateDecoder {
     state.damage_acknowledged = json.value("damageAcknowledged", false);
     if (const auto pin = json.find("pin"); pin != json.end()) {
       state.pin = Pin{pin->at("generation"), TimeOf(pin->at("since")),
-                      std::make_shared<const Layer>(Layer{.entries = DecodeEntries(*pin)})};
+                      std::make_shared<const Layer>(Layer{.entries = DecodeEntries(*pin)}),
+                      pin->value("sources", SourceStamps()), pin->value("overtaken", false)};
     }
     return state;
   }

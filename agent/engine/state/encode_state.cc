@@ -52,7 +52,7 @@ class PartEncoder {
     Json json = {{"generation", state.generation},
                  {"heldSince", Json::object()},
                  {"lastGood", Json::object()}};
-    json["values"] = InParts(state.values, &PartEncoder::EncodeValue);
+    json["values"] = InParts(state.values.items(), &PartEncoder::EncodeValue);
     json["history"] = InParts(
         std::vector<AttemptPtr>(state.history.attempts().begin(), state.history.attempts().end()),
         &PartEncoder::EncodeAttempt);
@@ -67,7 +67,7 @@ class PartEncoder {
     }
     json["bootId"] = state.boot_id;
     for (const auto& [source, layers] : state.last_good) {
-      json["lastGood"][source] = InParts(layers, &PartEncoder::EncodeLayer);
+      json["lastGood"][source] = InParts(layers.items(), &PartEncoder::EncodeLayer);
     }
     for (const auto& [source, saved] : state.rollouts) {
       Json& rollout = json["rollouts"][source] = ToJson(saved.record);
@@ -81,7 +81,9 @@ class PartEncoder {
     if (state.pin) {
       json["pin"] = {{"generation", state.pin->generation},
                      {"since", FormatTime(state.pin->since)},
-                     {"entries", EncodeEntries(*state.pin->layer)}};
+                     {"entries", EncodeEntries(*state.pin->layer)},
+                     {"sources", state.pin->sources},
+                     {"overtaken", state.pin->overtaken}};
     }
     json["origins"] = std::move(origins_);
     const std::string body = DumpJson(json);

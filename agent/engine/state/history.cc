@@ -100,7 +100,7 @@ uint64_t History::GenerationBefore(uint64_t generation) const {
 
 Result<std::vector<ValuePtr>> History::ValuesAt(uint64_t generation,
                                                 const Snapshot& current) const {
-  std::vector<ValuePtr> values = AllValues(current);
+  Values values = AllValues(current);
   uint64_t reached = current.generation;
   for (auto attempt = attempts_.rbegin(); attempt != attempts_.rend(); ++attempt) {
     if (reached == generation) break;
@@ -109,7 +109,7 @@ Result<std::vector<ValuePtr>> History::ValuesAt(uint64_t generation,
     Undo((*attempt)->changes, values);
     reached -= 1 + (*attempt)->skipped;
   }
-  if (reached == generation && generation > 0) return values;
+  if (reached == generation && generation > 0) return values.items();
   return Error{fmt::format("generation {} is not in the history, which goes from {} to {}",
                            generation, reached, current.generation),
                ErrorCode::kNotFound};

@@ -15,11 +15,16 @@
 
 namespace hotconf {
 
+// By the identity of a source: a keyed hash of all that it gives.
+using SourceStamps = std::map<std::string, std::string>;
+
 // An earlier generation that is in force in place of the sources.
 struct Pin {
   uint64_t generation = 0;
   WallTime since;
   LayerPtr layer;
+  SourceStamps sources;    // As they were then, so that a start can tell of an edit.
+  bool overtaken = false;  // A source has been edited since.
 };
 
 struct SavedRollout {
@@ -46,13 +51,13 @@ using SourceAddresses = std::map<std::string, SourceAddress>;
 
 struct SavedState {
   uint64_t generation = 0;
-  std::vector<ValuePtr> values;  // In force, as AllValues() gives them.
-  bool has_forms = true;         // If not, it did not say what kinds and paths their files gave.
+  Values values;          // In force, as AllValues() gives them.
+  bool has_forms = true;  // If not, it did not say what kinds and paths their files gave.
   std::map<std::string, WallTime> held_since;
   std::vector<OutputValue> output_values;
   std::string boot_id;  // Of the machine, when it was saved. Empty if unknown.
   // By the identity of the source: its layers when they last passed the verdict.
-  std::map<std::string, std::vector<LayerPtr>> last_good;
+  std::map<std::string, SharedList<LayerPtr>> last_good;
   std::map<std::string, SavedRollout> rollouts;  // By the same identity.
   std::optional<SourceAddresses> addresses;      // Nothing if the state does not say.
   uint64_t moved_at = 0;  // The generations before this one are of other addresses.

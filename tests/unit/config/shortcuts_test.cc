@@ -104,6 +104,20 @@ TEST_F(Shortcuts, AVerdictAfterAnotherIsAsOneFromScratch) {
   }
 }
 
+TEST_F(Shortcuts, AKeyThatHasNotChangedIsQuestionedOnceItsLookalikeHasGone) {
+  const RulesPtr rules = RulesFor("keys: {timeout: {type: int32}}");
+  const auto file = [&rules](const std::string& name, const std::string& text) {
+    const SourceObject object{.id = {.name = name}, .document = MakeBytes(text)};
+    return Candidate{BuildLayer(object, {}, rules->schema, {})};
+  };
+  const Candidate slip = file("a.yaml", "timeot: 1\nother: 1");
+  const Verdict first = Decide(rules, {slip, file("b.yaml", "timeout: 2")});
+  ASSERT_EQ(ToString(first.warnings), "");
+  const Verdict second = Decide(rules, {slip}, first.snapshot.get());
+  ASSERT_EQ(second.warnings.size(), 1);
+  EXPECT_EQ(second.warnings.front().key, "timeot");
+}
+
 TEST_F(Shortcuts, SettingManyAsideAtOnceLeavesTheSameInForce) {
   const RulesPtr rules = RulesFor("patterns: {'*': {type: int32}}");
   for (int round = 0; round < 600; ++round) {

@@ -9,9 +9,14 @@ namespace hotconf::folder {
 
 Result<void> CheckName(std::string_view name) {
   if (name.starts_with('/')) return Error{"it is absolute"};
-  if (!IsUtf8(name) || Printable(name) != name) return Error{"it is not printable text"};
+  const auto is_control = [](unsigned char c) { return c < ' ' || c == '\x7f'; };
+  if (!IsUtf8(name) || std::ranges::any_of(name, is_control)) {
+    return Error{"it is not printable text"};
+  }
   if (name.size() >= PATH_MAX) return Error{"it is longer than a path can be"};
-  for (const std::string_view part : Split(name, '/')) {
+  for (size_t start = 0; start <= name.size();) {
+    const std::string_view part = name.substr(start, name.find('/', start) - start);
+    start += part.size() + 1;
     if (part == "..") return Error{"it has a \"..\" part, which could lead outside the folder"};
     if (part.empty() || part == ".") return Error{"it has an empty or \".\" part"};
     if (part.size() > NAME_MAX) return Error{"a part of it is longer than a file's name can be"};

@@ -48,7 +48,6 @@ std::vector<std::string_view> FoldersOf(std::string_view name);
 Names FoldersOf(const Files& files);
 Names NamesOf(const Files& files);
 Names TopsOf(const Names& names);
-inline bool SameBytes(const Bytes& a, const Bytes& b) { return a == b || *a == *b; }
 // Whether `file` has the bytes of `other`, and a mode that only takes rights away from its.
 bool IsClosedCopyOf(const File& file, const File& other);
 // Null if there is none.

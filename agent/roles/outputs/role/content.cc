@@ -43,7 +43,7 @@ Content BuildRunning(const Settings& settings, const OutputView& view, const Lim
       if (ValuePtr running = FindValue(view.running, value->key)) value = std::move(running);
     }
     own = {};
-    content = BuildContent(settings, values, limits, own);
+    content = BuildContent(settings, std::move(values), limits, own);
   }
   std::ranges::move(own.errors, std::back_inserter(findings.errors));
   std::ranges::move(own.warnings, std::back_inserter(findings.warnings));

@@ -82,16 +82,19 @@ Content ContentOf(PlannedFiles plan, const std::vector<ValuePtr>& watched = {}) 
 
 class ContentBuilder {
  public:
-  ContentBuilder(const Settings& settings, const std::vector<ValuePtr>& values,
-                 const Limits& limits, Findings& findings)
-      : settings_(settings), values_(values), limits_(limits), findings_(findings) {
-    picked_.reserve(values.size());
-    for (const ValuePtr& value : values) {
-      if (!settings.selection.Picks(*value)) continue;
-      const bool watched = (settings.folder || settings.variables) && value->entry &&
-                           settings.watched.contains(value->entry->origin->source);
-      (watched ? watched_ : picked_).push_back(value);
-    }
+  ContentBuilder(const Settings& settings, const Values& values, const Limits& limits,
+                 Findings& findings)
+      : settings_(settings),
+        values_(values),
+        limits_(limits),
+        findings_(findings),
+        picked_(values.Filtered([this](const ValuePtr& value) {
+          return settings_.selection.Picks(*value) && !IsWatched(*value);
+        })) {
+    if (settings.watched.empty()) return;
+    watched_ = values.Filtered([this](const ValuePtr& value) {
+      return settings_.selection.Picks(*value) && IsWatched(*value);
+    });
   }
 
   Content Build() && {
@@ -124,6 +127,11 @@ class ContentBuilder {
   }
 
  private:
+  bool IsWatched(const Value& value) const {
+    return !settings_.watched.empty() && (settings_.folder || settings_.variables) && value.entry &&
+           settings_.watched.contains(value.entry->origin->source);
+  }
+
   Content AsVariables() {
     Content content = Content::Of(VariablesOf(picked_, *settings_.variables, findings_.errors));
     for (const ValuePtr& value : picked_) used_.emplace_back(value->key, value);
@@ -229,7 +237,7 @@ class ContentBuilder {
     Audience audience;
     std::string text;
     if (const auto* format = std::get_if<render::FileFormat>(&file.recipe)) {
-      const std::vector<ValuePtr> values = format->nested ? Seen() : picked_;
+      const Values values = format->nested ? Seen() : picked_;
       text = render::RenderAll(values, *format, limits_, findings_.errors);
       for (const ValuePtr& value : values) Use(value->key, value, audience);
     } else {
@@ -272,11 +280,9 @@ class ContentBuilder {
   }
 
   // What the output's tree is made of.
-  std::vector<ValuePtr> Seen() const {
-    std::vector<ValuePtr> seen;
-    std::ranges::copy_if(values_, std::back_inserter(seen),
-                         [&](const ValuePtr& value) { return settings_.selection.Sees(*value); });
-    return seen;
+  Values Seen() const {
+    return values_.Filtered(
+        [this](const ValuePtr& value) { return settings_.selection.Sees(*value); });
   }
 
   std::string Fill(const RenderedFile& file, const std::string& mark, Audience& audience) {
@@ -362,11 +368,11 @@ class ContentBuilder {
   }
 
   const Settings& settings_;
-  const std::vector<ValuePtr>& values_;
+  const Values& values_;
   const Limits& limits_;
   Findings& findings_;
-  std::vector<ValuePtr> picked_;
-  std::vector<ValuePtr> watched_;
+  const Values picked_;
+  Values watched_;
   PlannedFiles plan_;
   std::vector<const RenderedFile*> marked_;
   std::vector<UsedValues::Item> used_;
@@ -386,8 +392,8 @@ Content Content::Of(const folder::Files& files) {
   return ContentOf(std::move(plan));
 }
 
-Content BuildContent(const Settings& settings, const std::vector<ValuePtr>& values,
-                     const Limits& limits, Findings& findings) {
+Content BuildContent(const Settings& settings, const Values& values, const Limits& limits,
+                     Findings& findings) {
   Findings own;
   Content content = ContentBuilder(settings, values, limits, own).Build();
   std::ranges::move(own.errors, std::back_inserter(findings.errors));

@@ -59,7 +59,7 @@ TEST_F(StateFormat, WhatWasSharedIsSharedAgain) {
   const Change& newer = read.history.attempts().at(2)->changes.back();
   EXPECT_EQ(older.after, newer.before);
   EXPECT_EQ(newer.after, FindValue(read.values, newer.key));
-  EXPECT_EQ(newer.after->entry, read.last_good.at("file").at(0)->entries.back());
+  EXPECT_EQ(newer.after->entry, read.last_good.at("file").front()->entries.back());
   EXPECT_EQ(newer.after->bytes, newer.after->entry->bytes);
 }
 

@@ -59,12 +59,14 @@ class EditedState {
     std::string text;
     for (const auto& [key, value] : keys_) text += ",\"key" + key + "\": \"" + value + '"';
     file_ = YamlLayer("{\"first\": 1" + text + "}", file_.get());
-    state_.last_good = {{"file", {file_}}};
+    std::vector<LayerPtr> maps;
     std::vector<Candidate> candidates = {{file_}};
     for (const auto& [name, layer] : config_maps_) {
       candidates.push_back({layer});
-      state_.last_good["maps"].push_back(layer);
+      maps.push_back(layer);
     }
+    state_.last_good = {{"file", std::vector{file_}}};
+    if (!maps.empty()) state_.last_good["maps"] = maps;
     snapshot_ = Decide(rules_, candidates, snapshot_.get()).snapshot;
     Attempt attempt{.generation = ++state_.generation};
     if (state_.generation > 1) attempt.changes = Changes(state_.values, snapshot_->values);

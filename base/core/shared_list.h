@@ -1,13 +1,15 @@
 #pragma once
 
+#include <algorithm>
+#include <iterator>
 #include <memory>
 #include <utility>
 #include <vector>
 
 namespace hotconf {
 
-// An immutable vector whose copies share their items, so that handing one to the worker and back
-// costs the same however long it is. Any thread.
+// An immutable vector whose copies share their items, so that handing one on costs the same however
+// long it is. Any thread.
 template <typename T>
 class SharedList {
  public:
@@ -28,6 +30,16 @@ class SharedList {
   bool empty() const { return items_->empty(); }
   const T& front() const { return items_->front(); }
   const T& operator[](size_t i) const { return (*items_)[i]; }
+
+  // Those that `keep` is true of. If that is all of them, they are shared.
+  template <typename Predicate>
+  SharedList Filtered(Predicate keep) const {
+    const auto first_gone = std::find_if_not(begin(), end(), keep);
+    if (first_gone == end()) return *this;
+    std::vector<T> kept(begin(), first_gone);
+    std::copy_if(first_gone + 1, end(), std::back_inserter(kept), keep);
+    return kept;
+  }
 
   bool operator==(const SharedList& other) const {
     return items_ == other.items_ || *items_ == *other.items_;
