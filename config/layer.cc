@@ -139,24 +139,31 @@ class LayerBuilder {
     Errors errors;
     std::vector<RawEntry> entries = Flatten(mappings, is_document, limits_, errors);
     RefuseRunOns(format, text, is_secret, limits_, entries, errors);
-    std::erase_if(entries, [&](const RawEntry& raw) { return RefuseSecretInBraces(raw, errors); });
+    std::erase_if(entries, [&](const RawEntry& raw) { return RefuseSecretAsKey(raw, errors); });
     if (of_several_documents) RefuseProfiles(entries, errors);
     std::ranges::move(errors, std::back_inserter(layer_.findings.errors));
     AddAll(entries, object_);
   }
 
-  // `password: {hunter2}` makes the secret a key, and no key is hidden.
-  bool RefuseSecretInBraces(const RawEntry& raw, Errors& errors) const {
-    if (raw.form.kind() != Form::Kind::kNull || schema_.keys.contains(raw.key)) return false;
+  // `password: {hunter2}` and `password: {hunter: 2}` make the secret a key, and no key is hidden.
+  bool RefuseSecretAsKey(const RawEntry& raw, Errors& errors) const {
+    if (schema_.like_secret_keys.empty() && schema_.patterns.empty()) return false;
+    if (schema_.keys.contains(raw.key)) return false;
+    const KeyRule* own = schema_.Find(raw.key);
     const std::vector<std::string_view> path = PathOf(raw.key, raw.form);
-    if (path.size() < 2) return false;
-    std::string above = raw.key.substr(0, raw.key.size() - path.back().size() - 1);
-    const KeyRule* rule = schema_.Find(above);
-    if (rule == nullptr || !rule->secret || rule == schema_.Find(raw.key)) return false;
-    errors.push_back({.message = "is a mapping; if braces are part of its value, put it in quotes",
-                      .key = std::move(above),
-                      .line = raw.line});
-    return true;
+    for (size_t step = 1; step < path.size(); ++step) {
+      const std::string_view above(raw.key.data(), path[step].data() - 1);
+      const KeyRule* rule = schema_.Find(above);
+      if (rule == nullptr || !rule->secret || rule == own) continue;
+      const bool bare = step + 1 == path.size() && raw.form.kind() == Form::Kind::kNull;
+      if (!bare && (own != nullptr || !schema_.keys.contains(above))) continue;
+      errors.push_back({.message = "is a mapping, where the schema has one secret; if braces or a "
+                                   "colon are part of its value, put it in quotes",
+                        .key = std::string(above),
+                        .line = raw.line});
+      return true;
+    }
+    return false;
   }
 
   // `holder` is the object itself, or a manifest within it.
@@ -220,7 +227,7 @@ class LayerBuilder {
   }
 
   EntryPtr FindUnchanged(const Entry& entry) const {
-    const auto same = [](const Bytes& a, const Bytes& b) { return a && b && (a == b || *a == *b); };
+    const auto same = [](const Bytes& a, const Bytes& b) { return a && SameBytes(a, b); };
     auto earlier = std::ranges::lower_bound(previous_, entry.key, {}, KeyOf);
     for (; earlier != previous_.end() && KeyOf(*earlier) == entry.key; ++earlier) {
       const EntryPtr& found = **earlier;

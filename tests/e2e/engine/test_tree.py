@@ -106,6 +106,8 @@ SLIPS = {
     "misspelt mapping": ("keys: {login: {type: json, secret: true}}", "lgoin: {password: canary}"),
     "no space": (PASSWORD, "db:\n  password:canary"),
     "braces": (PASSWORD, "db:\n  password: {canary}"),
+    "braces and a colon": (PASSWORD, "db:\n  password: {canary: 1}"),
+    "a colon on the next line": (PASSWORD, "db.password:\n  canary: {a: b}"),
     "braces under a pattern": ("patterns: {'*.token': {type: string, secret: true}}", "ci: {token: {canary}}"),
     "list": (PASSWORD, "db:\n  - password: canary"),
     "misspelt": (PASSWORD, "db: {passwrod: canary}"),
