@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "agent/engine/reload/addresses.h"
+#include "agent/engine/reload/pin.h"
 #include "agent/engine/reload/secrecy.h"
 #include "base/core/host.h"
 #include "base/core/text.h"
@@ -110,7 +111,7 @@ EngineStatus Engine::Status(StatusDetail detail) const {
     }
     if (status.waiting_for.empty()) status.waiting_for.emplace_back("a valid configuration");
   }
-  if (pin_) status.pin = EngineStatus::Pinned{pin_->generation, pin_->since, edited_under_pin_};
+  if (pin_) status.pin = EngineStatus::Pinned{pin_->generation, pin_->since, pin_->overtaken};
   const bool sound = !status.last_rejection && status.problems.empty();
   for (const auto& source : sources_) {
     if (source->vacant()) status.vacant.insert(source->spec().name());
@@ -342,10 +343,8 @@ void Engine::Conclude(const std::optional<Pin>& pin, const Secrecy& secrecy,
   if (reload) keeper_.AcknowledgeDamage();
   if (accepted && request.trigger == Trigger::kResume) keeper_.ForgetLosses();
   if (accepted) {
-    const bool edit = (request.trigger == Trigger::kChange || reload) &&
-                      !std::ranges::all_of(result.changed_objects, &Origin::issued);
-    edited_under_pin_ = pin && request.trigger != Trigger::kRollback && (edited_under_pin_ || edit);
     pin_ = pin;
+    if (pin_) NoteEdits(request.trigger, result, keeper_.hash_key(), *pin_);
     if (request.replacement || !started()) NoteAddresses(result.verdict.snapshot->generation);
     ReportUnpinnedSecrets(result.changes);
     Publish(request.trigger, result);

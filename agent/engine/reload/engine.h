@@ -106,7 +106,6 @@ class Engine {
   EngineConfig config_;
   SnapshotStore store_;
   std::optional<Pin> pin_;
-  bool edited_under_pin_ = false;
   SourceAddresses addresses_;  // Those that the pin and the latest generations are of.
   uint64_t moved_at_ = 0;      // As in SavedState.
   Journal journal_;

@@ -293,3 +293,20 @@ def test_a_wait_fails_for_an_edit_that_a_rollback_keeps_out(start_agent, tmp_pat
     swap_volume(tmp_path / "in", {"a": "3"})
     agent.wait_status(lambda status: status["pin"]["overtaken"])
     assert "hotconf resume" in agent.cli("wait", "--delivered", code=1).stderr
+
+
+@pytest.mark.parametrize("edited", ["before", "meanwhile", "never"])
+def test_a_restart_knows_whether_a_rollback_keeps_an_edit_out(start_agent, tmp_path, edited):
+    agent = start_agent(from_volume(tmp_path, {"a": "1"}, {"stateDir": "state"}))
+    publish(agent, {"a": "2"})
+    agent.cli("rollback", 1)
+    if edited == "before":
+        swap_volume(tmp_path / "in", {"a": "3"})
+        agent.wait_status(lambda status: status["pin"]["overtaken"])
+    agent.restart(kill=True)
+    if edited == "meanwhile":
+        agent.stop()
+        swap_volume(tmp_path / "in", {"a": "3"})
+        agent.start()
+    agent.cli("wait", "--delivered", code=0 if edited == "never" else 1)
+    assert visible(tmp_path / "out") == {"a": "1"}
