@@ -84,9 +84,7 @@ Transport::Progress Transport::Read(std::span<char> buffer) {
 Transport::Progress Transport::Write(std::string_view bytes) {
   if (!ssl_) return Send(bytes);
   size_t written = 0;
-  more_follows_ = bytes.size() > SSL3_RT_MAX_PLAIN_LENGTH;  // A call writes one record.
   const int result = SSL_write_ex(ssl_.get(), bytes.data(), bytes.size(), &written);
-  more_follows_ = false;
   return AfterTls(result, written);
 }
 
@@ -112,8 +110,8 @@ Transport::Progress Transport::Receive(std::span<char> buffer) {
 
 Transport::Progress Transport::Send(std::string_view bytes) {
   if (may_send_ == 0) return {State::kNeedsWrite};
-  const ssize_t result = send(socket_.get(), bytes.data(), std::min(bytes.size(), kBytesPerTurn),
-                              MSG_NOSIGNAL | (more_follows_ ? MSG_MORE : 0));
+  const ssize_t result =
+      send(socket_.get(), bytes.data(), std::min(bytes.size(), kBytesPerTurn), MSG_NOSIGNAL);
   if (result < 0) return {WouldBlock() ? State::kNeedsWrite : State::kEnded};
   const auto sent = static_cast<size_t>(result);
   may_send_ -= std::min(may_send_, sent);

@@ -57,7 +57,6 @@ class Transport {
   std::unique_ptr<ssl_st, void (*)(ssl_st*)> ssl_;
   size_t may_receive_ = 0;
   size_t may_send_ = 0;
-  bool more_follows_ = false;  // At once, so the kernel should wait to fill its packet.
   bool heard_ = false;
   bool broken_ = false;
   std::string failure_;
