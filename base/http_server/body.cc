@@ -1,6 +1,5 @@
 #include "base/http_server/body.h"
 
-#include <algorithm>
 #include <array>
 #include <cstring>
 #include <optional>
@@ -33,19 +32,13 @@ void Body::Borrow(std::shared_ptr<SpareBuffer> spare) {
   lender_ = std::move(spare);
 }
 
-std::span<char> Body::Room(size_t most) {
-  if (buffer_.capacity() <= padded_size()) return {};
-  return {buffer_.data() + size_, std::min(most, buffer_.capacity() - padded_size())};
-}
-
 bool Body::Append(std::string_view bytes) {
   const size_t needed = padded_size() + bytes.size();
   if (needed > buffer_.capacity()) {
     if (!buffer_.Grow(needed, size_)) return false;
     if (lender_) buffer_.AskForHugePages();  // Other buffers may hold only what is counted.
   }
-  if (bytes.data() != buffer_.data() + size_) bytes.copy(buffer_.data() + size_, bytes.size());
-  size_ += bytes.size();
+  size_ += bytes.copy(buffer_.data() + size_, bytes.size());
   std::memset(buffer_.data() + size_, 0, kPadding);
   return true;
 }

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <memory>
-#include <span>
 #include <string_view>
 
 #include "base/http_server/buffer.h"
@@ -27,9 +26,6 @@ class Body {
 
   // Uses `spare` until it is destroyed, if that is free. Once, before the first Append().
   void Borrow(std::shared_ptr<SpareBuffer> spare);
-  // Up to `most` bytes behind the text, as far as it has them already. What is read into there is
-  // not copied by Append().
-  std::span<char> Room(size_t most);
   // False if the system has no memory for it.
   [[nodiscard]] bool Append(std::string_view bytes);
 

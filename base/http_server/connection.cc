@@ -149,22 +149,11 @@ bool Connection::Receive() {
     Parse({});  // It came behind the last request.
     return true;
   }
-  const std::span<char> buffer = PlaceToRead();
+  const std::span<char> buffer = listener_.read_buffer();
   const Transport::Progress read = transport_->Read(buffer);
   if (read.state != Transport::State::kOk) return Await(read.state);
   Parse({buffer.data(), read.bytes});
   return true;
-}
-
-// The rest of a body of known length goes straight to where it stays.
-std::span<char> Connection::PlaceToRead() {
-  const std::span<char> shared = listener_.read_buffer();
-  if (phase_ != Phase::kBody || !unparsed_.empty()) return shared;
-  Request& request = parser_->request();
-  if (!request.content_length) return shared;
-  const size_t rest = *request.content_length - request.body.size();
-  const std::span<char> room = request.body.Room(std::min(rest, shared.size()));
-  return room.empty() ? shared : room;
 }
 
 bool Connection::WatchForHangUp() {

@@ -6,7 +6,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -79,7 +78,6 @@ class Connection {
   bool Advance();
   bool Handshake();
   bool Receive();
-  std::span<char> PlaceToRead();
   bool WatchForHangUp();
   bool Send();
   bool Linger();
