@@ -7,9 +7,9 @@ include(${CMAKE_CURRENT_LIST_DIR}/LayerOrder.cmake)
 # Most of an idle agent's memory is its mapped code. So a release is optimised for size, but for the
 # layers that work on each key, node or request.
 set(HOTCONF_HOT_LAYERS
-    base/core base/document base/http_server config agent/roles/admission agent/roles/extender
-    agent/roles/scheduling agent/roles/debugger/placement agent/roles/outputs/go_template
-    agent/roles/outputs/role)
+    base/core base/document base/http_server base/kube config
+    agent/roles/admission agent/roles/debugger/placement agent/roles/extender
+    agent/roles/outputs/go_template agent/roles/outputs/role agent/roles/scheduling)
 
 function(hotconf_compile_options target)
   set_target_properties(${target} PROPERTIES CXX_STANDARD 20 CXX_EXTENSIONS OFF)

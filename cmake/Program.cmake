@@ -39,3 +39,12 @@ hotconf_compile_options(hotconf)
 target_link_libraries(hotconf PRIVATE ${uses})
 target_link_options(hotconf PRIVATE LINKER:--gc-sections
                     LINKER:--export-dynamic-symbol=_gnutls_global_init_skip)
+
+# Not every linker can add to its own script.
+include(CheckLinkerFlag)
+set(start_script ${CMAKE_CURRENT_LIST_DIR}/start.ld)
+check_linker_flag(CXX LINKER:-T,${start_script} HOTCONF_LINKER_INSERTS)
+if(HOTCONF_LINKER_INSERTS)
+  target_link_options(hotconf PRIVATE $<$<CONFIG:Release>:LINKER:-T,${start_script}>)
+  set_property(TARGET hotconf PROPERTY LINK_DEPENDS ${start_script})
+endif()
