@@ -28,8 +28,8 @@ const Entry* EntryThatHides(const Entry& entry, const Snapshot& running, const H
   return counts ? nullptr : value->entry.get();
 }
 
-void NoteEdit(const Layer& before, const Layer& after,
-              std::map<std::string, std::string>& versions) {
+void NoteVersions(const Layer& before, const Layer& after,
+                  std::map<std::string, std::string>& versions) {
   std::span<const EntryPtr> was = before.entries;
   std::span<const EntryPtr> is = after.entries;
   // Most edits leave all but a few entries in their places.
@@ -63,7 +63,7 @@ void EditedEntries::Note(const std::vector<LayerPtr>& before, const std::vector<
     if (was == nullptr) continue;
     remains[was - before.data()] = true;
     if (*was == layer || (*was)->origin->version == layer->origin->version) continue;
-    NoteEdit(**was, *layer, versions_[layer->origin->object]);
+    NoteVersions(**was, *layer, versions_[layer->origin->object]);
   }
   for (size_t i = 0; i < before.size(); ++i) {
     if (!remains[i]) versions_.erase(before[i]->origin->object);
