@@ -195,7 +195,8 @@ class LayerBuilder {
                 .origin = layer_.origin,
                 .line = stem ? 0 : raw.line,
                 .control = options_.control,
-                .form = raw.form};
+                .form = raw.form,
+                .revision = raw.revision};
     if (!Wanted(entry.key)) return {};
     if (raw.bytes->size() > limits_.entry_bytes) {
       return OverLimit("has more bytes", "entryBytes", limits_.entry_bytes);

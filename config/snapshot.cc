@@ -24,7 +24,7 @@ bool SameContent(const Entry& a, const Entry& b) {
 bool Interchangeable(const Entry& a, const Entry& b) {
   const auto members = [](const Entry& e) {
     return std::tie(e.key, e.hash, e.origin, e.line, e.secret, e.control, e.truncated, e.blank,
-                    e.readers, e.readers_known, e.form);
+                    e.readers, e.readers_known, e.form, e.revision);
   };
   const Bytes packed = a.packed();
   return members(a) == members(b) && a.stored_key() == b.stored_key() &&

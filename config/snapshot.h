@@ -55,6 +55,7 @@ struct Entry {
   Readers readers;
   bool readers_known = true;  // If not, the saved state did not say, and they are kOwnerOnly.
   Form form;
+  uint64_t revision = 0;  // As in RawEntry.
 
   // Its name in the object.
   const std::string& stored_key() const { return stored ? stored->key : key; }

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <compare>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
@@ -71,6 +72,7 @@ struct RawEntry {
   Readers readers;           // Those of its object narrow them.
   bool truncatable = false;  // If it is empty, a writer that failed may have left it so.
   Form form;
+  uint64_t revision = 0;  // At which a store last wrote it. Every reader sees the same. 0 if none.
 };
 
 // One file, folder, ConfigMap, Secret, download or set of variables.

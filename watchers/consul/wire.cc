@@ -34,6 +34,12 @@ struct Instance {
   std::map<std::string, std::string> meta;
 };
 
+// 0 if there is none.
+uint64_t NumberIn(const Json& object, std::string_view name) {
+  const Json& number = JsonAt(object, {name});
+  return number.is_number_unsigned() ? number.get<uint64_t>() : 0;
+}
+
 std::string InDatacenter(const Options& options) {
   return options.datacenter.empty() ? "" : "&dc=" + UrlEncode(options.datacenter);
 }
@@ -47,7 +53,8 @@ Result<SourceObject> DecodeKeys(const Json& pairs, const std::string& prefix, ui
     if (key.empty() || !key.starts_with(prefix) || !pair.contains("Value") || !value) {
       return remote::ForeignAnswer("Consul");
     }
-    keys.Put(std::string_view(key).substr(prefix.size()), MakeBytes(*std::move(value)));
+    keys.Put(std::string_view(key).substr(prefix.size()), MakeBytes(*std::move(value)),
+             NumberIn(pair, "ModifyIndex"));
     if (const Result<void> fits = keys.CheckWithin(limits); !fits.ok()) return fits.error();
   }
   return keys.ToObject(std::to_string(index));
@@ -55,11 +62,10 @@ Result<SourceObject> DecodeKeys(const Json& pairs, const std::string& prefix, ui
 
 std::optional<Instance> DecodeInstance(const Json& item) {
   const Json& service = JsonAt(item, {"Service"});
-  const Json& port = JsonAt(service, {"Port"});
   Instance instance{.id = JsonText(service, {"ID"}),
                     .node = JsonText(item, {"Node", "Node"}),
                     .address = JsonText(service, {"Address"}),
-                    .port = port.is_number_unsigned() ? port.get<uint64_t>() : 0};
+                    .port = NumberIn(service, "Port")};
   if (instance.id.empty() || instance.node.empty()) return std::nullopt;
   if (instance.address.empty()) instance.address = JsonText(item, {"Node", "Address"});
   for (const Json& tag : JsonAt(service, {"Tags"})) instance.tags.push_back(JsonText(tag, {}));

@@ -86,7 +86,7 @@ class EtcdSource final : public remote::RemoteSource {
     }
     if (mirror_.listed > limits_.entries) return Refuse(remote::TooManyKeys(limits_));
     const size_t before = mirror_.keys.size();
-    for (const Change& key : page.keys) mirror_.keys.Put(key.name, key.value);
+    for (const Change& key : page.keys) mirror_.keys.Put(key.name, key.value, key.revision);
     if (const Result<void> fits = mirror_.keys.CheckWithin(limits_); !fits.ok()) {
       return Refuse(fits.error());
     }
@@ -138,7 +138,7 @@ class EtcdSource final : public remote::RemoteSource {
     if (!changes.ok()) return changes.error();
     for (const Change& change : *changes) {
       if (change.value) {
-        mirror_.keys.Put(change.name, change.value);
+        mirror_.keys.Put(change.name, change.value, change.revision);
       } else {
         mirror_.keys.Erase(change.name);
       }

@@ -41,12 +41,12 @@ std::pair<KeySet::Place, Form> KeySet::PlaceOf(std::string_view name) {
   return {std::move(place), Form(Form::Kind::kText, std::move(dots))};
 }
 
-void KeySet::Put(std::string_view name, Bytes value) {
+void KeySet::Put(std::string_view name, Bytes value, uint64_t revision) {
   auto [place, form] = PlaceOf(name);
   Stored& stored = values_[std::move(place)];
   if (stored.bytes) bytes_ -= name.size() + stored.bytes->size();
   bytes_ += name.size() + value->size();
-  stored = {std::move(value), std::move(form)};
+  stored = {std::move(value), std::move(form), revision};
 }
 
 void KeySet::Erase(std::string_view name) {
@@ -77,7 +77,8 @@ SourceObject KeySet::ToObject(std::string version) const {
       object.entries.push_back({.key = place.key,
                                 .bytes = stored.bytes,
                                 .binary = WithoutGzipSuffix(place.name).has_value(),  // Not a/gz.
-                                .form = stored.form});
+                                .form = stored.form,
+                                .revision = stored.revision});
       last = &place;
     }
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <compare>
+#include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
@@ -23,7 +24,7 @@ Error TooManyBytes(const Limits& limits);
 // Names are the store's, without the prefix.
 class KeySet {
  public:
-  void Put(std::string_view name, Bytes value);
+  void Put(std::string_view name, Bytes value, uint64_t revision);
   void Erase(std::string_view name);
 
   // With the names that end in a slash, which make no entry.
@@ -43,6 +44,7 @@ class KeySet {
   struct Stored {
     Bytes bytes;
     Form form;
+    uint64_t revision = 0;
   };
 
   static std::pair<Place, Form> PlaceOf(std::string_view name);

@@ -120,6 +120,7 @@ std::string StandInForSecret(const Entry& entry) {
   const Origin& origin = *entry.origin;
   if (!origin.uid.empty()) return HmacSha256(origin.uid, entry.hash.hex());
   if (origin.issued) return "";
+  if (entry.revision > 0) return std::to_string(entry.revision);
   // A store of secrets counts its versions, whereas an ETag may be a hash of the content.
   std::string version = origin.object.kind.secret ? origin.version : "";
   const Form::Kind kind = entry.form.kind();

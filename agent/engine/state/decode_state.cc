@@ -213,7 +213,8 @@ class StateDecoder {
                 .line = json.value("line", 0),
                 .secret = json.value("secret", false),
                 .control = json.value("control", true),
-                .form = DecodeForm(json)};
+                .form = DecodeForm(json),
+                .revision = json.value("revision", uint64_t{0})};
     if (!entry.bytes && !entry.secret) throw DamagedState("an entry has no content");
     if (entry.bytes) entry.hash = Hash::Of(*entry.bytes);
     entry.blank = entry.bytes ? IsBlank(*entry.bytes) : !json.value("filled", false);

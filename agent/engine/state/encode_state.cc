@@ -174,6 +174,7 @@ class PartEncoder {
     if (secret) json["secret"] = true;
     if (!entry.control) json["control"] = false;
     if (entry.line > 0) json["line"] = entry.line;
+    if (entry.revision > 0) json["revision"] = entry.revision;
     if (entry.readers_known) json["readers"] = EncodeReaders(entry.readers);
     const bool stored = !IsUnsaved(entry) && (!secret || policy_.persist);
     PutForm(entry.form, stored, json);
