@@ -83,15 +83,17 @@ struct Setup {
   bool restart = false;
   bool verify = false;
   bool mark = false;
-  int edits = 0;  // Of the targets, which gives them new ids.
+  bool parent = false;    // hotconf runs the program, and so hears of its deaths and starts.
+  bool survival = false;  // Its `verify` is only that the program lives through a trial.
+  int edits = 0;          // Of the targets, which gives them new ids.
 
   bool saves() const { return state_dir || folder; }
   std::string ToString() const {
     return fmt::format(
         "folder={:d} stateDir={:d} check={:d} bare={:d} signal={:d} url={:d} onStart={:d} "
-        "inOrder={:d} restart={:d} verify={:d} mark={:d}",
+        "inOrder={:d} restart={:d} verify={:d} mark={:d} parent={:d} survival={:d}",
         folder, state_dir, check, check_is_bare, signal, url, on_start, in_order, restart, verify,
-        mark);
+        mark, parent, survival);
   }
 };
 

@@ -98,7 +98,9 @@ void Simulation::CheckEvidence(const OutputStatus& status) {
   if (Has(status, Evidence::kAnswered) && setup_.url) {
     Require(heard_.back().current || delivery_->record.exposed || blind_, "not answered");
   }
-  if (Has(status, Evidence::kHealthy)) {
+  Require(!setup_.survival || !Has(status, Evidence::kHealthy), "survival is taken for health");
+  if (Has(status, Evidence::kHealthy) ||
+      (setup_.survival && delivery_->progress.probing.stage == Probing::Stage::kPassed)) {
     Require(probe_passed_, "not healthy");
     if (!way_back_.empty()) way_back_.insert(disk_.files);
   }

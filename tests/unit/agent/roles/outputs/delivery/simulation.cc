@@ -23,7 +23,10 @@ Settings SettingsFor(const Setup& setup) {
   }
   if (setup.restart) settings.restart = {.first_retry = 1s, .longest_retry = 1min};
   if (setup.verify) {
-    settings.verify = {.uses_mark = setup.mark, .timeout = 2s, .hold = setup.signal ? 1s : 0s};
+    settings.verify = {.uses_mark = setup.mark,
+                       .timeout = 2s,
+                       .hold = setup.signal || setup.survival ? 1s : 0s,
+                       .survival_only = setup.survival};
   }
   return settings;
 }
@@ -67,6 +70,8 @@ Simulation::Simulation(uint32_t seed, bool trace) : tracing_(trace) {
   if (disk_.has_originals) disk_.files.text = Content::kOriginals;
   if (!setup_.folder) disk_.files = source_;
   if (in(2, 3)) program_.Restart(disk_.files);
+  setup_.parent = setup_.verify && setup_.folder && in(1, 3);
+  setup_.survival = setup_.parent && !setup_.mark && in(1, 2);
   heard_.resize(setup_.signal + setup_.url);
   Note(setup_.ToString());
 }
@@ -132,8 +137,9 @@ void Simulation::Take(const Step& step) {
       if (std::exchange(program_.signalled, false) && program_.up) program_.Reload(disk_.files);
       return;
     case Kind::kProgramDies:
-      program_.up = false;
-      return;
+      if (!std::exchange(program_.up, false) || !setup_.parent) return;
+      probe_failed_ = true;
+      return Tell(Died{"it exited"});
     case Kind::kProgramStarts:
       return StartProgram();
     case Kind::kProgramDeaf:
@@ -165,6 +171,7 @@ void Simulation::StartProgram() {
   const std::optional<Version>& live = delivery_->record.live;
   port_unknowable_ = disk_.files != committed_ || (live && live->damaged) ||
                      (!setup_.saves() && !delivery_->progress.offer);
+  if (setup_.parent) Tell(Restarting{});
 }
 
 void Simulation::Start(std::optional<Record> in_memory) {
