@@ -21,9 +21,11 @@ ErrorCode CodeOfStatus(int status) {
   return passing ? ErrorCode::kUnavailable : ErrorCode::kInvalid;
 }
 
-std::string_view RemedyForStatus(int status) {
+std::string_view RemedyFor(int status, std::string_view said) {
   if (status == 401) return "; the token or certificate has expired or is wrong, so renew it";
-  if (status == 403) return "; grant that right with a Role and a RoleBinding";
+  // A quota or an admission policy refuses with the same status.
+  const bool of_rights = said.empty() || said.find("\" cannot ") != said.npos;
+  if (status == 403 && of_rights) return "; grant that right with a Role and a RoleBinding";
   if (status == 429) return "; it is overloaded, or this client is past its share";
   return "";
 }
@@ -42,7 +44,7 @@ Error RefusalError(const ApiResponse& response) {
   const bool is_status = body.ok() && (*body)["kind"].Text() == "Status";
   const std::string_view said = is_status ? (*body)["message"].Text() : "";
   return {fmt::format("the API server answered {}{}{}{}", response.status, said.empty() ? "" : ": ",
-                      Printable(said.substr(0, kKiB)), RemedyForStatus(response.status)),
+                      Printable(said.substr(0, kKiB)), RemedyFor(response.status, said)),
           CodeOfStatus(response.status)};
 }
 
