@@ -168,7 +168,11 @@ class Comparer {
                (followed_before || Follows(*then, source, *content));
       }
     }
-    return !came || (followed_before ? workload_.template_edited : workload_.edited) <= *came;
+    if (!came) return true;
+    if (workload_.created > *came) return false;
+    // The time is that of the last write, so it dates a change only if there has been no other.
+    const bool one_write = record_ != nullptr && workload_.generation() <= record_->generation + 1;
+    return !one_write || (followed_before ? workload_.template_edited : workload_.edited) <= *came;
   }
 
   // A source's arrival restarts nothing, and pods that waited for it have its first content.

@@ -14,6 +14,7 @@ namespace {
 // A pause that begins further ahead than this was not begun by a clock like ours.
 constexpr Duration kClockSkew = std::chrono::minutes(1);
 constexpr size_t kMaxRemembered = 100;
+constexpr size_t kMaxOldShapes = 4;
 
 const std::string* PausedAt(const Workload& workload, const Settings& settings) {
   const auto found = workload.annotations.find(settings.names.paused_at);
@@ -46,24 +47,53 @@ std::string JobName(const Workload& cron_job, const Record& afterwards) {
   return fmt::format("{}-{}", cron_job.self.key.name, hex.substr(hex.size() - 10));
 }
 
+// Each run takes a revision, so a count from the newest gives no number twice if the state is lost.
+int64_t FirstRunCount(const Facts& facts) {
+  if (facts.workload.self.key.kind != WorkloadKind::kCronJob) return 0;
+  Revision newest = 0;
+  for (const SourceFacts& source : facts.sources) {
+    if (const ContentPtr& content = source.history.present().content) {
+      newest = std::max(newest, content->revision);
+    }
+  }
+  return static_cast<int64_t>(newest);
+}
+
+// The record of this very object, if any. A return to pods that are still there replaces none.
+std::optional<Record> RecordFor(const Facts& facts) {
+  const Workload& workload = facts.workload;
+  if (facts.record == nullptr || facts.record->uid != workload.self.uid) return std::nullopt;
+  Record record = *facts.record;
+  if (!record.IsOutdatedBy(workload)) return record;
+  auto kept = record.old_pods.extract(workload.shape());
+  if (record.old_pods.size() < kMaxOldShapes) record.old_pods[record.shape] = record.baselines;
+  if (!kept.empty()) {
+    record.shape = workload.shape();
+    record.baselines = std::move(kept.mapped());
+  }
+  return record;
+}
+
 class Planner {
  public:
-  Planner(const Facts& facts, const Settings& settings)
+  // `stored` is from RecordFor(), and may be null.
+  Planner(const Facts& facts, const Record* stored, const Settings& settings)
       : facts_(facts),
         workload_(facts.workload),
         settings_(settings),
-        stored_(facts.record != nullptr && facts.record->uid == workload_.self.uid ? facts.record
-                                                                                   : nullptr),
+        stored_(stored),
         record_{.uid = workload_.self.uid,
                 .shape = workload_.shape(),
                 .generation = workload_.generation(),
-                .runs = stored_ != nullptr ? stored_->runs : 0},
+                .replicas = workload_.replicas,
+                .runs = stored_ != nullptr ? stored_->runs : FirstRunCount(facts)},
         plan_{.memo = {.seen = std::max(facts.listed, facts.memo.seen)}, .now = facts.now} {}
 
   Plan Run() && {
     if (workload_.deleting || workload_.scheduled) return std::move(plan_);
     const bool rolled = stored_ == nullptr || stored_->IsOutdatedBy(workload_);
     plan_.memo.rolled_by = rolled ? workload_.revision : facts_.memo.rolled_by;
+    if (stored_ != nullptr && workload_.has_old_pods) record_.old_pods = stored_->old_pods;
     if (facts_.selected || stored_ != nullptr) ConsiderPause();
     if (facts_.selected) {
       for (const Error& mistake : workload_.policy.mistakes) Complain(mistake.ToString());
@@ -119,6 +149,7 @@ class Planner {
     if (plan_.question) return;
     const bool barred = comparison.unjudged || !comparison.refusals.empty();
     KeepBaselines(comparison, barred);
+    plan_.waiting = plan_.waiting || OldPodsAreBehind();
 
     std::vector<const Standing*> stale;
     WallTime last_change;
@@ -184,8 +215,18 @@ class Planner {
       const bool behind = gone || standing.stale || (standing.changed && barred);
       const SourceId& source = standing.source->id;
       if (gone && !standing.stale && IsForgotten(*standing.source)) continue;
-      record_.baselines[source] = behind ? standing.had : standing.has;
+      Baseline& kept = record_.baselines[source] = behind ? standing.had : standing.has;
+      // New pods take what is held back, so even a revert leaves some of them behind.
+      if (standing.stale && HasGrown()) kept = {.followed = kept.followed};
     }
+  }
+
+  bool HasGrown() const { return stored_ != nullptr && workload_.replicas > stored_->replicas; }
+
+  // Then it matters whether the rollout that spared them a restart ends or is undone.
+  bool OldPodsAreBehind() const {
+    return std::ranges::any_of(record_.old_pods,
+                               [this](const auto& old) { return old.second != record_.baselines; });
   }
 
   // Of a source that is gone. A pattern must not keep every name that it has ever matched.
@@ -222,19 +263,34 @@ class Planner {
     }
   }
 
-  // `--reload-on-delete` asks for such restarts in so many words.
+  // What a new pod requires of that source and would not find, or nothing.
+  std::string LackOf(const Standing& standing) const {
+    const SourceId& source = standing.source->id;
+    const Use& use = workload_.pods.UseOf(source);
+    if (standing.has.state == Baseline::State::kDeleted) {
+      // `--reload-on-delete` asks for such restarts in so many words.
+      const bool wanted = settings_.reload_on_delete || settings_.selects_sources;
+      return use.required && !wanted ? source.ToString() : "";
+    }
+    const ContentPtr& content = standing.source->history.present().content;
+    if (!content || !standing.stale) return "";
+    for (const std::string& key : use.required_keys) {
+      if (!content->Has(key)) return fmt::format("the key {} of {}", Quote(key), source.ToString());
+    }
+    return "";
+  }
+
   bool PodsCanStart(const Comparison& comparison) {
-    if (settings_.reload_on_delete || settings_.selects_sources) return true;
-    const auto gone = std::ranges::find_if(comparison.standings, [this](const Standing& standing) {
-      return standing.has.state == Baseline::State::kDeleted &&
-             workload_.pods.UseOf(standing.source->id).required;
-    });
-    if (gone == comparison.standings.end()) return true;
-    plan_.notices.push_back(
-        {Notice::Kind::kHeld,
-         fmt::format("a restart is owed, and waits for {}, without which no new pod can start",
-                     gone->source->id.ToString())});
-    return false;
+    for (const Standing& standing : comparison.standings) {
+      const std::string lack = LackOf(standing);
+      if (lack.empty()) continue;
+      plan_.notices.push_back(
+          {Notice::Kind::kHeld,
+           fmt::format("a restart is owed, and waits for {}, without which no new pod can start",
+                       lack)});
+      return false;
+    }
+    return true;
   }
 
   bool InWindow() {
@@ -264,6 +320,7 @@ class Planner {
     plan_.memo_afterwards = {.seen = facts_.serial};
 
     Record& afterwards = plan_.afterwards = record_;
+    afterwards.old_pods.clear();  // Whoever undoes this restart means to keep them.
     for (const Standing& standing : comparison.standings) {
       const auto kept = afterwards.baselines.find(standing.source->id);
       if (kept != afterwards.baselines.end()) kept->second = standing.has;
@@ -293,7 +350,10 @@ bool IsOfInterest(const Workload& workload, const Settings& settings) {
          PausedAt(workload, settings) != nullptr;
 }
 
-Plan Decide(const Facts& facts, const Settings& settings) { return Planner(facts, settings).Run(); }
+Plan Decide(const Facts& facts, const Settings& settings) {
+  const std::optional<Record> stored = RecordFor(facts);
+  return Planner(facts, stored ? &*stored : nullptr, settings).Run();
+}
 
 Completion Complete(const Plan& plan, const Patched& patched, bool sources_changed) {
   Completion completion{plan.afterwards, plan.memo_afterwards};

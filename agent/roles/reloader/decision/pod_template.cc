@@ -59,7 +59,12 @@ class UseFinder {
              std::string_view name_member = "name") {
     const SourceId source{kind, std::string(reference[name_member].Text())};
     Use& use = uses_.try_emplace(source, Use{.container = user.target}).first->second;
-    use.required = use.required || !reference["optional"].Bool();
+    if (reference["optional"].Bool()) return use;
+    use.required = true;
+    if (reference["key"].present()) use.required_keys.emplace(reference["key"].Text());
+    for (const JsonView item : reference["items"].Items()) {
+      use.required_keys.emplace(item["key"].Text());
+    }
     return use;
   }
 

@@ -25,7 +25,8 @@ struct Use {
   KeySet fixed;           // Read once: variables, a subPath, or whatever an init container sees.
   KeySet live;            // Files that the kubelet keeps current.
   size_t container = 0;   // The one that gets the marker.
-  bool required = false;  // No pod can start without it.
+  bool required = false;  // No pod can start without it, or without these.
+  std::set<std::string> required_keys;
 };
 
 struct Container {

@@ -7,6 +7,7 @@
 #include "base/core/text.h"
 #include "base/document/scalars.h"
 #include "base/kube/syntax.h"
+#include "config/lookalikes.h"
 
 namespace hotconf::reloader {
 namespace {
@@ -47,6 +48,8 @@ class PolicyReader {
     policy_.runs_suspended = IsTrue(own_, "hotconf/run-suspended");
     ReadSchemaPlace();
     ReadWindow();
+    RefuseSlips(own_);
+    RefuseSlips(of_template_);
     if (traits_.can_pause) ReadPause();
     return std::move(policy_);
   }
@@ -98,6 +101,18 @@ class PolicyReader {
       }
     }
     return rule;
+  }
+
+  // A guard whose name is misspelt was still meant to guard.
+  void RefuseSlips(const Annotations& annotations) {
+    if (!policy_.follows_any()) return;
+    for (const auto& [name, value] : annotations) {
+      for (const std::string_view guard : {kSchemaAnnotation, kWindowAnnotation}) {
+        if (name != guard && IsNearMiss(name, guard)) {
+          Obstruct(name, "is unknown; the nearest is " + std::string(guard));
+        }
+      }
+    }
   }
 
   void ReadSchemaPlace() {

@@ -10,12 +10,24 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kStateNames = {"content", "never", "deleted", "unknown"};
 
-Json RecordToJson(const Record& record) {
-  Json json = {{"uid", record.uid}, {"shape", record.shape}, {"generation", record.generation}};
-  for (const auto& [source, baseline] : record.baselines) {
+Json BaselinesToJson(const Baselines& baselines) {
+  Json json = Json::object();
+  for (const auto& [source, baseline] : baselines) {
     json[std::string(ResourceOf(source.kind))][source.name] =
         Json::array({kStateNames.at(static_cast<size_t>(baseline.state)), baseline.whole,
                      baseline.used, baseline.followed});
+  }
+  return json;
+}
+
+Json RecordToJson(const Record& record) {
+  Json json = BaselinesToJson(record.baselines);
+  json.update({{"uid", record.uid},
+               {"shape", record.shape},
+               {"generation", record.generation},
+               {"replicas", record.replicas}});
+  for (const auto& [shape, baselines] : record.old_pods) {
+    json["oldPods"][shape] = BaselinesToJson(baselines);
   }
   if (record.paused_at) json["pausedAt"] = FormatTime(*record.paused_at, 9);
   if (record.runs > 0) json["runs"] = record.runs;
@@ -23,23 +35,33 @@ Json RecordToJson(const Record& record) {
   return json;
 }
 
-Record RecordFromJson(kube::JsonView json) {
-  Record record{.uid = std::string(json["uid"].Text()),
-                .shape = std::string(json["shape"].Text()),
-                .generation = json["generation"].Int(),
-                .paused_at = ParseTime(json["pausedAt"].Text()),
-                .runs = json["runs"].Int(),
-                .successor = std::string(json["successor"].Text())};
+Baselines BaselinesFromJson(kube::JsonView json) {
+  Baselines baselines;
   for (const SourceKind kind : kSourceKinds) {
     for (const auto& [name, baseline] : json[ResourceOf(kind)].Members()) {
       const std::vector<kube::JsonView> fields = baseline.Items();
       if (fields.size() < 4) continue;
       const auto* state = std::ranges::find(kStateNames, fields[0].Text());
       if (state == kStateNames.end()) continue;
-      record.baselines[{kind, std::string(name)}] = {
+      baselines[{kind, std::string(name)}] = {
           static_cast<Baseline::State>(state - kStateNames.begin()), std::string(fields[1].Text()),
           std::string(fields[2].Text()), fields[3].Bool()};
     }
+  }
+  return baselines;
+}
+
+Record RecordFromJson(kube::JsonView json) {
+  Record record{.uid = std::string(json["uid"].Text()),
+                .shape = std::string(json["shape"].Text()),
+                .generation = json["generation"].Int(),
+                .replicas = json["replicas"].Int(),
+                .baselines = BaselinesFromJson(json),
+                .paused_at = ParseTime(json["pausedAt"].Text()),
+                .runs = json["runs"].Int(),
+                .successor = std::string(json["successor"].Text())};
+  for (const auto& [shape, baselines] : json["oldPods"].Members()) {
+    record.old_pods.emplace(shape, BaselinesFromJson(baselines));
   }
   return record;
 }

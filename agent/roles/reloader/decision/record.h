@@ -31,14 +31,19 @@ struct Baseline {
   bool operator==(const Baseline&) const = default;
 };
 
+using Baselines = std::map<SourceId, Baseline>;
+
 struct Record {
   std::string uid;
   // As in Workload.
   std::string shape;
   int64_t generation = 0;
-  std::map<SourceId, Baseline> baselines;
+  int64_t replicas = 0;
+  Baselines baselines;
+  // By shape: those of pods that another hand's rollout has yet to replace. Undoing it keeps them.
+  std::map<std::string, Baselines> old_pods;
   std::optional<WallTime> paused_at;  // While a pause of ours lasts.
-  int64_t runs = 0;                   // The Jobs that were made from a CronJob.
+  int64_t runs = 0;                   // Grows with each Job that is made from a CronJob.
   // The manifest that is to replace a Job, from before its deletion until it has been created.
   std::string successor;
 

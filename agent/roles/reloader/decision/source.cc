@@ -58,6 +58,10 @@ ShortDigest ShortDigestOf(std::string_view text) {
   return digest;
 }
 
+bool Content::Has(std::string_view key) const {
+  return std::ranges::binary_search(keys, ShortDigestOf(key), {}, &Key::name);
+}
+
 bool Content::SameAs(const Content& other) const {
   return uid == other.uid && digest == other.digest && ignored == other.ignored &&
          matches == other.matches;

@@ -66,6 +66,7 @@ struct Content {
   // it stands for the version, and owes nothing to the data.
   std::string mark;
 
+  bool Has(std::string_view key) const;
   // Whether the two are alike to every workload.
   bool SameAs(const Content& other) const;
 };

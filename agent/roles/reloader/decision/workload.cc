@@ -23,6 +23,16 @@ bool OwnedByCronJob(kube::JsonView metadata) {
   });
 }
 
+bool HasOldPods(WorkloadKind kind, int64_t generation, kube::JsonView status) {
+  const bool daemons = kind == WorkloadKind::kDaemonSet;
+  const int64_t pods = status[daemons ? "currentNumberScheduled" : "replicas"].Int();
+  const int64_t updated = status[daemons ? "updatedNumberScheduled" : "updatedReplicas"].Int();
+  const kube::JsonView observed = status["observedGeneration"];  // Argo's is text.
+  const bool is_current =
+      observed.Int() == generation || observed.Text() == std::to_string(generation);
+  return pods > 0 && (!is_current || updated < pods);
+}
+
 }  // namespace
 
 std::string WorkloadKey::ToString() const {
@@ -39,6 +49,7 @@ std::optional<WorkloadKey> WorkloadKey::Parse(std::string_view text) {
 Workload DecodeWorkload(WorkloadKind kind, kube::JsonView object, const Settings& settings) {
   const kube::JsonView metadata = object["metadata"];
   const kube::JsonView spec = object["spec"];
+  const kube::JsonView status = object["status"];
   const bool cron = kind == WorkloadKind::kCronJob;
   const WallTime created = ParseTime(metadata["creationTimestamp"].Text()).value_or(WallTime());
   const Edition self{
@@ -51,11 +62,14 @@ Workload DecodeWorkload(WorkloadKind kind, kube::JsonView object, const Settings
   Workload workload{.self = self,
                     .holder = self,
                     .revision = RevisionOf(metadata),
+                    .created = created,
                     .edited = LastEdit(metadata).value_or(created),
                     .template_edited = template_edited.value_or(created),
                     .annotations = RelevantAnnotations(metadata["annotations"], settings.names),
                     .pods = DecodePodTemplate(
                         (cron ? spec["jobTemplate"]["spec"] : spec)["template"], settings.names),
+                    .replicas = spec["replicas"].Int(status["desiredNumberScheduled"].Int()),
+                    .has_old_pods = HasOldPods(kind, self.generation, status),
                     .deleting = metadata["deletionTimestamp"].present(),
                     .paused = kind == WorkloadKind::kDeployment && spec["paused"].Bool(),
                     .suspended = cron && spec["suspend"].Bool(),
@@ -83,6 +97,7 @@ void Borrow(Workload& rollout, const Workload* holder, const Settings& settings)
   }
   rollout.holder = holder->self;
   rollout.revision = std::max(rollout.revision, holder->revision);
+  rollout.created = std::max(rollout.created, holder->created);
   rollout.edited = std::max(rollout.edited, holder->edited);
   rollout.template_edited = std::max(rollout.template_edited, holder->template_edited);
   rollout.pods = holder->pods;

@@ -55,12 +55,16 @@ struct Workload {
   // Has the pod template: the workload itself, or the Deployment of a Rollout's workloadRef.
   Edition holder;
   Revision revision = 0;
-  // In whole seconds, and no earlier than its creation.
+  // In whole seconds. An edit's time is its manager's last write of anything, so it may be too
+  // late.
+  WallTime created;
   WallTime edited;
   WallTime template_edited;
   Annotations annotations;
   PodTemplate pods;
   Policy policy;
+  int64_t replicas = 0;       // The pods that it is meant to have.
+  bool has_old_pods = false;  // Some may be of an earlier shape, as while a rollout is stuck.
   bool deleting = false;
   bool paused = false;     // A Deployment.
   bool suspended = false;  // A CronJob.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/core/json.h"
@@ -10,6 +11,8 @@
 
 namespace hotconf::reloader {
 namespace {
+
+constexpr Duration kAuditInterval = std::chrono::seconds(20);
 
 // `name`, or else a label's value that stands for it.
 std::string OwnerLabel(const std::string& name) {
@@ -42,7 +45,7 @@ Ledger::Ledger(Writer& writer, Logger logger, const RoleOptions& options,
             return DumpJson({{"version", 1}, {"horizon", horizon_}});
           },
           [this](const Result<void>& outcome) { OnWrite(outcome); }),
-      retry_(client_.loop()) {
+      next_list_(client_.loop()) {
   for (size_t i = 0; i < kShards; ++i) {
     shards_.at(i).shelf = std::make_unique<Shelf>(
         writer, Shelf::Place{home_, fmt::format("{}-{:x}", head_.name(), i), owner_},
@@ -56,7 +59,7 @@ size_t Ledger::ShardOf(const WorkloadKey& workload) {
   return ShortDigestOf(workload.ToString()) % kShards;
 }
 
-void Ledger::Load() {
+void Ledger::List(kube::Listing::Done done) {
   listing_ = std::make_unique<kube::Listing>(
       client_,
       fmt::format("{}?labelSelector={}", PathOf(SourceKind::kConfigMap, home_),
@@ -64,12 +67,32 @@ void Ledger::Load() {
       [](kube::JsonView object) -> kube::Decoded {
         return std::make_shared<const std::string>(object["data"][Shelf::kKey].Text());
       },
-      [this](const kube::Listing::Outcome& outcome) { OnLoaded(outcome); });
+      std::move(done));
+}
+
+void Ledger::Load() {
+  List([this](const kube::Listing::Outcome& outcome) { OnLoaded(outcome); });
+}
+
+void Ledger::Audit() {
+  List([this](const kube::Listing::Outcome& outcome) {
+    next_list_.Start(kAuditInterval, [this] { Audit(); });
+    if (!outcome.items.ok()) return;
+    std::set<std::string> found;
+    for (const kube::Change& item : *outcome.items) found.insert(item.key.name);
+    const auto is_lost = [&](const Shelf& shelf) {
+      return shelf.exists() && !found.contains(shelf.name());
+    };
+    for (const Shard& shard : shards_) {
+      if (is_lost(*shard.shelf)) shard.shelf->Store();
+    }
+    if (is_lost(head_)) head_.Store();
+  });
 }
 
 void Ledger::OnLoaded(const kube::Listing::Outcome& outcome) {
   if (!outcome.items.ok()) {
-    retry_.Start(backoff_.Next(), [this] { Load(); });
+    next_list_.Start(backoff_.Next(), [this] { Load(); });
     const bool newly_forbidden = outcome.refusal == 403 && !std::exchange(forbidden_, true);
     if (!std::exchange(warned_, true) || newly_forbidden) {
       logger_.Warn(forbidden_ ? "cannot read its state, so a change made while it is down is missed"
@@ -101,6 +124,7 @@ void Ledger::OnLoaded(const kube::Listing::Outcome& outcome) {
   horizon_ = DecodeHorizon(texts[head_.name()]);
   loaded_ = true;
   warned_ = false;
+  next_list_.Start(kAuditInterval, [this] { Audit(); });
   on_open_();
 }
 

@@ -16,7 +16,8 @@
 namespace hotconf::reloader {
 
 // The records and the horizon: in memory, and soon after in ConfigMaps of the reloader's own
-// namespace. Without the right to those it works from memory, and goes on asking. Loop thread only.
+// namespace, which it writes again if they are deleted. Without the right to those it works from
+// memory, and goes on asking. Loop thread only.
 class Ledger {
  public:
   // `on_open` is called when the state has been read or that has been forbidden, and again if it is
@@ -50,6 +51,8 @@ class Ledger {
 
   static size_t ShardOf(const WorkloadKey& workload);
   void Load();
+  void List(kube::Listing::Done done);
+  void Audit();
   void OnLoaded(const kube::Listing::Outcome& outcome);
   void OnWrite(const Result<void>& outcome);
   void StoreHorizon();
@@ -67,7 +70,7 @@ class Ledger {
   Horizon next_horizon_;
   Shelf head_;
   Backoff backoff_{std::chrono::milliseconds(500), std::chrono::seconds(10)};
-  Timer retry_;
+  Timer next_list_;
   std::unique_ptr<kube::Listing> listing_;
   Lifetime lifetime_;
 };

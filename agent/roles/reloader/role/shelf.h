@@ -28,6 +28,7 @@ class Shelf {
   Shelf(Writer& writer, Place place, std::function<std::string()> text, Done on_write);
 
   const std::string& name() const { return place_.name; }
+  bool exists() const { return exists_; }  // As far as it knows.
   bool pending() const { return changed_ || writing_; }
   bool failing() const { return failing_; }
 

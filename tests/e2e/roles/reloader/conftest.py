@@ -11,6 +11,6 @@ def site(plane, tmp_path):
 
 @pytest.fixture
 def controllers(plane):
-    plane.start_controllers("deployment", "daemonset", "statefulset", "job")
+    plane.start_controllers("deployment", "replicaset", "daemonset", "statefulset", "job")
     yield
     plane.stop("kube-controller-manager", kill=True)

@@ -150,6 +150,7 @@ def test_a_workload_that_cannot_be_restarted_delays_no_other(site, plane):
     site.put("cm", a="0")
     bad = {
         "window": {WINDOW: "Mon-Fry 02:00-04:00"},
+        "misspelt": {"hotconf/restart-windows": "Mon 02:00-04:00"},
         "period": {PERIOD: "5 minutes"},
         "place": {"hotconf/schema": "no-key"},
         "schema": {"hotconf/schema": "missing/key"},

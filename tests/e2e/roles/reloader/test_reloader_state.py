@@ -17,6 +17,7 @@ from support.reloader import (
     env_from,
     env_key,
     markers,
+    mount,
     pod,
     rule,
 )
@@ -137,6 +138,64 @@ def test_lost_or_damaged_state_restarts_nothing(site, plane):
     assert site.restarts() == {"web": 1}
 
 
+def delete_state(site):
+    for config_map in site.account.state():
+        site.plane.delete(f"/api/v1/namespaces/{site.account.home}/configmaps/{config_map['metadata']['name']}")
+
+
+def test_state_that_is_deleted_meanwhile_is_written_again(site):
+    def records():
+        return {c["metadata"]["name"]: json.loads(c["data"]["state.json"]).get("workloads") for c in site.account.state()}
+
+    site.put("cm", a="0")
+    site.deploy("web", CM)
+    reloader = site.start()
+    site.catch_up()
+    reloader.restart()
+    reloader.wait_surveyed()
+    before = records()
+    delete_state(site)
+    wait_for(lambda: records() == before, "the state")
+    reloader.kill()
+    site.put("cm", a="1")
+    reloader.start()
+    assert site.restarts() == {"web": 1}
+
+
+def test_a_cron_job_runs_for_content_that_it_ran_for_before_the_state_was_lost(site, plane):
+    site.put("cm", a="0")
+    site.deploy("cron", CM, kind="CronJob")
+    for runs in (2, 4):
+        reloader = site.start()
+        for value in ("1", "0"):
+            site.put("cm", a=value)
+            site.catch_up()
+        reloader.stop()
+        assert len(plane.get(f"/apis/batch/v1/namespaces/{site.ns}/jobs")["items"]) == runs
+        delete_state(site)
+
+
+@pytest.mark.needs("kube-controller-manager")
+def test_pods_that_outlive_an_undone_rollout_are_restarted(site, plane, controllers):
+    def wait_pods(count):
+        wait_for(lambda: site.get("web")["status"].get("replicas") == count, f"{count} pods")
+
+    plane.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "app", "namespace": site.ns}})
+    site.put("cm", a="0")
+    site.deploy("web", {**CM, "serviceAccountName": "app"}, replicas=1)
+    reloader = site.start()
+    wait_pods(1)
+    site.catch_up()
+    reloader.signal(signal.SIGSTOP)
+    site.put("cm", a="1")
+    site.roll("web")  # With no kubelet, its new pod never becomes ready.
+    reloader.signal(signal.SIGCONT)
+    wait_pods(2)
+    assert site.restarts() == {}
+    plane.kubectl("rollout", "undo", "-n", site.ns, "deployment/web")
+    assert site.restarts() == {"web": 1}
+
+
 def test_nothing_that_it_writes_follows_from_a_secrets_data_alone(site):
     for name in ("one", "two"):
         site.put_secret(name, password="0")
@@ -174,6 +233,22 @@ def test_no_restart_while_a_source_that_new_pods_require_is_deleted(site):
     assert site.restarts() == {"can-do-without": 1}
     site.put("other", a="0")  # The pods that started without it lack it now.
     assert site.restarts() == {"can-do-without": 2, "requires": 1}
+
+
+def test_no_restart_while_a_key_that_new_pods_require_is_gone(site):
+    volume = {"configMap": {"name": "cm", "items": [{"key": "a", "path": "a"}]}}
+    site.put("cm", a="0", b="0")
+    site.deploy("variable", pod(env_key("cm", "a")))
+    site.deploy("item", pod(mount(), volume=volume))
+    site.deploy("optional", pod(mount(), volume={"configMap": {**volume["configMap"], "optional": True}}))
+    site.deploy("all", CM)
+    site.start()
+    site.put("cm", b="0")
+    for name in ("variable", "item"):
+        assert 'the key "a" of ConfigMap cm' in site.wait_event(name, "ReloadHeld")
+    assert site.restarts() == {"optional": 1, "all": 1}
+    site.put("cm", a="1", b="0")
+    assert site.restarts() == {"optional": 2, "all": 2, "variable": 1, "item": 1}
 
 
 def test_a_lost_right_is_no_deletion_and_loses_no_change(site):

@@ -36,6 +36,15 @@ TEST(ReloaderDecision, WithoutThePastItGoesByTimestampsAndRestartsInDoubt) {
          m.Roll();
        },
        Step::kEditTemplate},
+      {"rolled before, and scaled later",
+       [](Model& m) {
+         m.Roll();
+         m.now += 1s;
+         m.Edit("a", "1");
+         m.now += 1s;
+         m.Scale(2);
+       },
+       Step::kEditTemplate},
       {"rolled between there and back",
        [](Model& m) {
          m.Edit("a", "1");
@@ -65,6 +74,57 @@ TEST(ReloaderDecision, ASourceThatIsNeverQuietStillRestartsItsWorkload) {
     model.Edit("a", std::to_string(++edits));
   } while (model.Round(1s).step == Step::kNone && edits < 100);
   EXPECT_EQ(edits, 10);
+}
+
+TEST(ReloaderDecision, ARestartIsOwedAgainIfTheRolloutThatStoodInForItIsUndone) {
+  const struct {
+    std::string_view name;
+    int rollouts, old_pods;
+    Step step;
+  } cases[] = {
+      {"finished", 1, 0, Step::kNone},
+      {"stuck", 1, 1, Step::kEditTemplate},
+      {"stuck three times", 3, 1, Step::kEditTemplate},
+  };
+  for (const auto& test : cases) {
+    SCOPED_TRACE(test.name);
+    Model model;
+    model.Round();
+    const auto undo = [&model, spec = model.deployment["spec"]] {
+      Json next = model.deployment;
+      next["spec"] = spec;
+      model.Write(next);
+    };
+    model.Edit("a", "1");
+    for (int rollout = 0; rollout < test.rollouts; ++rollout) {
+      model.Roll();
+      model.ReportOldPods(test.old_pods);
+      EXPECT_EQ(model.Round().step, Step::kNone);
+    }
+    model.Crash();
+    model.Start();
+    undo();
+    EXPECT_EQ(model.Round().step, test.step);
+    undo();  // Of hotconf's own restart, which is not made again.
+    EXPECT_EQ(model.Round().step, Step::kNone);
+  }
+}
+
+TEST(ReloaderDecision, PodsThatWereAddedDuringAHoldAreBehindAfterARevert) {
+  for (const int replicas : {1, 2, 3}) {
+    SCOPED_TRACE(replicas);
+    Model model;
+    model.Scale(2);
+    model.Annotate("hotconf/restart-window", "Mon 14:00-15:00");
+    model.Round();
+    model.Edit("a", "1");
+    model.Round();
+    model.Scale(replicas);
+    model.Round();
+    model.Edit("a", "0");
+    model.Round();
+    EXPECT_EQ(model.Round(2h).step, replicas > 2 ? Step::kEditTemplate : Step::kNone);
+  }
 }
 
 TEST(ReloaderDecision, ANewDefaultInTheTemplateIsNoRollout) {

@@ -92,6 +92,13 @@ class Model {
   void Annotate(const std::string& name, const Json& value) {
     Merge({{"metadata", {{"annotations", {{name, value}}}}}});
   }
+  void Scale(int replicas) { Merge({{"spec", {{"replicas", replicas}}}}); }
+  // As its controller would, of one pod that is up to date and any that are not.
+  void ReportOldPods(int old) {
+    deployment["status"] = {{"observedGeneration", deployment["metadata"]["generation"]},
+                            {"replicas", 1 + old},
+                            {"updatedReplicas", 1}};
+  }
   void Roll() {
     Merge({{"spec", {{"template", {{"metadata", {{"labels", {{"r", revision_}}}}}}}}}});
   }
