@@ -60,6 +60,7 @@ Contents::Reads::mapped_type Contents::ReadOne(const ListedFile& file, const Fil
   if (FindWrite(file) != nullptr) return Busy{};
   if (known != nullptr && known->stamp_reliable && known->stamp == file.stamp) return *known;
   const WallTime began = WallNow();
+  if (file.dangling) return Taken("(dangling)", file, known, file.stamp, began);
   const bool too_large = file.stamp.size > limits_.entry_bytes;
   if (watch_only_ && (too_large || IsClosed(file))) {
     return Taken(StampDigest(file.stamp), file, known, file.stamp, began);

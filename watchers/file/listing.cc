@@ -70,12 +70,23 @@ class Lister {
       Result<Resolved> child = resolver_.Resolve(folder.path, name);
       if (!child.ok()) {
         RefusePath(child_key, child.error());
+        if (options_.watch_only) AddIfDangling(child_key, folder, name);
         continue;
       }
       child->in_volume = child->in_volume || folder.in_volume;
       if (S_ISREG(child->stamp.mode)) AddFile(child_key, *child);
       if (S_ISDIR(child->stamp.mode) && options_.recursive) AddFolder(child_key, *child);
     }
+  }
+
+  // A program may fail on one. Those of a volume only lag behind it, and Emacs locks a file so.
+  void AddIfDangling(const std::string& key, const Resolved& folder, const std::string& name) {
+    const std::string path = fmt::format("{}/{}", folder.path, name);
+    std::error_code failure;
+    const std::filesystem::path target = std::filesystem::read_symlink(path, failure);
+    if (failure || IsSkippedName(name) || target.native().starts_with(kVolumeLink)) return;
+    listing_.files.try_emplace(key,
+                               ListedFile{{.path = path}, Inotify::kNoWatch, /*dangling=*/true});
   }
 
   // Folders count as entries too, or links could make a small tree take for ever.

@@ -14,9 +14,11 @@ namespace hotconf {
 
 struct ListedFile : Resolved {
   Inotify::WatchId own_watch = Inotify::kNoWatch;  // Only if it can be written by another path.
+  bool dangling = false;                           // It is a link that leads nowhere.
 };
 
-// The regular files of a source, not yet read. With `watch_only`, closed folders too.
+// The regular files of a source, not yet read. With `watch_only`, closed folders and dangling links
+// too.
 struct Listing {
   std::optional<Resolved> root;  // Absent if the source's path leads nowhere.
   Inotify::WatchId root_watch = Inotify::kNoWatch;

@@ -110,3 +110,15 @@ def test_a_schema_bars_the_call(launch, tmp_path, noting):
 )
 def test_wrong_usage(words, said):
     assert said in hotconf("run", *words, code=2).stderr
+
+
+def test_a_link_that_leads_nowhere_is_checked_and_so_is_its_removal(launch, tmp_path, noting):
+    replace_file(tmp_path / "enabled/main", "1")
+    agent = launch(["run", tmp_path / "enabled", "--check", f"sh -c 'cat {tmp_path}/enabled/*'", "--exec", noting])
+    wait_delivered(agent)
+    (tmp_path / "enabled/site").symlink_to("../available/site")
+    wait_output(agent, state="refused")
+    (tmp_path / "enabled/site").unlink()
+    agent.wait_status(lambda status: status["generation"] == 3)
+    wait_delivered(agent)
+    assert len(lines(tmp_path / "calls")) == 2
