@@ -33,6 +33,9 @@ LocationPtr ReadConsul(const Reader& source, const std::filesystem::path& base) 
   options.prefix.erase(0, options.prefix.find_first_not_of('/'));
   if (place.present() && place["prefix"].present() == !options.service.empty()) {
     place.Fail("needs either a prefix or a service, as in {prefix: app/}");
+  } else if (options.service.find_first_of("@|") != std::string::npos) {
+    place["service"].Fail(
+        "is only a name; write blue.web@dc2 as {service: web, tag: blue, datacenter: dc2}");
   } else if (options.service.empty() && place["tag"].present()) {
     place["tag"].Fail("is only for a service");
   }

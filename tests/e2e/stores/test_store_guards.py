@@ -54,6 +54,7 @@ def test_a_redirect_takes_no_token_elsewhere(tmp_path, kind):
         ({"consul": {"address": f"http://a:{TOKEN}@127.0.0.1:1", "prefix": "a"}}, "no user"),
         ({"consul": {"address": "http://127.0.0.1:1", "prefix": "a", "service": "b"}}, "either a prefix or"),
         ({"consul": {"address": "http://127.0.0.1:1", "prefix": "a", "tls": {"caFile": "ca"}}}, "write https://"),
+        ({"consul": {"address": "http://127.0.0.1:1", "service": "blue.web@dc2"}}, "is only a name"),
         ({"vault": {"address": "http://127.0.0.1:1", "path": "a"}}, "exactly one of tokenFile"),
         ({"vault": {"address": "http://127.0.0.1:1", "path": "a", "token": TOKEN}}, "tokenFile"),
         ({"vault": None}, "vault"),
