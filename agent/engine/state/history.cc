@@ -9,6 +9,9 @@
 namespace hotconf {
 namespace {
 
+constexpr std::string_view kWithheldReason =
+    "the reason is not shown, as it may quote what has become secret";
+
 bool MayQuote(const Error& error, const Attempt& attempt, const Secrecy& is_secret) {
   if (error.key.empty() || error.code == ErrorCode::kLimit) return false;
   if (error.origin) return is_secret(error.key, error.origin.get());
@@ -127,8 +130,15 @@ void History::Conceal(const Secrecy& is_secret) {
   const auto exposes = [&is_secret](const Change& change) {
     return Exposes(change.before, is_secret) || Exposes(change.after, is_secret);
   };
+  // A program's words name no key, and may quote any value.
+  const bool any_exposed = std::ranges::any_of(attempts_, [&](const AttemptPtr& attempt) {
+    return std::ranges::any_of(attempt->changes, exposes);
+  });
   for (AttemptPtr& attempt : attempts_) {
-    const auto may_quote = [&](const Error& error) { return MayQuote(error, *attempt, is_secret); };
+    const bool of_output = !attempt->output.empty();
+    const auto may_quote = [&](const Error& error) {
+      return of_output ? any_exposed : MayQuote(error, *attempt, is_secret);
+    };
     if (std::ranges::none_of(attempt->changes, exposes) &&
         std::ranges::none_of(attempt->errors, may_quote)) {
       continue;
@@ -138,7 +148,7 @@ void History::Conceal(const Secrecy& is_secret) {
       if (exposes(change)) change = {change.key, AsSecret(change.before), AsSecret(change.after)};
     }
     for (Error& error : concealed->errors) {
-      if (may_quote(error)) error.message = kSecretFault;
+      if (may_quote(error)) error.message = of_output ? kWithheldReason : kSecretFault;
     }
     attempt = std::move(concealed);
   }
