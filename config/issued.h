@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <utility>
 
 #include "config/snapshot.h"
 
@@ -16,6 +17,13 @@ inline void AddIssued(const ValuePtr& value, IssuedObjects& objects) {
   for (const EntryPtr& entry : ContributingEntries(*value)) {
     if (entry->origin->issued) objects.emplace(entry->origin->version, entry->origin->source);
   }
+}
+
+inline Error NotRenewed(std::string source) {
+  return {
+      "a program has a secret that was issued before hotconf started; that is not renewed, and may "
+      "have ended",
+      ErrorCode::kUnavailable, std::move(source)};
 }
 
 }  // namespace hotconf

@@ -24,6 +24,24 @@ bool IsHeldFor(const OutputHolds& outputs, const std::string& output, const std:
   return std::ranges::binary_search(outputs.holds.at(output), key, {}, &Hold::key);
 }
 
+// The value that every user of `key` has gone back to, as after a release that was undone.
+const OutputValue* GoneBackTo(const Snapshot& snapshot, const OutputHolds& outputs,
+                              const std::string& key) {
+  const OutputValue* shared = nullptr;
+  for (const std::string& output : outputs.users.at(key)) {
+    const auto own = std::ranges::find_if(snapshot.output_values, [&](const OutputValue& one) {
+      return one.output == output && one.key == key;
+    });
+    if (own == snapshot.output_values.end() || !IsHeldFor(outputs, output, key) ||
+        (own->value && own->value->unsaved) ||
+        (shared != nullptr && !SameValue(shared->value.get(), own->value.get()))) {
+      return nullptr;
+    }
+    shared = &*own;
+  }
+  return shared;
+}
+
 }  // namespace
 
 OutputView ViewOf(const Snapshot& draft, const std::string& output) {
@@ -34,6 +52,10 @@ OutputView ViewOf(const Snapshot& draft, const std::string& output) {
     if (own.output != output) continue;
     const Hold unheld{own.key, nullptr, FindValue(draft.values, own.key), own.since};
     by_key.emplace(own.key, unheld).first->second.running = own.value;
+  }
+  for (const OutputValue& others : draft.output_values) {
+    const ValuePtr value = FindValue(draft.values, others.key);
+    by_key.emplace(others.key, Hold{others.key, value, value});
   }
   if (by_key.empty()) return view;
   std::vector<ValuePtr> running = view.running;
@@ -80,6 +102,12 @@ std::vector<OutputValue> EndedHolds(const Snapshot& snapshot, bool unused) {
     const bool used = outputs != nullptr && outputs->users.contains(hold.key);
     if (used ? HoldersOf(snapshot, hold.key).empty() : unused)
       ended.push_back({"", hold.key, hold.wanted});
+  }
+  if (outputs == nullptr || snapshot.output_values.empty()) return ended;
+  for (const auto& [key, users] : outputs->users) {
+    if (const OutputValue* shared = GoneBackTo(snapshot, *outputs, key)) {
+      ended.push_back({"", key, shared->value});
+    }
   }
   return ended;
 }

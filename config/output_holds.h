@@ -25,16 +25,16 @@ struct OutputView {
   Values running;  // Both as AllValues() gives them.
   Values wanted;
   std::vector<Hold> holds;
-  std::vector<std::string>
-      keys;  // Those that are held for anyone, or that it has its own value of.
+  // Those that are held for anyone, or that any output has its own value of.
+  std::vector<std::string> keys;
 };
 OutputView ViewOf(const Snapshot& draft, const std::string& output);
 
 // `running`, once each of `values` has been taken by its output, or with no output named, by all.
 Snapshot AfterTaking(const Snapshot& running, const std::vector<OutputValue>& values);
 
-// The values to be taken by all, as no output that uses their keys is waiting for them any longer.
-// With `unused`, also those that no output uses.
+// The values to be taken by all, as every output that uses their keys has them. With `unused`, also
+// the held ones that no output uses.
 std::vector<OutputValue> EndedHolds(const Snapshot& snapshot, bool unused);
 
 // Drops the output values that say nothing, and moves on those whose changes need no restart.

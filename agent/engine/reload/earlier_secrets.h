@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/engine/state/saved_state.h"
 #include "base/loop/timer.h"
 #include "config/issued.h"
 #include "watchers/source/superseded.h"
@@ -25,14 +26,18 @@ class EarlierSecrets {
   EarlierSecrets(Loop& loop, Hooks hooks);
 
   void Add(std::unique_ptr<Superseded> secret);
-  // One for each source of which a secret has ended while it is in use.
+  // Those of the process before this one cannot be renewed, since no token is saved.
+  void Inherit(const SavedState& saved);
+  // One for each source of which a secret is in use that has ended or is not renewed.
   Errors Problems() const;
 
  private:
+  void KeepSweeping();
   void Sweep();
 
   const Hooks hooks_;
   std::vector<std::unique_ptr<Superseded>> secrets_;
+  IssuedObjects inherited_;
   Errors told_;
   Timer timer_;
 };

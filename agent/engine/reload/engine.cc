@@ -115,7 +115,8 @@ EngineStatus Engine::Status(StatusDetail detail) const {
   const bool sound = !status.last_rejection && status.problems.empty();
   for (const auto& source : sources_) {
     if (source->vacant()) status.vacant.insert(source->spec().name());
-    if (!sound && !pin_ && source->Diverges(*store_.Current()))
+    if (pin_ ? source->DivergesFromPin(*store_.Current())
+             : !sound && source->Diverges(*store_.Current()))
       status.diverged.insert(source->spec().name());
   }
   if (detail == StatusDetail::kSummary) return status;
@@ -326,7 +327,9 @@ Result<std::optional<Pin>> Engine::PinFor(const ReloadRequest& request) const {
                     "user, namespace or server since generation {}",
                     request.generation, moved_at_)};
   }
-  return Pin{request.generation, WallNow(), PinnedLayer(*values)};
+  const Result<LayerPtr> layer = LayerToPin(*values, *store_.Current(), keeper_.hash_key());
+  if (!layer.ok()) return layer.error();
+  return Pin{request.generation, WallNow(), *layer};
 }
 
 void Engine::Conclude(const std::optional<Pin>& pin, const Secrecy& secrecy,
@@ -345,6 +348,8 @@ void Engine::Conclude(const std::optional<Pin>& pin, const Secrecy& secrecy,
   if (accepted) {
     pin_ = pin;
     if (pin_) NoteEdits(request.trigger, result, keeper_.hash_key(), *pin_);
+    if (pin_ && !started()) RecoverSecrets(result, *pin_);
+    if (keeper_.restored() && !started()) earlier_secrets_.Inherit(*keeper_.restored());
     if (request.replacement || !started()) NoteAddresses(result.verdict.snapshot->generation);
     ReportUnpinnedSecrets(result.changes);
     Publish(request.trigger, result);

@@ -1,8 +1,10 @@
 #include "agent/engine/reload/pin.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/core/hash.h"
+#include "base/core/text.h"
 
 namespace hotconf {
 namespace {
@@ -26,6 +28,37 @@ SourceStamps StampsOf(const std::vector<SourceContent>& contents, std::string_vi
 }
 
 }  // namespace
+
+Result<LayerPtr> LayerToPin(std::vector<ValuePtr> values, const Snapshot& running,
+                            std::string_view hash_key) {
+  std::vector<std::string> lost;
+  for (ValuePtr& value : values) {
+    if (!IsUnsaved(*value) || IsIssued(*value)) continue;
+    const ValuePtr now = FindValue(running.values, value->key);
+    if (now && StandInHash(*now, hash_key) == value->hash) {
+      value = now;
+    } else {
+      lost.push_back(value->key);
+    }
+  }
+  if (lost.empty()) return PinnedLayer(values);
+  return Error{"that generation had another " + Join(lost, ", ") +
+               ", which without persistSecrets was not saved; put it back in its source first"};
+}
+
+void RecoverSecrets(const VerdictOutput& result, Pin& pin) {
+  auto layer = std::make_shared<Layer>(*pin.layer);
+  for (EntryPtr& entry : layer->entries) {
+    if (!IsUnsaved(*entry) ||
+        std::ranges::binary_search(result.changes, entry->key, {}, &Change::key))
+      continue;
+    const Value* now = result.verdict.snapshot->Find(entry->key);
+    for (const EntryPtr& fresh : now != nullptr ? DecidingEntries(*now) : std::vector<EntryPtr>()) {
+      if (fresh->origin->object == entry->origin->object) entry = fresh;
+    }
+  }
+  pin.layer = std::move(layer);
+}
 
 void NoteEdits(Trigger trigger, const VerdictOutput& result, std::string_view hash_key, Pin& pin) {
   if (trigger == Trigger::kRollback) {

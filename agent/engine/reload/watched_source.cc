@@ -192,6 +192,31 @@ bool WatchedSource::Diverges(const Snapshot& running) const {
          (content_.parsed.size() == 1 && !content_.parsed.front().layer->findings.errors.empty());
 }
 
+bool WatchedSource::DivergesFromPin(const Snapshot& running) const {
+  if (spec().local() == nullptr) return false;
+  if (outdated()) return true;
+  std::map<std::string_view, const Entry*> in_files;
+  for (const auto& [object, layer] : content_.parsed) {
+    if (!layer->findings.errors.empty()) return true;
+    for (const EntryPtr& entry : layer->entries) {
+      if (!entry->form.is_empty_mapping()) in_files[entry->key] = entry.get();
+    }
+  }
+  const auto is_own = [this](const EntryPtr& entry) {
+    return entry->origin->source == spec().name() ||
+           (!content_.parsed.empty() &&
+            entry->origin->object == content_.parsed.front().object->id);
+  };
+  for (const ValuePtr& value : running.values) {
+    if (!value->entry) continue;
+    const auto now = in_files.extract(value->key);
+    const std::vector<EntryPtr> pinned = ContributingEntries(*value);
+    const auto own = std::ranges::find_if(pinned, is_own);
+    if (own != pinned.end() && (now.empty() || !SameContent(**own, *now.mapped()))) return true;
+  }
+  return !in_files.empty();
+}
+
 std::optional<Error> WatchedSource::Problem() const {
   if (auto unknown = node_changes_ ? fleet_->NodeProblem() : std::nullopt) return unknown;
   return OwnProblem();
@@ -235,11 +260,6 @@ SourceStatus WatchedSource::Status(const Snapshot& running, bool pinned) const {
   }
   if (state.loaded && content_.objects != Offered() && !settle_.active()) {
     status.notes.emplace_back("a change is waiting for SIGHUP or `hotconf reload`");
-  }
-  const auto issued = [](const LayerPtr& layer) { return layer->origin->issued; };
-  if (!state.loaded && std::ranges::any_of(last_good, issued)) {
-    status.notes.emplace_back(
-        "what it issued before the restart is not renewed, and may have ended");
   }
   if (lost_entries_) status.notes.emplace_back(kLostEntries);
   if (rollout_) {

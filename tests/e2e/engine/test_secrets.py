@@ -7,6 +7,7 @@ import json
 import pytest
 
 from harness import hotconf, replace_file, wait_for
+from support.outputs import wait_files
 
 CANARY = "canary-7f3a"
 SCHEMA = """\
@@ -203,6 +204,57 @@ def test_a_held_or_pinned_secret_outlives_a_restart_only_if_persisted(start_agen
     assert ("read afresh" in agent.cli("status").stdout) != persist
     assert ("rollback no longer covers" in str(agent.status()["problems"])) == (kept_by == "pin" and not persist)
     assert (CANARY in stored(tmp_path / "state")) == persist
+
+
+@pytest.fixture
+def with_secret(start_agent, tmp_path):
+    """An agent that does not save the secret `p`, and a function that edits its file."""
+    replace_file(tmp_path / "schema.yaml", "keys: {p: {type: string, secret: true}}")
+    replace_file(tmp_path / "app.yaml", "{p: s1, a: a1}")
+    settings = {"schema": "schema.yaml", "stateDir": "state", "sources": [{"file": "app.yaml"}]}
+    agent = start_agent({**settings, "outputs": [{"directory": "out"}]})
+
+    def edit(text):
+        replace_file(tmp_path / "app.yaml", text)
+        agent.cli("reload")
+
+    return agent, edit
+
+
+def test_a_rollback_to_a_secret_that_was_not_saved_is_refused_until_that_is_back(with_secret, tmp_path):
+    agent, edit = with_secret
+    edit("{p: s2, a: a2}")
+    agent.restart()
+    assert "another p" in agent.cli("rollback", 1, code=1).stderr
+    edit("{p: s1, a: a2}")
+    agent.cli("rollback", 1)
+    wait_files(tmp_path / "out", {"p": "s1", "a": "a1"})
+
+
+@pytest.mark.parametrize("restart_first", [False, True])
+def test_a_rollback_keeps_out_an_edit_of_a_secret_after_a_restart(with_secret, restart_first):
+    agent, edit = with_secret
+    edit("{p: s1, a: a2}")
+    steps = [lambda: agent.cli("rollback", 1), agent.restart]
+    for step in reversed(steps) if restart_first else steps:
+        step()
+    generation = agent.generation()
+    edit("{p: s2, a: a2}")
+    assert agent.generation() == generation
+
+
+def test_what_a_check_said_is_withheld_once_it_may_quote_a_secret(start_agent, tmp_path):
+    check = ["sh", "-c", '! grep bad "$HOTCONF_DIR/p"']
+    replace_file(tmp_path / "app.yaml", "p: first")
+    settings = {"stateDir": "state", "outputs": [{"directory": "out", "check": check}]}
+    agent = start_agent({**settings, "sources": [{"file": "app.yaml"}]})
+    for text, code in ((f"p: bad {CANARY}", 1), ("p: last", 0)):
+        replace_file(tmp_path / "app.yaml", text)
+        agent.cli("reload", "--delivered", code=code)
+    logged = agent.log_text()
+    agent.configure({**settings, "sources": [{"file": "app.yaml", "sensitive": True}]})
+    agent.cli("reload", "--delivered")
+    assert_no_canary(everything_shown(agent, ["p"]).removeprefix(logged) + stored(tmp_path / "state"))
 
 
 def test_an_unchanged_secret_makes_no_generation_at_a_restart(start_agent, tmp_path):

@@ -373,3 +373,25 @@ def test_a_new_version_of_a_stored_secret_waits_for_its_wave(start_agent, vault,
     vault.post("secret/data/paced", data={"a": "second"})
     wait_rollout(agent, "waiting")
     assert visible(tmp_path / "out") == {"a": "first"}
+
+
+@needs_postgres
+@pytest.mark.parametrize("obstacle", ["hold", "saved hold", "check"])
+def test_a_lease_from_before_a_restart_is_said_not_to_be_renewed(start_agent, vault, database, tmp_path, obstacle):
+    path = database.role("orphan-" + obstacle.replace(" ", "-"))
+    vault.token_file(tmp_path / "token", path)
+    replace_file(tmp_path / "schema.yaml", json.dumps({"patterns": {"*": {"type": "string", "reloadable": obstacle == "check"}}}))
+    output = {"directory": "out", "check": ["test", "!", "-e", "stuck"]}
+    saved = {"stateDir": "state", "persistSecrets": obstacle == "saved hold"}
+    agent = start_agent({"schema": "schema.yaml", "sources": [vault.source(path, tokenFile="token")], "outputs": [output], **saved})
+    wait_delivered(agent)
+    agent.stop()
+    if obstacle == "check":
+        (tmp_path / "stuck").touch()
+    agent.start()
+    assert agent.wait_status(lambda status: "not renewed" in str(status["problems"]))["degraded"]
+    (tmp_path / "stuck").unlink(missing_ok=True)
+    agent.cli("reload" if obstacle == "check" else "release")
+    wait_delivered(agent)
+    wait_healthy(agent, {})
+    assert database.admits(tmp_path / "out")

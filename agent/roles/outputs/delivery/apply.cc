@@ -79,6 +79,7 @@ void Transition::AdoptOffered(const Version& offered) {
     known->mark = offered.mark;
     known->stamps = offered.stamps;
     known->filled = offered.filled;
+    known->watched = offered.watched;
     known->damaged = false;
   }
 }
@@ -93,6 +94,7 @@ void Transition::On(const Disturbed&) {
 }
 
 void Transition::On(const Retry&) {
+  progress_.retry_asked = !progress_.looked;
   // One that is still in place is on its way out first.
   std::erase_if(record_.rejections, [this](const Rejection& rejection) {
     return rejection.gate == Gate::kCheck || !record_.live || record_.live->id != rejection.id;
@@ -172,6 +174,7 @@ void Transition::Settle() {
   const bool to_come = !Obstacle(delivery_) && OwedFrom(delivery_, Purpose::kDeliver);
   if (hindered || !(to_come || progress_.unconfirmed)) progress_.starting = false;
   SettleProgram();
+  if (ReadsOtherFiles(delivery_)) record_.exposed = true;
   SettleReview();
   SettleRejections();
 }
@@ -184,7 +187,7 @@ void Transition::SettleRejections() {
     Notice::Kind kind = Notice::Kind::kRefused;
     if (rejection.gate == Gate::kVerify) {
       if (live || !ProgramIsTold(delivery_)) continue;
-      kind = Notice::Kind::kUndone;
+      kind = WatchedFilesDiffer(delivery_) ? Notice::Kind::kLeftInPlace : Notice::Kind::kUndone;
     } else if (settings_.folder && live) {
       kind = Notice::Kind::kLeftInPlace;
     } else if (settings_.folder && progress_.in_place != InPlace::kLive) {

@@ -87,9 +87,10 @@ struct Progress {
   std::optional<Record> stored;  // The last whose save has ended.
 
   bool looked = false;
-  bool fresh = false;      // Nothing was there, and the first content has yet to be placed.
-  bool starting = true;    // The files that were found may be about to be replaced.
-  bool originals = false;  // Files that hotconf did not write have the offer's names.
+  bool retry_asked = false;  // Before that, and so before the record was known.
+  bool fresh = false;        // Nothing was there, and the first content has yet to be placed.
+  bool starting = true;      // The files that were found may be about to be replaced.
+  bool originals = false;    // Files that hotconf did not write have the offer's names.
   InPlace in_place = InPlace::kLive;
   std::optional<Change> change;
   int superseded = 0;  // Changes in a row that gave way to a newer one.

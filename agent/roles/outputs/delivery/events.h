@@ -69,11 +69,11 @@ struct Offer {
   // It has restart-only values that were released, so someone is about to restart the program.
   bool restart_expected = false;
   std::string withheld;  // If not empty, why it must not replace the live files.
-  // Without a folder: the program reads the sources' own files, which do not have this content.
+  // It is from a rollback, and the sources' own files, which the program reads, do not have it.
   bool out_of_reach = false;
 };
 
-// Without a folder: whether the files that the program reads have content which was rejected.
+// Whether the sources' own files, which the program reads, have content that it is not to load.
 struct Diverged {
   bool now = false;
 };

@@ -175,6 +175,17 @@ std::optional<TimePoint> OwedFrom(const Delivery& delivery, Purpose purpose) {
   return std::nullopt;
 }
 
+bool WatchedFilesDiffer(const Delivery& delivery) {
+  const std::optional<Offer>& offer = delivery.progress.offer;
+  const std::optional<Version>& live = delivery.record.live;
+  return offer && live && !live->watched.empty() && live->watched != offer->wanted.watched;
+}
+
+bool ReadsOtherFiles(const Delivery& delivery) {
+  const std::optional<Offer>& offer = delivery.progress.offer;
+  return WatchedFilesDiffer(delivery) || (offer && offer->out_of_reach);
+}
+
 bool MayCall(const Delivery& delivery) {
   const Progress& progress = delivery.progress;
   const std::optional<Version>& live = delivery.record.live;

@@ -30,6 +30,10 @@ bool CopyIsCurrent(const Delivery& delivery);
 // Since when work for `purpose` is owed, which may be later than now. Nothing if it is not.
 std::optional<TimePoint> OwedFrom(const Delivery& delivery, Purpose purpose);
 
+// Whether the files that the output only watches are no longer those of the live version.
+bool WatchedFilesDiffer(const Delivery& delivery);
+// Whether a call would now give the program more or less than the live version.
+bool ReadsOtherFiles(const Delivery& delivery);
 // Whether the files in place are the live ones, and fit for the program to read.
 bool MayCall(const Delivery& delivery);
 bool CallIsOwed(const Delivery& delivery, size_t target);

@@ -234,8 +234,10 @@ void Transition::SettleProgram() {
     return;
   }
   // After a refusal the call waits, so that nothing is announced for content that was bad.
-  if (record_.exposed && !Obstacle(delivery_) && !OwedFrom(delivery_, Purpose::kDeliver))
+  if (record_.exposed && !Obstacle(delivery_) && !OwedFrom(delivery_, Purpose::kDeliver) &&
+      !ReadsOtherFiles(delivery_)) {
     Announce();
+  }
 
   if (settings_.verify) SettleProbing();
 

@@ -25,6 +25,9 @@ struct Version {
   bool damaged = false;  // Found on the disk, and not as hotconf left it.
   // The sources and lists that gave it content, and so may not be emptied. Nothing if unknown.
   std::optional<std::set<std::string>> filled;
+  // Of the files that the output only watches, and so cannot put back. Empty if there are none, or
+  // if unknown. It is not stored, since a start makes every call of such an output.
+  std::string watched;
 
   bool operator==(const Version&) const = default;
 };

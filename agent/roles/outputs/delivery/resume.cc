@@ -55,6 +55,7 @@ void Transition::Resume(const Looked& looked) {
     record_.swap.reset();
   }
   progress_.probing.brief = record_.live && record_.live->verified && !record_.on_trial;
+  if (progress_.retry_asked) On(Retry{});
 }
 
 // A target that the record does not know takes over what was owed to any other.

@@ -33,9 +33,10 @@ std::vector<std::string> Troubles(const Delivery& delivery, const OutputStatus& 
     if (std::ranges::count(errors, text) == 0) errors.push_back(text);
   };
   for (const Attempts& setback : progress.setbacks) add("", setback.error);
-  if (progress.diverged) add("", "the files that its program reads are not the ones in force");
   if (progress.offer && progress.offer->out_of_reach) {
-    add("", "it has no `directory`, so the rollback cannot reach the files that its program reads");
+    add("", "the rollback cannot reach the files that its program reads directly; revert those");
+  } else if (progress.diverged) {
+    add("", "the files that its program reads are not the ones in force");
   }
   if (status.restart) add("restart failed: ", status.restart->error);
   for (const CallStatus& call : status.notify) add("notify failed: ", call.error);
@@ -71,6 +72,10 @@ OutputState Describe(const Delivery& delivery, const Rejection& rejection, Outpu
   }
   if (!back || record.live.value().damaged || !ProgramIsTold(delivery)) {
     return going_back("verify failed, and the program does not have the earlier files back yet");
+  }
+  if (WatchedFilesDiffer(delivery)) {
+    return say("verify failed, and the files that it only watches are for you to revert",
+               OutputState::kFailing);
   }
   return say("verify failed, so the change was undone", OutputState::kUndone);
 }
@@ -137,8 +142,8 @@ bool HasFiles(const Delivery& delivery, const OutputStatus& status) {
                        IsChecked(delivery, live.value()) && CopyIsCurrent(delivery);
   if (!arrived && status.errors.empty()) return false;
   if (!delivery.settings.folder) return true;
-  return LiveIsInPlace(delivery) ||
-         (progress.originals && progress.in_place == Progress::InPlace::kLive);
+  return progress.in_place == Progress::InPlace::kLive &&
+         (progress.originals || (live && !live->id.empty()));
 }
 
 bool CanProve(const Settings& settings) {

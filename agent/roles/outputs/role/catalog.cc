@@ -37,6 +37,7 @@ delivery::Version Catalog::AddOffered(const ContentPtr& content, const SnapshotP
                             .fingerprint = HmacSha256(key_, item.content->fingerprint),
                             .generation = snapshot->generation,
                             .mark = item.content->mark};
+  if (!content->watched.empty()) version.watched = HmacSha256(key_, content->watched);
   if (stamped) {
     version.stamps.emplace();
     for (const auto& [key, stamp] : content->stamps)

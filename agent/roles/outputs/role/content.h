@@ -48,6 +48,7 @@ struct Content {
   std::string digest;       // Of their names, bytes and permissions.
   std::string fingerprint;  // Of their names and bytes.
   std::string mark;         // Empty if no template writes it.
+  std::string watched;      // Of the entries that it only watches. Empty without such a source.
   UsedValues used;          // The keys that went into it.
   // Secret text that is no value's own: what `expandEnv` has filled in, or a template has made.
   std::vector<Bytes> derived;

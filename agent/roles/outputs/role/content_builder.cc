@@ -119,6 +119,7 @@ class ContentBuilder {
               "output " + settings_.name));
     }
     for (const ValuePtr& value : watched_) used_.emplace_back(value->key, value);
+    if (!settings_.watched.empty()) content.watched = ContentOf({}, watched_).digest;
     content.used = UsedValues(std::move(used_));
     content.unset = unset_;
     content.secret_names = std::move(secret_names_);

@@ -64,17 +64,37 @@ void Output::OnSnapshot(const SnapshotPtr& snapshot) {
   const auto* contents = snapshot->Get<Contents>();
   if (contents == nullptr || !contents->by_output.contains(settings_->name)) return;
   snapshot_ = snapshot;
+  if (HoldsWhatNeverRan()) {
+    return Release(lifetime_.Guard([this](const delivery::Finished::Result& result) {
+      if (std::holds_alternative<delivery::Failed>(result)) Offer();
+      Drain();
+    }));
+  }
   if (delivery_.progress.looked) Offer();
   Drain();
 }
 
+// Without a state folder, the values of a start are taken to be running. If they were rejected, to
+// hold them would give the program what it has rejected, even after a revert.
+bool Output::HoldsWhatNeverRan() const {
+  const std::optional<delivery::Version>& live = delivery_.record.live;
+  return host_.state_dir.empty() && folder_ && !settings_->restart && live &&
+         live->generation == 0 && Obstacle(delivery_) &&
+         !snapshot_->Get<Contents>()->holds.at(settings_->name).empty();
+}
+
 void Output::OnSources(const SourceFacts& facts) {
   sources_ = facts;
-  const bool diverged =
-      std::ranges::find_first_of(facts.diverged, settings_->read_directly) != facts.diverged.end();
+  // A rollback of the files that it writes goes ahead, whatever those that it only watches have.
+  const bool diverged = ReadsDivergedFiles() && !(facts.pinned && folder_);
   // No call may start on the strength of this alone, as a snapshot may come with it.
   events_.emplace_back(delivery::Diverged{diverged});
   timer_.Start({}, [this] { Drain(); });
+}
+
+bool Output::ReadsDivergedFiles() const {
+  return std::ranges::find_first_of(sources_.diverged, settings_->read_directly) !=
+         sources_.diverged.end();
 }
 
 OutputStatus Output::status() const {
@@ -106,8 +126,10 @@ bool Output::Lacks(const std::string& key) const {
   const folder::File* copy =
       found != nullptr ? folder::FindFile(found->content->files, key) : nullptr;
   if (wanted && copy != nullptr && *copy->bytes == *wanted->written()) return false;
+  const bool out_of_reach = offer->out_of_reach && wanted && wanted->entry &&
+                            settings_->read_directly.contains(wanted->entry->origin->source);
   return wanted &&
-         (offer->out_of_reach || !SameValue(wanted.get(), value_in(delivery_.record.live).get()));
+         (out_of_reach || !SameValue(wanted.get(), value_in(delivery_.record.live).get()));
 }
 
 void Output::AddIssuedInUse(IssuedObjects& objects) const {
@@ -127,8 +149,19 @@ void Output::AddIssuedInUse(IssuedObjects& objects) const {
   if (delivery_.progress.change) add_version(delivery_.progress.change->to);
 }
 
-std::optional<Error> Output::record_fault() const {
-  return own_record_ ? own_record_->fault() : std::nullopt;
+Errors Output::OtherProblems() const {
+  Errors problems;
+  if (own_record_ && own_record_->fault()) problems.push_back(own_record_->fault().value());
+  const std::optional<delivery::Version>& live = delivery_.record.live;
+  if (!live || !issued_before_.empty() || !Obstacle(delivery_)) return problems;
+  const Catalog::Item* found = catalog_.Find(*live);
+  const Catalog::Item* newest = catalog_.Find(delivery_.progress.offer.value().wanted);
+  if (found == nullptr || found->snapshot || found->content->files.empty() || newest == nullptr)
+    return problems;
+  IssuedObjects kept_out;
+  for (const auto& [key, value] : newest->content->used) AddIssued(value, kept_out);
+  for (const auto& [version, source] : kept_out) problems.push_back(NotRenewed(source));
+  return problems;
 }
 
 void Output::Handle(delivery::Event event) {
@@ -166,7 +199,7 @@ void Output::Offer() {
   const Contents::Forms& forms = snapshot_->Get<Contents>()->by_output.at(settings_->name);
   const bool stamped = settings_->restart.has_value();
   delivery::Offer offer{.rollback = sources_.pinned,
-                        .out_of_reach = sources_.pinned && !settings_->read_directly.empty()};
+                        .out_of_reach = sources_.pinned && ReadsDivergedFiles()};
   const auto add = [&](const ContentPtr& content) {
     delivery::Version version = catalog_.AddOffered(content, snapshot_, stamped);
     version.filled = FilledParts(*settings_, *content, catalog_.key());

@@ -55,12 +55,14 @@ class Output {
   bool Lacks(const std::string& key) const;
   void AddIssuedInUse(IssuedObjects& objects) const;
   const Standings& standings() const { return standings_; }
-  // Why its record is not in its folder.
-  std::optional<Error> record_fault() const;
+  // Beside those of its status: a record that is not in its folder, or a secret that nobody renews.
+  Errors OtherProblems() const;
 
  private:
   void Handle(delivery::Event event);
   void Drain();
+  bool ReadsDivergedFiles() const;
+  bool HoldsWhatNeverRan() const;
   void Offer();
   void TellChildOf(const delivery::Offer& offer);
   // Those that the newest content has, and the live files do not, with their values there.

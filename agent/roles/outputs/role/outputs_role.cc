@@ -1,6 +1,7 @@
 #include "agent/roles/outputs/role/outputs_role.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <utility>
 
@@ -87,8 +88,7 @@ RoleHealth OutputsRole::health() const {
     for (std::string& error : status.errors) {
       health.problems.push_back({std::move(error), ErrorCode::kUnavailable, name});
     }
-    if (const std::optional<Error> fault = output->record_fault())
-      health.problems.push_back(*fault);
+    std::ranges::move(output->OtherProblems(), std::back_inserter(health.problems));
   }
   if (shared_.file && shared_.file->fault()) health.problems.push_back(*shared_.file->fault());
   return health;

@@ -301,7 +301,7 @@ void Relate(Settings& settings, const PlanContext& context) {
     if (!source.local.empty() && !source.watch_only && !source.allow_empty)
       local.insert(source.name);
     if (source.isolate) settings.isolated.insert(source.name);
-    if (!settings.folder && !settings.variables && !source.local.empty())
+    if (!settings.variables && (settings.folder ? source.watch_only : !source.local.empty()))
       settings.read_directly.insert(source.name);
   }
   if (!settings.folder) return;

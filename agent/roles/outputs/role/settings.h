@@ -86,7 +86,8 @@ struct Settings {
   std::set<std::string> traced;
   std::set<std::string>
       watched;  // Those that it takes, and whose entries are announced but not written.
-  // Without a folder: the local sources that it takes, whose files its program is taken to read.
+  // The sources whose own files its program is taken to read: those that it only watches, and
+  // without a folder, all the local ones that it takes.
   std::set<std::string> read_directly;
 
   bool restarts_child() const { return restart && restart->action.ForChild(); }

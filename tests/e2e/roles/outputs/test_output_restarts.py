@@ -296,3 +296,34 @@ def test_a_reload_delivers_the_rest_before_it_tries_an_undone_value_again(start_
     wait_for(lambda: pg.show("work_mem") == "6MB", "the other value")
     wait_output(agent, state="undone")
     assert pg.starts() == starts
+
+
+@pytest.fixture
+def refusing(tmp_path):
+    """Settings with one restart-only key, `port`, of which the value `bad` is refused."""
+    replace_file(tmp_path / "schema.yaml", "keys: {port: {type: string, reloadable: false}}")
+    check = ["sh", "-c", '! grep -q bad "$HOTCONF_DIR/port"']
+    return from_volume(tmp_path, {"port": "1", "a": "1"}, {"schema": "schema.yaml"}, check=check)
+
+
+def test_a_value_that_was_refused_at_a_start_is_not_held_against_its_revert(start_agent, tmp_path, refusing):
+    agent = start_agent(refusing)
+    wait_delivered(agent)
+    swap_volume(tmp_path / "in", {"port": "bad", "a": "1"})
+    agent.restart()
+    wait_output(agent, state="refused")
+    swap_volume(tmp_path / "in", {"port": "1", "a": "2"})
+    agent.cli("reload", "--delivered")
+    assert visible(tmp_path / "out") == agent.values() == {"port": "1", "a": "2"}
+
+
+def test_a_released_value_that_was_refused_is_not_shown_as_running(start_agent, tmp_path, refusing):
+    agent = start_agent(refusing)
+    wait_delivered(agent)
+    swap_volume(tmp_path / "in", {"port": "bad", "a": "1"})
+    agent.cli("reload", code=3)
+    agent.cli("release", code=1)
+    agent.wait_values({"port": "1", "a": "1"})
+    swap_volume(tmp_path / "in", {"port": "2", "a": "1"})
+    agent.cli("reload", "--delivered", code=3)
+    assert [(hold["running"], hold["wanted"]) for hold in agent.status()["pendingRestart"]] == [("1", "2")]

@@ -310,3 +310,17 @@ def test_a_restart_knows_whether_a_rollback_keeps_an_edit_out(start_agent, tmp_p
         agent.start()
     agent.cli("wait", "--delivered", code=0 if edited == "never" else 1)
     assert visible(tmp_path / "out") == {"a": "1"}
+
+
+@pytest.mark.parametrize("state", [{"stateDir": "state"}, {}])
+def test_a_reload_that_mends_the_probe_tries_the_undone_change_again(start_agent, tmp_path, state):
+    verify = {"exec": ["grep", "-q", "old", "out/a"], "timeout": "200ms", "interval": "50ms"}
+    settings = from_volume(tmp_path, {"a": "old"}, state, verify=verify)
+    agent = start_agent(settings)
+    wait_delivered(agent)
+    publish(agent, {"a": "new"})
+    wait_output(agent, state="undone")
+    verify["exec"] = ["test", "-s", "out/a"]
+    agent.configure(settings)
+    agent.cli("reload", "--delivered")
+    assert visible(tmp_path / "out") == {"a": "new"}

@@ -1,0 +1,98 @@
+"""Outputs whose program reads a source's own files, which hotconf can neither write nor put back."""
+
+import pytest
+
+from harness import replace_file, wait_for
+from support.outputs import NO_GATHERING, lines, outcomes, wait_delivered, wait_error, wait_output
+
+STATES = pytest.mark.parametrize("state", [{"stateDir": "state"}, {}])
+# The program's reload, which notes the two files as it finds them.
+LOAD = {"exec": ["sh", "-c", 'echo "$(cat "$0"/main) $(cat own/extra)" >>loads', "{dir}"]}
+HEALTHY = {"exec": ["sh", "-c", "! tail -n 1 loads | grep -q harmful"], "timeout": "300ms", "interval": "50ms"}
+
+
+@pytest.fixture
+def watching(start_agent, tmp_path, state):
+    """An agent that writes `main`, and only watches `extra`."""
+    replace_file(tmp_path / "in/main", "m1")
+    replace_file(tmp_path / "own/extra", "e1")
+    check = ["sh", "-c", "! grep -q invalid own/extra"]
+    output = {"directory": "out", "gather": NO_GATHERING, "check": check, "notify": LOAD, "verify": HEALTHY}
+    sources = [{"directory": "in"}, {"directory": "own", "watchOnly": True}]
+    agent = start_agent({"sources": sources, "outputs": [output], **state})
+    wait_delivered(agent)
+    return agent
+
+
+def loaded(agent):
+    return lines(agent.dir / "loads")[-1]
+
+
+def edit(agent, file, text, code=0):
+    replace_file(agent.dir / file, text)
+    agent.cli("reload", "--delivered", code=code)
+
+
+@STATES
+def test_a_harmful_watched_file_is_not_called_undone_and_its_revert_is_announced(watching):
+    replace_file(watching.dir / "own/extra", "harmful")
+    assert wait_error(watching, "for you to revert")["state"] == "failing"
+    assert "undone" not in outcomes(watching)
+    replace_file(watching.dir / "own/extra", "e1")
+    wait_delivered(watching)
+    assert loaded(watching) == "m1 e1"
+
+
+@STATES
+def test_the_revert_of_a_refused_watched_file_is_announced(watching):
+    edit(watching, "own/extra", "invalid", code=1)
+    assert lines(watching.dir / "loads") == ["m1 e1"]
+    edit(watching, "own/extra", "e1")
+    assert lines(watching.dir / "loads") == ["m1 e1", "m1 e1"]
+
+
+@STATES
+def test_no_call_loads_an_emptied_watched_file(watching):
+    replace_file(watching.dir / "own/extra", "")
+    wait_error(watching, "not the ones in force")
+    edit(watching, "in/main", "m2", code=1)
+    assert lines(watching.dir / "loads") == ["m1 e1"]
+    edit(watching, "own/extra", "e1")
+    assert loaded(watching) == "m2 e1"
+
+
+@STATES
+def test_a_rollback_reaches_the_written_files_and_says_that_it_misses_the_watched(watching):
+    edit(watching, "in/main", "m2")
+    watching.cli("rollback", 1)
+    watching.cli("wait", "--delivered")
+    watching.cli("resume")
+    edit(watching, "own/extra", "e2")
+
+    watching.cli("rollback", 1)
+    wait_for(lambda: loaded(watching) == "m1 e2", "the call")
+    assert wait_error(watching, "cannot reach")["state"] == "failing"
+    replace_file(watching.dir / "own/extra", "e1")
+    wait_output(watching, state="delivered")
+    assert loaded(watching) == "m1 e1"
+
+
+@STATES
+@pytest.mark.parametrize("bad", ["2", "junk"])
+@pytest.mark.parametrize("resumed", [False, True])
+def test_without_a_folder_a_rollback_calls_once_the_files_are_reverted(start_agent, tmp_path, state, bad, resumed):
+    replace_file(tmp_path / "schema.yaml", "keys: {n: {type: int32}}")
+    replace_file(tmp_path / "own/n", "1")
+    output = {"gather": NO_GATHERING, "notify": {"exec": ["sh", "-c", "cat own/n >>loads; echo >>loads"]}}
+    agent = start_agent({"schema": "schema.yaml", "sources": [{"directory": "own"}], "outputs": [output], **state})
+    wait_delivered(agent)
+    edit(agent, "own/n", "2")
+    edit(agent, "own/n", bad, code=None)
+    agent.cli("rollback", 1)
+    wait_error(agent, "cannot reach")
+    replace_file(tmp_path / "own/n", "1")
+    if resumed:
+        agent.cli("reload")
+        agent.cli("resume")
+    wait_output(agent, state="delivered")
+    assert lines(tmp_path / "loads") == ["1", "2", "1"]
