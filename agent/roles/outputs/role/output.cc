@@ -7,8 +7,9 @@
 #include "agent/roles/outputs/delivery/facts.h"
 #include "agent/roles/outputs/role/delivery_settings.h"
 #include "agent/roles/outputs/role/emptiness.h"
+#include "agent/roles/outputs/role/issued_secrets.h"
+#include "agent/roles/outputs/role/releases.h"
 #include "base/core/hash.h"
-#include "config/restart_gate.h"
 
 namespace hotconf::outputs {
 namespace {
@@ -64,7 +65,7 @@ void Output::OnSnapshot(const SnapshotPtr& snapshot) {
   const auto* contents = snapshot->Get<Contents>();
   if (contents == nullptr || !contents->by_output.contains(settings_->name)) return;
   snapshot_ = snapshot;
-  if (HoldsWhatNeverRan()) {
+  if (host_.state_dir.empty() && HoldsWhatNeverRan(*settings_, delivery_, *snapshot)) {
     return Release(lifetime_.Guard([this](const delivery::Finished::Result& result) {
       if (std::holds_alternative<delivery::Failed>(result)) Offer();
       Drain();
@@ -72,15 +73,6 @@ void Output::OnSnapshot(const SnapshotPtr& snapshot) {
   }
   if (delivery_.progress.looked) Offer();
   Drain();
-}
-
-// Without a state folder, the values of a start are taken to be running. If they were rejected, to
-// hold them would give the program what it has rejected, even after a revert.
-bool Output::HoldsWhatNeverRan() const {
-  const std::optional<delivery::Version>& live = delivery_.record.live;
-  return host_.state_dir.empty() && folder_ && !settings_->restart && live &&
-         live->generation == 0 && Obstacle(delivery_) &&
-         !snapshot_->Get<Contents>()->holds.at(settings_->name).empty();
 }
 
 void Output::OnSources(const SourceFacts& facts) {
@@ -133,34 +125,17 @@ bool Output::Lacks(const std::string& key) const {
 }
 
 void Output::AddIssuedInUse(IssuedObjects& objects) const {
-  const auto add = [&objects](const ContentPtr& content) {
-    if (!content) return;
-    for (const auto& [key, value] : content->used) AddIssued(value, objects);
-  };
-  const auto add_version = [&](const delivery::Version& version) {
-    if (const Catalog::Item* item = catalog_.Find(version)) add(item->content);
-  };
-  const ContentPtr& acknowledged = catalog_.acknowledged();
-  add(acknowledged);
-  if (!acknowledged || acknowledged->used.empty()) {
-    objects.insert(issued_before_.begin(), issued_before_.end());
-  }
-  if (delivery_.record.live) add_version(*delivery_.record.live);
-  if (delivery_.progress.change) add_version(delivery_.progress.change->to);
+  objects.merge(IssuedInUse(delivery_, catalog_, issued_before_));
 }
 
 Errors Output::OtherProblems() const {
   Errors problems;
-  if (own_record_ && own_record_->fault()) problems.push_back(own_record_->fault().value());
-  const std::optional<delivery::Version>& live = delivery_.record.live;
-  if (!live || !issued_before_.empty() || !Obstacle(delivery_)) return problems;
-  const Catalog::Item* found = catalog_.Find(*live);
-  const Catalog::Item* newest = catalog_.Find(delivery_.progress.offer.value().wanted);
-  if (found == nullptr || found->snapshot || found->content->files.empty() || newest == nullptr)
-    return problems;
-  IssuedObjects kept_out;
-  for (const auto& [key, value] : newest->content->used) AddIssued(value, kept_out);
-  for (const auto& [version, source] : kept_out) problems.push_back(NotRenewed(source));
+  if (const auto fault = own_record_ ? own_record_->fault() : std::nullopt)
+    problems.push_back(*fault);
+  if (!issued_before_.empty()) return problems;  // This process wrote the files that were found.
+  for (const auto& [version, source] : IssuedButKeptOut(delivery_, catalog_)) {
+    problems.push_back(NotRenewed(source));
+  }
   return problems;
 }
 
@@ -216,7 +191,8 @@ void Output::Offer() {
       live->fingerprint != offer.wanted.fingerprint) {
     offer.withheld = WhyDrained(*settings_, *forms.wanted, *live, sources_.vacant, catalog_.key());
   }
-  offer.restart_expected = !ReleasedValues(offer.wanted).empty();
+  offer.restart_expected =
+      !ReleasedValues(*settings_, delivery_.record, catalog_, offer.wanted).empty();
   if (child_) TellChildOf(offer);
   events_.emplace_back(std::move(offer));
   obstacle_met_ = false;
@@ -242,27 +218,12 @@ void Output::TellChildOf(const delivery::Offer& offer) {
   }));
 }
 
-std::vector<OutputValue> Output::ReleasedValues(const delivery::Version& wanted) const {
-  const delivery::Record& record = delivery_.record;
-  const bool going_back = record.live && RejectionOf(record, record.live->id) != nullptr;
-  const std::optional<delivery::Version>& had = going_back ? record.fallback : record.live;
-  const Catalog::Item* before = had && !settings_->restart ? catalog_.Find(*had) : nullptr;
-  const Catalog::Item* after = catalog_.Find(wanted);
-  if (before == nullptr || !before->snapshot || after == nullptr) return {};
-  std::vector<OutputValue> values;
-  for (const Change& change : after->content->used.ChangesSince(before->content->used)) {
-    if (NeedsRestart(*snapshot_->rules, change)) {
-      values.push_back({settings_->name, change.key, change.before, WallNow()});
-    }
-  }
-  return values;
-}
-
 // The newest content will not be delivered, but two things that came with it must not be lost.
 void Output::OnObstacle() {
   const delivery::Version& wanted = delivery_.progress.offer.value().wanted;
   // The program has not been given what was released, so that is held again.
-  if (std::vector<OutputValue> values = ReleasedValues(wanted); !values.empty() && !host_.once) {
+  std::vector<OutputValue> values = ReleasedValues(*settings_, delivery_.record, catalog_, wanted);
+  if (!values.empty() && !host_.once) {
     host_.engine.release(std::move(values), [](const Errors&) {});
   }
   // A file that has been closed is not left open, unless closing it was the very trouble.

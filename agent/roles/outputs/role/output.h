@@ -62,11 +62,8 @@ class Output {
   void Handle(delivery::Event event);
   void Drain();
   bool ReadsDivergedFiles() const;
-  bool HoldsWhatNeverRan() const;
   void Offer();
   void TellChildOf(const delivery::Offer& offer);
-  // Those that the newest content has, and the live files do not, with their values there.
-  std::vector<OutputValue> ReleasedValues(const delivery::Version& wanted) const;
   void OnObstacle();
   StandingFacts FactsForStandings() const;
   void Start(const delivery::Job& job);
