@@ -263,17 +263,19 @@ class Planner {
     }
   }
 
-  // What a new pod requires of that source and would not find, or nothing.
+  // What a new pod requires of that source and would not find, or nothing. What was never seen
+  // counts only if a pod is ready, and so has had it.
   std::string LackOf(const Standing& standing) const {
     const SourceId& source = standing.source->id;
     const Use& use = workload_.pods.UseOf(source);
-    if (standing.has.state == Baseline::State::kDeleted) {
+    const ContentPtr& content = standing.source->history.present().content;
+    if (!content) {
+      const bool lost = standing.has.state == Baseline::State::kDeleted || workload_.has_ready_pods;
       // `--reload-on-delete` asks for such restarts in so many words.
       const bool wanted = settings_.reload_on_delete || settings_.selects_sources;
-      return use.required && !wanted ? source.ToString() : "";
+      return use.required && lost && !wanted ? source.ToString() : "";
     }
-    const ContentPtr& content = standing.source->history.present().content;
-    if (!content || !standing.stale) return "";
+    if (!standing.stale && !workload_.has_ready_pods) return "";
     for (const std::string& key : use.required_keys) {
       if (!content->Has(key)) return fmt::format("the key {} of {}", Quote(key), source.ToString());
     }
@@ -320,7 +322,6 @@ class Planner {
     plan_.memo_afterwards = {.seen = facts_.serial};
 
     Record& afterwards = plan_.afterwards = record_;
-    afterwards.old_pods.clear();  // Whoever undoes this restart means to keep them.
     for (const Standing& standing : comparison.standings) {
       const auto kept = afterwards.baselines.find(standing.source->id);
       if (kept != afterwards.baselines.end()) kept->second = standing.has;

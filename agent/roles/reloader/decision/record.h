@@ -40,7 +40,8 @@ struct Record {
   int64_t generation = 0;
   int64_t replicas = 0;
   Baselines baselines;
-  // By shape: those of pods that another hand's rollout has yet to replace. Undoing it keeps them.
+  // By shape: those of pods that another hand's rollout has yet to replace, and that undoing it
+  // would keep. Never of the shape that a restart has replaced: whoever undoes that means it.
   std::map<std::string, Baselines> old_pods;
   std::optional<WallTime> paused_at;  // While a pause of ours lasts.
   int64_t runs = 0;                   // Grows with each Job that is made from a CronJob.

@@ -59,22 +59,24 @@ Workload DecodeWorkload(WorkloadKind kind, kube::JsonView object, const Settings
   const auto template_edited =
       std::max(LastEdit(metadata, {"spec", "restartAt"}),
                LastEdit(metadata, {"spec", cron ? "jobTemplate" : "template"}));
-  Workload workload{.self = self,
-                    .holder = self,
-                    .revision = RevisionOf(metadata),
-                    .created = created,
-                    .edited = LastEdit(metadata).value_or(created),
-                    .template_edited = template_edited.value_or(created),
-                    .annotations = RelevantAnnotations(metadata["annotations"], settings.names),
-                    .pods = DecodePodTemplate(
-                        (cron ? spec["jobTemplate"]["spec"] : spec)["template"], settings.names),
-                    .replicas = spec["replicas"].Int(status["desiredNumberScheduled"].Int()),
-                    .has_old_pods = HasOldPods(kind, self.generation, status),
-                    .deleting = metadata["deletionTimestamp"].present(),
-                    .paused = kind == WorkloadKind::kDeployment && spec["paused"].Bool(),
-                    .suspended = cron && spec["suspend"].Bool(),
-                    .scheduled = kind == WorkloadKind::kJob && OwnedByCronJob(metadata),
-                    .restart_at = std::string(spec["restartAt"].Text())};
+  Workload workload{
+      .self = self,
+      .holder = self,
+      .revision = RevisionOf(metadata),
+      .created = created,
+      .edited = LastEdit(metadata).value_or(created),
+      .template_edited = template_edited.value_or(created),
+      .annotations = RelevantAnnotations(metadata["annotations"], settings.names),
+      .pods = DecodePodTemplate((cron ? spec["jobTemplate"]["spec"] : spec)["template"],
+                                settings.names),
+      .replicas = spec["replicas"].Int(status["desiredNumberScheduled"].Int()),
+      .has_old_pods = HasOldPods(kind, self.generation, status),
+      .has_ready_pods = status["readyReplicas"].Int() + status["numberReady"].Int() > 0,
+      .deleting = metadata["deletionTimestamp"].present(),
+      .paused = kind == WorkloadKind::kDeployment && spec["paused"].Bool(),
+      .suspended = cron && spec["suspend"].Bool(),
+      .scheduled = kind == WorkloadKind::kJob && OwnedByCronJob(metadata),
+      .restart_at = std::string(spec["restartAt"].Text())};
   workload.policy = PolicyOf(workload, settings);
   if (const kube::JsonView borrowed = spec["workloadRef"];
       borrowed["kind"].Text() == "Deployment") {

@@ -65,6 +65,7 @@ struct Workload {
   Policy policy;
   int64_t replicas = 0;       // The pods that it is meant to have.
   bool has_old_pods = false;  // Some may be of an earlier shape, as while a rollout is stuck.
+  bool has_ready_pods = false;
   bool deleting = false;
   bool paused = false;     // A Deployment.
   bool suspended = false;  // A CronJob.

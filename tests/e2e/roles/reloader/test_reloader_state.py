@@ -251,6 +251,22 @@ def test_no_restart_while_a_key_that_new_pods_require_is_gone(site):
     assert site.restarts() == {"optional": 2, "all": 2, "variable": 1, "item": 1}
 
 
+def test_ready_pods_are_not_replaced_while_what_they_require_was_gone_before_it_started(site, plane):
+    site.put("cm", a="0")
+    site.put("other", b="0")
+    for name, lacking in (("source", env_from("gone")), ("key", env_key("other", "gone"))):
+        site.deploy(name, pod(env_from("cm"), lacking))
+        plane.patch(f"{site.path(name)}/status", {"status": {"replicas": 1, "readyReplicas": 1}})
+    site.start()
+    site.put("cm", a="1")
+    for name in ("source", "key"):
+        assert "gone" in site.wait_event(name, "ReloadHeld")
+    assert site.restarts() == {}
+    site.put("gone", a="0")
+    site.put("other", gone="0")
+    assert site.restarts() == {"source": 1, "key": 1}
+
+
 def test_a_lost_right_is_no_deletion_and_loses_no_change(site):
     site.put("cm", a="0")
     site.put("other", a="0")

@@ -110,6 +110,22 @@ TEST(ReloaderDecision, ARestartIsOwedAgainIfTheRolloutThatStoodInForItIsUndone) 
   }
 }
 
+TEST(ReloaderDecision, ARestartThatWentIntoAStuckRolloutIsOwedAgainOnceThatIsUndone) {
+  Model model;
+  model.Round();
+  const Json spec = model.deployment["spec"];
+  model.Roll();
+  model.ReportOldPods(1);
+  model.Round();
+  model.Edit("a", "1");
+  for (const Step step : {Step::kEditTemplate, Step::kEditTemplate, Step::kNone}) {
+    EXPECT_EQ(model.Round().step, step);
+    Json undone = model.deployment;
+    undone["spec"] = spec;
+    model.Write(undone);
+  }
+}
+
 TEST(ReloaderDecision, PodsThatWereAddedDuringAHoldAreBehindAfterARevert) {
   for (const int replicas : {1, 2, 3}) {
     SCOPED_TRACE(replicas);
