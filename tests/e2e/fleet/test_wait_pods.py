@@ -291,6 +291,8 @@ def test_a_secret_that_is_undone_fails_at_once(pods):
     pods.plane.secret(pods.namespace, "app", {"a": "one"})
     agent = pods.add("a", [SECRET], [GATES["undone"]])
     pods.plane.secret(pods.namespace, "app", {"a": "bad"})
+    assert "rejected, refused or undone it" in pods.wait("-c", agent.file, "--delivered", code=1).stderr
+    wait_output(agent, "undone")
     assert "has undone it" in pods.wait("-c", agent.file, "--delivered", code=1).stdout
 
 
