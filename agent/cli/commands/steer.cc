@@ -83,7 +83,7 @@ WaitProgress AwaitRelease(const Json& report, Duration timeout, AdminClient& cli
       return {ExitCode::kFailed,
               JsonText(hold, {"key"}) + " is held again; `hotconf history` says why"};
     }
-    return TowardsPlacement(status);
+    return TowardsFiles(status);
   };
   return Await(judge, timeout, client);
 }
@@ -141,10 +141,9 @@ std::vector<Command> SteerCommands() {
       {"release",
        "Put the values that are held for a restart in force",
        "Examples:\n  hotconf release\n  hotconf release max_connections --output postgres\n\n"
-       "Run it just before you restart the program that reads them: it returns once the files "
-       "have\n"
-       "the values. Exits 1 if an output refuses them, and 3 if anything is still held. A held\n"
-       "setting of the agent file needs a restart of hotconf itself.",
+       "Run it just before you restart the program that reads them: it returns once the files\n"
+       "have the values. Exits 1 if an output cannot take them, and 3 if anything is still held.\n"
+       "A held setting of the agent file needs a restart of hotconf itself.",
        {{.names = "KEY", .help = "Only these keys", .repeated = true},
         {.names = "-o,--output",
          .value_name = "NAME",

@@ -88,6 +88,16 @@ WaitProgress TowardsPlacement(const Json& status) {
   return Worst(parts);
 }
 
+WaitProgress TowardsFiles(const Json& status) {
+  std::vector<WaitProgress> parts = {TowardsPlacement(status)};
+  for (const Json& output : status["outputs"]) {
+    if (output["placing"] == false && output["inPlace"] == false) {
+      parts.push_back({ExitCode::kFailed, Undelivered(output)});
+    }
+  }
+  return Worst(parts);
+}
+
 WaitProgress TowardsRestart(const Json& holds) {
   std::vector<std::string> keys;
   for (const Json& hold : holds) {

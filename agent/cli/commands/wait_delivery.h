@@ -15,6 +15,8 @@ WaitProgress TowardsNewestEdit(const Json& status);
 WaitProgress TowardsDelivery(const Json& status);
 // Whether every output has either put it in place, or failed to.
 WaitProgress TowardsPlacement(const Json& status);
+// The same, but only to have it in place will do.
+WaitProgress TowardsFiles(const Json& status);
 // Of some `pendingRestart`: a wait while hotconf is restarting the programs itself.
 WaitProgress TowardsRestart(const Json& holds);
 

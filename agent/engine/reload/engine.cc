@@ -115,7 +115,7 @@ EngineStatus Engine::Status(StatusDetail detail) const {
   const bool sound = !status.last_rejection && status.problems.empty();
   for (const auto& source : sources_) {
     if (source->vacant()) status.vacant.insert(source->spec().name());
-    if (pin_ ? source->DivergesFromPin(*store_.Current())
+    if (pin_ ? source->DivergesFromPin(*pin_->layer)
              : !sound && source->Diverges(*store_.Current()))
       status.diverged.insert(source->spec().name());
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <string_view>
 #include <utility>
 
@@ -192,7 +193,7 @@ bool WatchedSource::Diverges(const Snapshot& running) const {
          (content_.parsed.size() == 1 && !content_.parsed.front().layer->findings.errors.empty());
 }
 
-bool WatchedSource::DivergesFromPin(const Snapshot& running) const {
+bool WatchedSource::DivergesFromPin(const Layer& pinned) const {
   if (spec().local() == nullptr) return false;
   if (outdated()) return true;
   std::map<std::string_view, const Entry*> in_files;
@@ -202,19 +203,19 @@ bool WatchedSource::DivergesFromPin(const Snapshot& running) const {
       if (!entry->form.is_empty_mapping()) in_files[entry->key] = entry.get();
     }
   }
-  const auto is_own = [this](const EntryPtr& entry) {
-    return entry->origin->source == spec().name() ||
-           (!content_.parsed.empty() &&
-            entry->origin->object == content_.parsed.front().object->id);
-  };
-  for (const ValuePtr& value : running.values) {
-    if (!value->entry) continue;
-    const auto now = in_files.extract(value->key);
-    const std::vector<EntryPtr> pinned = ContributingEntries(*value);
-    const auto own = std::ranges::find_if(pinned, is_own);
-    if (own != pinned.end() && (now.empty() || !SameContent(**own, *now.mapped()))) return true;
+  std::set<std::string_view> pinned_keys;
+  for (const EntryPtr& entry : pinned.entries) {
+    pinned_keys.insert(entry->key);
+    const Origin& origin = *entry->origin;
+    const bool own =
+        origin.source == spec().name() ||
+        (!content_.parsed.empty() && origin.object == content_.parsed.front().object->id);
+    if (!own || IsUnsaved(*entry) || entry->form.is_empty_mapping()) continue;
+    const auto now = in_files.find(entry->key);
+    if (now == in_files.end() || !SameContent(*entry, *now->second)) return true;
   }
-  return !in_files.empty();
+  return std::ranges::any_of(in_files,
+                             [&](const auto& one) { return !pinned_keys.contains(one.first); });
 }
 
 std::optional<Error> WatchedSource::Problem() const {

@@ -69,7 +69,7 @@ class WatchedSource {
   // It is local, and its files have content that was kept out of `running`, or are gone.
   bool Diverges(const Snapshot& running) const;
   // The same under a rollback, which no verdict holds against the files.
-  bool DivergesFromPin(const Snapshot& running) const;
+  bool DivergesFromPin(const Layer& pinned) const;
   // Why its content may not be current.
   std::optional<Error> Problem() const;
   // The same, but for trouble with the Node that its `when` needs.

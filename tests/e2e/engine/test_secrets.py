@@ -7,7 +7,7 @@ import json
 import pytest
 
 from harness import hotconf, replace_file, wait_for
-from support.outputs import wait_files
+from support.outputs import wait_delivered, wait_error, wait_files
 
 CANARY = "canary-7f3a"
 SCHEMA = """\
@@ -255,6 +255,21 @@ def test_what_a_check_said_is_withheld_once_it_may_quote_a_secret(start_agent, t
     agent.configure({**settings, "sources": [{"file": "app.yaml", "sensitive": True}]})
     agent.cli("reload", "--delivered")
     assert_no_canary(everything_shown(agent, ["p"]).removeprefix(logged) + stored(tmp_path / "state"))
+
+
+@pytest.mark.parametrize("state", [{"stateDir": "state"}, {}])
+def test_a_program_that_kept_an_earlier_secret_is_not_quoted_after_a_restart(start_agent, tmp_path, state):
+    load = "if [ -e deaf ]; then cat loaded; exit 1; fi; cp out/p loaded"
+    replace_file(tmp_path / "app.yaml", f"p: {CANARY}")
+    outputs = [{"directory": "out", "notify": {"exec": ["sh", "-c", load]}}]
+    agent = start_agent({"sources": [{"file": "app.yaml", "sensitive": True}], "outputs": outputs, **state})
+    wait_delivered(agent)
+    (tmp_path / "deaf").touch()
+    replace_file(tmp_path / "app.yaml", "p: successor")
+    wait_error(agent, "<redacted>")
+    agent.restart()
+    wait_error(agent, "exited with status 1")
+    assert_no_canary(everything_shown(agent, ["p"]))
 
 
 def test_an_unchanged_secret_makes_no_generation_at_a_restart(start_agent, tmp_path):

@@ -38,6 +38,8 @@ void Transition::On(const Offer& offer) {
     progress_.setbacks.at(static_cast<size_t>(Purpose::kDeliver)) = {};
     if (!settings_.folder) progress_.fresh = false;
   }
+  // What has failed until now may have been the doing of the files that were out of reach.
+  if (progress_.offer && progress_.offer->out_of_reach && !offer.out_of_reach) On(Retry{});
   progress_.offer = offer;
   if (settings_.restart && record_.missing != Record::Missing::kAbsent) {
     const Stamps& first = (offer.held ? *offer.held : offer.wanted).stamps.value();
@@ -187,7 +189,10 @@ void Transition::SettleRejections() {
     Notice::Kind kind = Notice::Kind::kRefused;
     if (rejection.gate == Gate::kVerify) {
       if (live || !ProgramIsTold(delivery_)) continue;
-      kind = WatchedFilesDiffer(delivery_) ? Notice::Kind::kLeftInPlace : Notice::Kind::kUndone;
+      const Probing& probing = progress_.probing;
+      const bool judged = probing.failed || probing.stage == Probing::Stage::kPassed;
+      if (WatchedFilesDiffer(delivery_) && !judged) continue;
+      kind = WatchedFilesMayHarm(delivery_) ? Notice::Kind::kLeftInPlace : Notice::Kind::kUndone;
     } else if (settings_.folder && live) {
       kind = Notice::Kind::kLeftInPlace;
     } else if (settings_.folder && progress_.in_place != InPlace::kLive) {

@@ -71,6 +71,8 @@ struct Offer {
   std::string withheld;  // If not empty, why it must not replace the live files.
   // It is from a rollback, and the sources' own files, which the program reads, do not have it.
   bool out_of_reach = false;
+  bool watches_restart_key =
+      false;  // One of its restart-only values is in a file that it only watches.
 };
 
 // Whether the sources' own files, which the program reads, have content that it is not to load.

@@ -181,6 +181,13 @@ bool WatchedFilesDiffer(const Delivery& delivery) {
   return offer && live && !live->watched.empty() && live->watched != offer->wanted.watched;
 }
 
+bool WatchedFilesMayHarm(const Delivery& delivery) {
+  const Progress& progress = delivery.progress;
+  return WatchedFilesDiffer(delivery) &&
+         (progress.probing.stage != Probing::Stage::kPassed ||
+          delivery.record.live.value().fingerprint == progress.offer.value().wanted.fingerprint);
+}
+
 bool ReadsOtherFiles(const Delivery& delivery) {
   const std::optional<Offer>& offer = delivery.progress.offer;
   return WatchedFilesDiffer(delivery) || (offer && offer->out_of_reach);
@@ -209,7 +216,10 @@ bool RestartIsOwed(const Delivery& delivery) {
   if (!restart || !offer || !record.live || !record.live->stamps) return false;
   // Undoing this agent's files is no reason to roll a workload, whose pods take the newest anyway.
   if (!restart->answers && record.live->stamps != offer->wanted.stamps) return false;
-  return record.live->stamps != record.running;
+  if (!ReadsOtherFiles(delivery)) return record.live->stamps != record.running;
+  Stamps running = record.running;
+  running.erase(kOtherWatched);  // Another restart would find the same files.
+  return record.live->stamps != running;
 }
 
 bool GivenUp(const Call& call, const CallSettings& settings) {

@@ -32,6 +32,8 @@ std::optional<TimePoint> OwedFrom(const Delivery& delivery, Purpose purpose);
 
 // Whether the files that the output only watches are no longer those of the live version.
 bool WatchedFilesDiffer(const Delivery& delivery);
+// Whether those may be what has made the program ill, which going back has then not mended.
+bool WatchedFilesMayHarm(const Delivery& delivery);
 // Whether a call would now give the program more or less than the live version.
 bool ReadsOtherFiles(const Delivery& delivery);
 // Whether the files in place are the live ones, and fit for the program to read.

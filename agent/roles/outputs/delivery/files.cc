@@ -90,7 +90,7 @@ void Transition::OnStaged(const Staged& staged) {
   if (staged.replaces) progress_.fresh = false;
   Version& live = record_.live.value();
   if (!staged.differs && !live.id.empty() && live.fingerprint == change.to.fingerprint &&
-      progress_.in_place == InPlace::kLive) {
+      live.watched == change.to.watched && progress_.in_place == InPlace::kLive) {
     // The live files under another id: there is nothing to tell the program.
     if (record_.fallback && record_.fallback->id == live.id) record_.fallback->id = change.to.id;
     live.id = change.to.id;

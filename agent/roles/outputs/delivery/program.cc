@@ -63,6 +63,10 @@ void Transition::OnCalled(const Progress::Running& running, const Answered& answ
   if (restart) {
     record_.running = version.stamps.value();
     record_.restarted = true;
+    const Offer& offer = progress_.offer.value();
+    const bool other_values = offer.out_of_reach || (WatchedFilesDiffer(delivery_) &&
+                                                     version.stamps != offer.wanted.stamps);
+    if (offer.watches_restart_key && other_values) record_.running.emplace(kOtherWatched, "");
   } else {
     record_.told[settings.id] = Told::kAccepted;
   }

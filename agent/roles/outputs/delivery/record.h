@@ -13,6 +13,9 @@ namespace hotconf::delivery {
 // For each restart-only key in some content: a hash of its value.
 using Stamps = std::map<std::string, std::string>;
 
+// Among the running stamps: the program was started on other watched files than the live version's.
+inline constexpr const char* kOtherWatched = "(watched)";
+
 // One content of an output, and what has been learnt of it.
 struct Version {
   std::string id;           // Equal for equal content. Empty for a folder with nothing in it yet.
@@ -25,8 +28,7 @@ struct Version {
   bool damaged = false;  // Found on the disk, and not as hotconf left it.
   // The sources and lists that gave it content, and so may not be emptied. Nothing if unknown.
   std::optional<std::set<std::string>> filled;
-  // Of the files that the output only watches, and so cannot put back. Empty if there are none, or
-  // if unknown. It is not stored, since a start makes every call of such an output.
+  // Of the files that the output only watches, and so cannot put back. Empty if none or unknown.
   std::string watched;
 
   bool operator==(const Version&) const = default;

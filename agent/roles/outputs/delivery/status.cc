@@ -73,8 +73,8 @@ OutputState Describe(const Delivery& delivery, const Rejection& rejection, Outpu
   if (!back || record.live.value().damaged || !ProgramIsTold(delivery)) {
     return going_back("verify failed, and the program does not have the earlier files back yet");
   }
-  if (WatchedFilesDiffer(delivery)) {
-    return say("verify failed, and the files that it only watches are for you to revert",
+  if (WatchedFilesMayHarm(delivery)) {
+    return say("verify failed, and hotconf cannot put back the files that it only watches",
                OutputState::kFailing);
   }
   return say("verify failed, so the change was undone", OutputState::kUndone);

@@ -122,6 +122,15 @@ std::vector<Bytes> Catalog::Secrets() const {
   return secrets;
 }
 
+bool Catalog::HasSecrets() const {
+  const auto is_secret = [](const UsedValues::Item& used) {
+    return used.second && used.second->secret;
+  };
+  return std::ranges::any_of(offered_, [&](const auto& offered) {
+    return std::ranges::any_of(offered.second.content->used, is_secret);
+  });
+}
+
 folder::Files Catalog::PrivateFiles() const {
   folder::Files files;
   for (const auto* items : {&offered_, &found_}) {

@@ -36,6 +36,8 @@ class Catalog {
 
   // All that the program may have been given, now or before, and that is not for everyone to read.
   std::vector<Bytes> Secrets() const;
+  // Whether a secret has gone into any content that was offered.
+  bool HasSecrets() const;
   // The files, of any content, that are not open to all.
   folder::Files PrivateFiles() const;
 

@@ -51,14 +51,16 @@ delivery::Finished::Result ChildLink::Place(const delivery::Job& job, const Cont
 
 child::Inputs ChildLink::inputs() const {
   const delivery::Progress& progress = delivery_.progress;
+  // Those that a rollback cannot reach are the only ones that there are to start with.
+  const bool rejected = progress.diverged && !(progress.offer && progress.offer->out_of_reach);
   // The delivery leaves its files alone until its restart has ended.
   if (settings_.restarts_child() && RunningJob(delivery_, delivery::Task::kRestart) != nullptr &&
-      !progress.diverged) {
+      !rejected) {
     return child::Inputs::kSettled;
   }
   const OutputStatus status = StatusOf(delivery_);
   const bool first = program_.life().starts == 0;
-  if (offer_expected_ || (first && !status.has_files) || progress.diverged ||
+  if (offer_expected_ || (first && !status.has_files) || rejected ||
       OwedFrom(delivery_, delivery::Purpose::kPutBack) ||
       OwedFrom(delivery_, delivery::Purpose::kRestore) ||
       RunningJob(delivery_, delivery::Task::kSwap) != nullptr) {

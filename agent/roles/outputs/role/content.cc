@@ -25,9 +25,15 @@ ContentPtr Finish(Content content, const Settings& settings, const Snapshot& dra
   for (const auto& [key, value] : settings.restart ? content.used : UsedValues()) {
     if (auto stamp = value ? RestartStamp(*draft.rules, *value) : std::nullopt) {
       content.stamps.emplace(key, *std::move(stamp));
+      if (value->entry && settings.watched.contains(value->entry->origin->source)) {
+        content.watches_restart_key = true;
+      }
     }
   }
-  if (RestartsForAnyChange(settings, content)) content.stamps.emplace("*", content.fingerprint);
+  if (RestartsForAnyChange(settings, content)) {
+    content.stamps.emplace("*", content.fingerprint + content.watched);
+    content.watches_restart_key = !content.watched.empty();
+  }
   return std::make_shared<const Content>(std::move(content));
 }
 

@@ -57,7 +57,8 @@ struct Content {
   std::map<std::string, Bytes> redacted;
   // Each RenderedFile::name whose {key} stands for the names within a secret.
   std::vector<std::string> secret_names;
-  delivery::Stamps stamps;  // Only for an output with `restart`.
+  delivery::Stamps stamps;           // Only for an output with `restart`.
+  bool watches_restart_key = false;  // As in delivery::Offer.
 
   static Content Of(const folder::Files& files);
 };

@@ -70,11 +70,7 @@ Content ContentOf(PlannedFiles plan, const std::vector<ValuePtr>& watched = {}) 
     fingerprint.Add(name).Add(planned.hash);
     if (planned.redacted) content.redacted.emplace(name, planned.redacted);
   }
-  for (const ValuePtr& value : watched) {
-    const Hash hash = WrittenHash(*value);
-    digest.Add(value->key).Add(hash);
-    fingerprint.Add(value->key).Add(hash);
-  }
+  for (const ValuePtr& value : watched) digest.Add(value->key).Add(WrittenHash(*value));
   content.digest = digest.Finish();
   content.fingerprint = fingerprint.Finish();
   return content;

@@ -28,6 +28,11 @@ void ForgetEarlierProcess(delivery::Record& record, const delivery::Settings& se
   for (delivery::Rejection& rejection : record.rejections) rejection.generation = 0;
 }
 
+bool WasTold(const delivery::Record& record) {
+  const auto owed = [](const auto& target) { return target.second == delivery::Told::kOwed; };
+  return record.live && !record.exposed && std::ranges::none_of(record.told, owed);
+}
+
 }  // namespace
 
 Output::Output(const Host& host, SettingsPtr settings, SharedRecords& shared,
@@ -174,7 +179,8 @@ void Output::Offer() {
   const Contents::Forms& forms = snapshot_->Get<Contents>()->by_output.at(settings_->name);
   const bool stamped = settings_->restart.has_value();
   delivery::Offer offer{.rollback = sources_.pinned,
-                        .out_of_reach = sources_.pinned && ReadsDivergedFiles()};
+                        .out_of_reach = sources_.pinned && ReadsDivergedFiles(),
+                        .watches_restart_key = forms.wanted->watches_restart_key};
   const auto add = [&](const ContentPtr& content) {
     delivery::Version version = catalog_.AddOffered(content, snapshot_, stamped);
     version.filled = FilledParts(*settings_, *content, catalog_.key());
@@ -192,7 +198,7 @@ void Output::Offer() {
     offer.withheld = WhyDrained(*settings_, *forms.wanted, *live, sources_.vacant, catalog_.key());
   }
   offer.restart_expected =
-      !ReleasedValues(*settings_, delivery_.record, catalog_, offer.wanted).empty();
+      !stamped && !ReleasedValues(*settings_, delivery_.record, catalog_, offer.wanted).empty();
   if (child_) TellChildOf(offer);
   events_.emplace_back(std::move(offer));
   obstacle_met_ = false;
@@ -323,6 +329,8 @@ delivery::Looked Output::Load(const FolderWriter::Survey& survey) {
   if (shared_.file) stored.key = host_.hash_key;
   catalog_ = Catalog(stored.key.empty() ? RandomHex(32) : stored.key);
   delivery_.settings = DeliverySettings(*settings_, host_, catalog_.key());
+  if (survey.found && !survey.found->files.empty() && !WasTold(stored.record))
+    program_.NoteThatItMayLag();
   if (from_folder) ForgetEarlierProcess(stored.record, delivery_.settings);
   if (const std::optional<Error>& damage = survey.loaded.damage) {
     logger_.Warn("starting without the delivery record", {{"error", damage->ToString()}});

@@ -48,6 +48,7 @@ ProgramLink::ProgramLink(const Host& host, const Settings& settings, const Catal
 void ProgramLink::Check(const delivery::Job& job, const std::filesystem::path& staged,
                         const Done& done) {
   action::CallContext context = ContextOf(job);
+  context.has_other_secrets = false;  // It has only the files.
   if (!staged.empty()) context.directory = staged;
   Run(check_.value(), job.id, context, [this, staged, done](action::Outcome outcome) {
     outcome.message =
@@ -128,6 +129,7 @@ action::CallContext ProgramLink::ContextOf(const delivery::Job& job) const {
           .directory = settings_.directory(),
           .generation = job.version ? job.version->generation : 0,
           .secrets = [this] { return catalog_.Secrets(); },
+          .has_other_secrets = may_lag_ && !catalog_.acknowledged() && catalog_.HasSecrets(),
           .child_is_current = child_is_current_};
 }
 

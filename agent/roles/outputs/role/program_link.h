@@ -35,6 +35,8 @@ class ProgramLink {
   // Cancels each job that is no longer awaited.
   void CancelOthers(const delivery::Delivery& delivery);
 
+  // The program may be running on earlier files than any in the catalog, until it acknowledges one.
+  void NoteThatItMayLag() { may_lag_ = true; }
   void CountAbandoned(size_t target) { ++targets_[target].counts.abandoned; }
   void AddCounts(OutputStatus& status) const;
 
@@ -63,6 +65,7 @@ class ProgramLink {
   const Catalog& catalog_;
   const Logger logger_;
   const std::function<bool()> child_is_current_;
+  bool may_lag_ = false;
   Worker signaller_;
   const action::Clients clients_;
   std::optional<Lane> check_;

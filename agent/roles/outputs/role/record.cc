@@ -33,6 +33,7 @@ Json VersionJson(const std::optional<Version>& version) {
           {"checkedBy", version->checked_by},
           {"verified", version->verified},
           {"damaged", version->damaged},
+          {"watched", version->watched},
           {"filled", version->filled ? Json(*version->filled) : Json()}};
 }
 
@@ -70,7 +71,8 @@ std::optional<Version> VersionFrom(const Json& json) {
                   .mark = json.at("mark"),
                   .checked_by = json.at("checkedBy"),
                   .verified = json.at("verified"),
-                  .damaged = json.at("damaged")};
+                  .damaged = json.at("damaged"),
+                  .watched = JsonText(json, {"watched"})};
   if (!json.at("stamps").is_null()) json.at("stamps").get_to(version.stamps.emplace());
   if (const Json& filled = JsonAt(json, {"filled"}); !filled.is_null()) {
     filled.get_to(version.filled.emplace());

@@ -1,4 +1,4 @@
-// Where an output without `restart` finds the engine's holds at odds with its files. Pure.
+// Where an output finds the engine's holds at odds with its files. Pure.
 #pragma once
 
 #include <vector>
@@ -7,8 +7,8 @@
 
 namespace hotconf::outputs {
 
-// The restart-only keys that `wanted` has changed since the files that the program is to keep, with
-// their values there.
+// The restart-only keys that are not held, though `wanted` has changed them since the files that
+// the program is to keep. Each has its value there.
 std::vector<OutputValue> ReleasedValues(const Settings& settings, const delivery::Record& record,
                                         const Catalog& catalog, const delivery::Version& wanted);
 

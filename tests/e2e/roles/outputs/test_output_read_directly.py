@@ -34,9 +34,15 @@ def edit(agent, file, text, code=0):
 
 
 @STATES
-def test_a_harmful_watched_file_is_not_called_undone_and_its_revert_is_announced(watching):
+@pytest.mark.parametrize("while_stopped", [False, True])
+def test_a_harmful_watched_file_is_not_called_undone_and_its_revert_is_announced(watching, while_stopped):
+    if while_stopped:
+        watching.stop()
     replace_file(watching.dir / "own/extra", "harmful")
-    assert wait_error(watching, "for you to revert")["state"] == "failing"
+    if while_stopped:
+        watching.start()
+    wait_for(lambda: "failed" in outcomes(watching), "the outcome")
+    assert wait_error(watching, "cannot put back")["state"] == "failing"
     assert "undone" not in outcomes(watching)
     replace_file(watching.dir / "own/extra", "e1")
     wait_delivered(watching)
@@ -96,3 +102,47 @@ def test_without_a_folder_a_rollback_calls_once_the_files_are_reverted(start_age
         agent.cli("resume")
     wait_output(agent, state="delivered")
     assert lines(tmp_path / "loads") == ["1", "2", "1"]
+
+
+@STATES
+def test_a_harmful_written_file_is_undone_whatever_becomes_of_the_watched(watching):
+    edit(watching, "in/main", "harmful", code=1)
+    edit(watching, "own/extra", "e2", code=1)
+    wait_output(watching, state="undone")
+    assert loaded(watching) == "m1 e2"
+
+
+@pytest.mark.parametrize("state", [{"stateDir": "state"}])
+def test_a_start_calls_only_if_a_watched_file_has_changed(watching):
+    watching.restart()
+    wait_delivered(watching)
+    watching.stop()
+    replace_file(watching.dir / "own/extra", "e2")
+    watching.start()
+    wait_delivered(watching)
+    assert lines(watching.dir / "loads") == ["m1 e1", "m1 e2"]
+
+
+@pytest.mark.parametrize("folder", [{}, {"directory": "out"}])
+@pytest.mark.parametrize("edited", ["81", "harmful"])
+def test_the_revert_of_a_restart_only_file_restarts_the_program_on_it(start_agent, tmp_path, folder, edited):
+    replace_file(tmp_path / "schema.yaml", "keys: {port: {type: string, reloadable: false}}")
+    replace_file(tmp_path / "in/main", "m1")
+    replace_file(tmp_path / "own/port", "80")
+    replace_file(tmp_path / "loads", "80\n")
+    restart = {"exec": ["sh", "-c", "cat own/port >>loads; echo >>loads"]}
+    sources = [{"directory": "in"}, {"directory": "own", "watchOnly": True}]
+    output = {"restart": restart, "verify": HEALTHY, **folder}
+    agent = start_agent({"schema": "schema.yaml", "sources": sources, "outputs": [output]})
+    wait_delivered(agent)
+    replace_file(tmp_path / "own/port", edited)
+    if edited == "harmful":
+        wait_for(lambda: "failed" in outcomes(agent), "the outcome")
+    else:
+        agent.cli("reload", "--delivered")
+        agent.cli("rollback", 1, code=None)
+        wait_error(agent, "cannot reach")
+    assert loaded(agent) == edited
+    replace_file(tmp_path / "own/port", "80")
+    agent.wait_status(lambda status: status["outputs"][0]["state"] == "delivered" and not status["pendingRestart"])
+    assert loaded(agent) == "80"

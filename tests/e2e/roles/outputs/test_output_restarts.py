@@ -327,3 +327,27 @@ def test_a_released_value_that_was_refused_is_not_shown_as_running(start_agent, 
     swap_volume(tmp_path / "in", {"port": "2", "a": "1"})
     agent.cli("reload", "--delivered", code=3)
     assert [(hold["running"], hold["wanted"]) for hold in agent.status()["pendingRestart"]] == [("1", "2")]
+
+
+def test_a_release_fails_while_the_files_cannot_be_written(start_agent, tmp_path, refusing):
+    agent = start_agent(refusing)
+    wait_delivered(agent)
+    swap_volume(tmp_path / "in", {"port": "2", "a": "1"})
+    agent.cli("reload", code=3)
+    (tmp_path / "out").rename(tmp_path / "away")
+    (tmp_path / "out").write_text("no folder")
+    assert "is not delivered" in agent.cli("release", code=1).stderr
+
+
+def test_a_release_of_an_undone_value_fails_and_blocks_no_other_edit(start_agent, tmp_path, refusing):
+    (output,) = refusing["outputs"]
+    probe = {"exec": output.pop("check"), "timeout": "200ms", "interval": "50ms"}
+    output |= {"restart": noting("restarts"), "verify": probe}
+    agent = start_agent(refusing)
+    wait_delivered(agent)
+    swap_volume(tmp_path / "in", {"port": "bad", "a": "1"})
+    wait_output(agent, state="undone")
+    agent.cli("release", code=1)
+    agent.wait_values({"port": "1", "a": "1"})
+    swap_volume(tmp_path / "in", {"port": "bad", "a": "2"})
+    wait_files(tmp_path / "out", {"port": "1", "a": "2"})
