@@ -137,9 +137,7 @@ void Simulation::Take(const Step& step) {
       if (std::exchange(program_.signalled, false) && program_.up) program_.Reload(disk_.files);
       return;
     case Kind::kProgramDies:
-      if (!std::exchange(program_.up, false) || !setup_.parent) return;
-      probe_failed_ = true;
-      return Tell(Died{"it exited"});
+      return KillProgram();
     case Kind::kProgramStarts:
       return StartProgram();
     case Kind::kProgramDeaf:
@@ -162,6 +160,15 @@ void Simulation::Crash(uint32_t choice) {
   blind_ = blind_ || !setup_.saves();
   port_unknowable_ = port_unknowable_ || !setup_.saves();
   Start(std::nullopt);
+}
+
+void Simulation::KillProgram() {
+  if (!std::exchange(program_.up, false) || !setup_.parent) return;
+  const bool delivered = StatusOf(*delivery_).state == OutputState::kDelivered;
+  probe_failed_ = true;
+  Tell(Died{"it exited"});
+  Require(!delivered || StatusOf(*delivery_).state == OutputState::kDelivered,
+          "content that has passed its trial is blamed for a death");
 }
 
 void Simulation::StartProgram() {

@@ -77,6 +77,7 @@ class Simulation {
   Result Look() const;
   Result Call(const Job& job);
   void Place(Content content);
+  void KillProgram();
   void StartProgram();
   void ComeToRest();
   Version VersionOf(const Content& content) const;
