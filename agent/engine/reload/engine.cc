@@ -210,10 +210,12 @@ std::optional<Error> Engine::PinObstacle(const SourceSet& sources) const {
       .In(*place);
 }
 
-void Engine::ReportUnpinnedSecrets(const std::vector<Change>& since_saved) {
-  if (!pin_ || started()) return;
+void Engine::TakeOverSecrets(const VerdictOutput& first) {
+  if (const auto& saved = keeper_.restored()) earlier_secrets_.Inherit(*saved);
+  if (!pin_) return;
+  RecoverSecrets(first, *pin_);
   std::vector<std::string> keys;
-  for (const Change& change : since_saved) {
+  for (const Change& change : first.changes) {
     if (change.before && IsUnsaved(*change.before) && !IsIssued(*change.before))
       keys.push_back(change.key);
   }
@@ -348,10 +350,8 @@ void Engine::Conclude(const std::optional<Pin>& pin, const Secrecy& secrecy,
   if (accepted) {
     pin_ = pin;
     if (pin_) NoteEdits(request.trigger, result, keeper_.hash_key(), *pin_);
-    if (pin_ && !started()) RecoverSecrets(result, *pin_);
-    if (keeper_.restored() && !started()) earlier_secrets_.Inherit(*keeper_.restored());
     if (request.replacement || !started()) NoteAddresses(result.verdict.snapshot->generation);
-    ReportUnpinnedSecrets(result.changes);
+    if (!started()) TakeOverSecrets(result);
     Publish(request.trigger, result);
     if (secrecy) journal_.Conceal(secrecy);  // With what this very change has replaced.
   }

@@ -80,7 +80,8 @@ class Engine {
   Secrecy SecrecyUnder(const EngineConfig& config) const;
   // Why a rollback cannot go on with `sources`, if so.
   std::optional<Error> PinObstacle(const SourceSet& sources) const;
-  void ReportUnpinnedSecrets(const std::vector<Change>& since_saved);
+  // From the process before this one. Reports those that it cannot keep.
+  void TakeOverSecrets(const VerdictOutput& first);
   IssuedObjects IssuedInUse() const;
   void NoteAddresses(uint64_t generation);
   void UseCluster(const std::shared_ptr<kube::Client>& cluster);

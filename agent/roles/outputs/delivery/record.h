@@ -13,7 +13,7 @@ namespace hotconf::delivery {
 // For each restart-only key in some content: a hash of its value.
 using Stamps = std::map<std::string, std::string>;
 
-// Among the running stamps: the program was started on other watched files than the live version's.
+// Among the running stamps: the program started on other watched files than the live version has.
 inline constexpr const char* kOtherWatched = "(watched)";
 
 // One content of an output, and what has been learnt of it.
