@@ -17,6 +17,7 @@ constexpr size_t kMaxNoteBytes = 1024;  // The API server's limit.
 // many agents meet it, and in whatever order.
 constexpr std::string_view kCountedVersions = "hotconf/counted-versions";
 constexpr size_t kMaxCountedVersions = 16;
+constexpr std::string_view kCountedBy = "hotconf/counted-by";  // The instance that counted last.
 
 std::string CutNote(std::string_view note) {
   // Through JSON, bytes that are not UTF-8 take the length that the server will see.
@@ -90,7 +91,8 @@ std::string EventRecorder::Body() const {
   Json event = {
       {"kind", "Event"},
       {"metadata",
-       {{"name", pending.name}, {"annotations", {{kCountedVersions, pending.object.version}}}}},
+       {{"name", pending.name},
+        {"annotations", {{kCountedVersions, pending.object.version}, {kCountedBy, instance_}}}}},
       {"type", pending.type},
       {"action", "Reload"},
       {"reason", pending.reason},
@@ -137,15 +139,17 @@ void EventRecorder::Count(const Result<ApiResponse>& stored) {
     known = known || other == version;
     if (other != version && versions.size() < kMaxCountedVersions) versions.emplace_back(other);
   }
-  // Only the Event's author counts a second refusal of one version.
-  if (known && JsonText(*event, {"reportingInstance"}) != instance_) return Finish(stored);
+  // Only the agent that counted a version counts a second refusal of it.
+  if (known && JsonText(*event, {"metadata", "annotations", kCountedBy}) != instance_)
+    return Finish(stored);
 
   const bool core = group_ == EventGroup::kCore;
   const Json& count = core ? JsonAt(*event, {"count"}) : JsonAt(*event, {"series", "count"});
   const int64_t next = (count.is_number_integer() ? count.get<int64_t>() : 1) + 1;
-  Json patch = {{"metadata",
-                 {{"resourceVersion", JsonText(*event, {"metadata", "resourceVersion"})},
-                  {"annotations", {{kCountedVersions, Join(versions, ",")}}}}}};
+  Json patch = {
+      {"metadata",
+       {{"resourceVersion", JsonText(*event, {"metadata", "resourceVersion"})},
+        {"annotations", {{kCountedVersions, Join(versions, ",")}, {kCountedBy, instance_}}}}}};
   if (core) {
     patch.update({{"count", next}, {"lastTimestamp", FormatTime(WallNow(), 0)}});
   } else {

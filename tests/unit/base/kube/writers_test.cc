@@ -59,5 +59,20 @@ TEST_F(WritersTest, AnEventCountsAVersionOnceAcrossAFleet) {
   EXPECT_EQ(JsonAt(*ParseJson(server.Next().body), {"series", "count"}), 3);
 }
 
+TEST_F(WritersTest, AnEventsAuthorLeavesAVersionThatAnotherHasCounted) {
+  EventRecorder recorder(client(), log);
+  for (const char* version : {"7", "8", "9"}) {
+    recorder.Warn({"ConfigMap", "ns", "a", "u", version}, "Rejected", "bad");
+  }
+  const test::ScriptedRequest create = server.Next();
+  Json stored = *ParseJson(create.body);
+  create.Reply(201, create.body);
+  stored["metadata"]["annotations"] = {{"hotconf/counted-versions", "8,7"},
+                                       {"hotconf/counted-by", "another"}};
+  server.Next().Reply(409);
+  server.Next().Reply(200, DumpJson(stored));
+  EXPECT_EQ(server.Next().method, "POST");
+}
+
 }  // namespace
 }  // namespace hotconf::kube
