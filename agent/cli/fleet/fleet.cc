@@ -4,6 +4,7 @@
 #include <chrono>
 #include <map>
 #include <thread>
+#include <utility>
 
 #include "agent/cli/gather/gather.h"
 #include "agent/role/lease_flags.h"
@@ -47,10 +48,13 @@ const rollout::SourceReport* LatestSeen(const std::vector<AgentReport>& agents,
 
 }  // namespace
 
-bool SourceRollout::Binds(const halt::Halt& halt) const {
-  return halt.digest == newest || std::ranges::any_of(agents, [&](const AgentReport& agent) {
-           return agent.of_source.in_force == halt.digest;
-         });
+std::optional<bool> SourceRollout::Binds(const halt::Halt& halt) const {
+  const auto has_it = [&](const AgentReport& one) { return one.of_source.in_force == halt.digest; };
+  if (halt.digest == newest || std::ranges::any_of(agents, has_it)) return true;
+  const bool followed = !key.place.empty();  // Some agent has left a record of the source.
+  const rollout::GoodContent* good = lease.LastGood();
+  const bool replaced = !newest.empty() || (good != nullptr && good->since > halt.time);
+  return replaced || !followed ? std::optional(false) : std::nullopt;
 }
 
 std::vector<std::string> SourceRollout::Digests() const {
@@ -136,12 +140,15 @@ Result<FleetState> Fleet::Read(bool mending) {
 
 Result<FleetState> Fleet::ReadCaughtUp(bool mending) {
   constexpr int kLooks = 25;
+  constexpr int kLooksForAgents = 10;  // Fewer, since there may well be none.
   for (int look = 1;; ++look) {
     Result<FleetState> state = Read(mending);
-    if (!state.ok() || look == kLooks ||
-        std::ranges::count(state->sources, Basis::kUnreported, &SourceRollout::basis) == 0) {
-      return state;
-    }
+    if (!state.ok() || look == kLooks || !may_list_reports_) return state;
+    const auto is_behind = [look](const SourceRollout& source) {
+      return source.basis == Basis::kUnreported ||
+             (source.agents.empty() && !source.key.place.empty() && look < kLooksForAgents);
+    };
+    if (std::ranges::none_of(state->sources, is_behind)) return state;
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
   }
 }
@@ -219,7 +226,8 @@ Result<std::vector<rollout::Report>> Fleet::ListReports() {
   cluster_.loop().Run();
   std::vector<rollout::Report> reports;
   if (answer.ok() && answer->status == 403) {
-    PrintWarnings({{"the agents' reports are left out, as they take `list` on leases"}});
+    if (std::exchange(may_list_reports_, false))
+      PrintWarnings({{"the agents' reports are left out, as they take `list` on leases"}});
     return reports;
   }
   if (const std::optional<Error> failure = kube::FailureOf(answer)) return *failure;

@@ -28,8 +28,9 @@ struct SourceRollout {
     kUnreported,  // It has been read, and no agent has reported what it has.
   } basis = Basis::kSource;
 
-  // Whether it keeps content from any node, or any node still has that content.
-  bool Binds(const halt::Halt& halt) const;
+  // Whether it keeps content from any node, or any node still has that content. Nothing if neither
+  // the reports nor the Lease can tell.
+  std::optional<bool> Binds(const halt::Halt& halt) const;
   // Every digest that the Lease or an agent knows of.
   std::vector<std::string> Digests() const;
 };
@@ -47,7 +48,8 @@ class Fleet {
 
   // With `mending`, damaged records are read as if they were gone.
   Result<FleetState> Read(bool mending = false);
-  // The reports follow an edit by a moment, so this gives them a few seconds if they are behind.
+  // The reports follow an agent's start and an edit by a moment, so this gives them a few seconds
+  // if they are missing or behind.
   Result<FleetState> ReadCaughtUp(bool mending = false);
   // For a command that acts on the newest content. Fails if they stay behind, and warns if there is
   // no telling.
@@ -75,6 +77,7 @@ class Fleet {
   std::string source_;
   size_t halts_kept_ = 0;
   bool digest_given_ = false;  // So nothing is to depend on reading the source.
+  bool may_list_reports_ = true;
   std::optional<std::vector<Paced>> from_file_;
 };
 

@@ -20,11 +20,14 @@ namespace {
 using ReportState = rollout::SourceReport::State;
 using Rows = std::vector<std::vector<std::string>>;
 
-const halt::Halt* BindingHalt(const FleetState& fleet) {
+// The newest of which Binds() says `binds`. Null if there is none.
+const halt::Halt* FindHalt(const FleetState& fleet, std::optional<bool> binds) {
   for (const SourceRollout& source : fleet.sources) {
-    for (const halt::Halt& halt : source.lease.halts) {
-      if (source.Binds(halt)) return &halt;
-    }
+    const halt::Halts& halts = source.lease.halts;
+    const auto found = std::find_if(halts.rbegin(), halts.rend(), [&](const halt::Halt& halt) {
+      return source.Binds(halt) == binds;
+    });
+    if (found != halts.rend()) return &*found;
   }
   return nullptr;
 }
@@ -43,7 +46,8 @@ Json StatusJson(const FleetState& fleet) {
   for (const SourceRollout& source : fleet.sources) {
     const std::string& name = source.key.name;
     for (const halt::Halt& halt : source.lease.halts) {
-      json["halts"].emplace_back(halt::ToJson(halt))["binds"] = source.Binds(halt);
+      const std::optional<bool> binds = source.Binds(halt);
+      json["halts"].emplace_back(halt::ToJson(halt))["binds"] = binds ? Json(*binds) : Json();
     }
     if (!source.lease.promoted.empty()) json["promotions"][name] = source.lease.promoted;
     json["sources"].push_back(
@@ -107,7 +111,7 @@ void PrintSource(const SourceRollout& source) {
   }
   if (!lease.promoted.empty()) line("  promoted: " + lease.promoted);
   for (const halt::Halt& halt : lease.halts) {
-    const bool replaced = !source.Binds(halt) && !source.newest.empty();
+    const bool replaced = source.Binds(halt) == false && !source.key.place.empty();
     line(fmt::format("  {}{}, since {}, {}", replaced ? "replaced, so it no longer binds: " : "",
                      halt.digest, FormatTime(halt.time, 0), halt.ToString()));
   }
@@ -147,7 +151,7 @@ Result<void> Watch(Fleet& fleet, const Arguments& arguments, Duration timeout, F
   int failing = 0;
   std::string progress;
   // Reports follow an edit by a moment, so the first reading may be from before it.
-  for (bool first = true; first || BindingHalt(state) == nullptr; first = false) {
+  for (bool first = true; first || FindHalt(state, true) == nullptr; first = false) {
     const Tally tally = TallyOf(state);
     complete = tally.agents > 0 && tally.done == tally.agents ? complete + 1 : 0;
     if (complete == 2) break;
@@ -203,9 +207,15 @@ ExitCode ShowStatus(Fleet& fleet, const Arguments& arguments) {
     std::ranges::for_each(state->sources, PrintSource);
   }
   std::fflush(stdout);
-  if (const halt::Halt* halt = BindingHalt(*state))
+  if (const halt::Halt* halt = FindHalt(*state, true))
     return Fail(Error{halt->ToString()}.In(halt->subject));
-  return watched.ok() ? ExitCode::kOk : Fail(watched.error());
+  if (!watched.ok()) return Fail(watched.error());
+  if (const halt::Halt* halt = FindHalt(*state, std::nullopt)) {
+    return Fail(Error{"may still be " + halt->ToString() +
+                      "; no report shows its newest content, so give the agent file with -c"}
+                    .In(halt->subject));
+  }
+  return ExitCode::kOk;
 }
 
 ExitCode ShowHistory(Fleet& fleet, const Arguments& arguments) {

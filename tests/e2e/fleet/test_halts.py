@@ -306,6 +306,36 @@ def test_an_operator_who_may_not_read_the_source_can_still_halt_it(fleet):
     assert "cannot be read from here" in done.stderr and fleet.halted() == {fleet.first}
 
 
+@pytest.mark.parametrize("cause", ["no right to list", "no agents"])
+def test_a_halt_is_not_taken_for_replaced_just_because_no_report_is_seen(fleet, cause):
+    canary, rest = fleet.start("canary", "rest")
+    halt_it(fleet, canary, rest)
+    leases = {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "verbs": ["get"]}
+    kubeconfig = fleet.account_with("viewer", [leases]).kubeconfig
+    if cause == "no agents":
+        kubeconfig = fleet.plane.kubeconfig
+        fleet.remove(canary)
+        fleet.remove(rest)
+
+    def status(*more, code):
+        return hotconf("rollout", "status", "-n", fleet.namespace, "--kubeconfig", kubeconfig, *more, code=code)
+
+    done = status("-o", "json", code=1)
+    assert "may still be halted by" in done.stderr
+    assert [halt["binds"] for halt in json.loads(done.stdout)["halts"]] == [None]
+
+    if cause == "no agents":
+        fleet.add("canary")
+    fleet.wait_good(fleet.edit(a="v2"))
+    assert "no longer binds" in wait_for(lambda: (d := status(code=None)).returncode == 0 and d.stdout, "calm")
+
+
+def test_the_commands_wait_for_the_first_report_of_agents_that_have_just_started(fleet):
+    fleet.add("canary")
+    wait_for(lambda: "hotconf/rollouts" in json.dumps(fleet.plane.get(fleet.leases)), "the first content")
+    assert [agent["inForce"] for agent in fleet.report()["agents"]] == [fleet.first]
+
+
 def test_a_secret_of_another_kind_waits_for_its_wave(fleet, tmp_path):
     file = replace_file(tmp_path / "private.yaml", "a: 1")
     fleet.sources = [{"name": "app", "file": file, "sensitive": True, "rollout": {"waves": NEVER}}]

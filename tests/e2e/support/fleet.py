@@ -147,9 +147,11 @@ class Fleet:
         return agent
 
     def start(self, *names: str) -> list[Any]:
-        """Returns once the first content is on record."""
+        """Returns once the first content is on record, and each agent has reported."""
         agents = [self.add(name) for name in names]
         self.wait_good(*(rollout(agents[0], index)["digest"] for index, s in enumerate(self.sources) if "rollout" in s))
+        if any("rollout" in source for source in self.sources):
+            wait_for(lambda: {a.node for a in agents} <= {a["node"] for a in self.report()["agents"]}, "the reports")
         return agents
 
     def remove(self, agent: Any) -> None:
