@@ -8,8 +8,8 @@
 namespace hotconf {
 
 using Duration = std::chrono::nanoseconds;
-// For what is shown or stored. Deadlines use std::chrono::steady_clock.
-using WallTime = std::chrono::system_clock::time_point;
+using WallTime = std::chrono::system_clock::time_point;    // For what is shown or stored.
+using SteadyTime = std::chrono::steady_clock::time_point;  // For deadlines.
 
 inline WallTime WallNow() { return std::chrono::system_clock::now(); }
 inline double Seconds(Duration span) { return std::chrono::duration<double>(span).count(); }

@@ -11,13 +11,14 @@
 #include "base/loop/timer.h"
 #include "base/loop/worker.h"
 #include "watchers/file/scanner.h"
+#include "watchers/source/settling.h"
 
 namespace hotconf {
 namespace {
 
 bool SameState(const SourceState& a, const SourceState& b) {
   return a.loaded == b.loaded && a.objects == b.objects && a.missing == b.missing &&
-         a.fault == b.fault && a.notes == b.notes;
+         a.settling == b.settling && a.fault == b.fault && a.notes == b.notes;
 }
 
 // Decides when to look. The scanner belongs to the worker during a look, and to the loop between
@@ -25,7 +26,11 @@ bool SameState(const SourceState& a, const SourceState& b) {
 class FileSource final : public Source {
  public:
   FileSource(Loop& loop, const FileOptions& options, const Limits& limits, OnChange on_change)
-      : timing_(options.timing), on_change_(std::move(on_change)), timer_(loop), worker_(loop) {
+      : timing_(options.timing),
+        on_change_(std::move(on_change)),
+        settling_(timing_.confirm_delay),
+        timer_(loop),
+        worker_(loop) {
     scanner_ = std::make_unique<Scanner>(options, limits, WatchEvents(loop));
     Look({});
   }
@@ -68,6 +73,7 @@ class FileSource final : public Source {
   }
 
   void Finish(Scanner::Outcome outcome) {
+    outcome.state.settling = settling_.After(outcome.retry_in.has_value());
     const bool changed = !SameState(state_, outcome.state);
     state_ = std::move(outcome.state);
     const std::vector<Waiter> answered = TakeAnswered(/*settled=*/!outcome.retry_in);
@@ -102,6 +108,7 @@ class FileSource final : public Source {
   const FileTiming timing_;
   const OnChange on_change_;
   SourceState state_;
+  Settling settling_;
   std::vector<Waiter> waiting_;  // Oldest first.
   bool looking_ = false;
   Backoff backoff_{std::chrono::milliseconds(100), std::chrono::seconds(2)};

@@ -18,8 +18,6 @@ struct inotify_event;
 
 namespace hotconf {
 
-using SteadyTime = std::chrono::steady_clock::time_point;
-
 // The watches of one source, and what their events say about writers. Each look asks again for
 // every watch that it needs, before it reads what the watch covers; the rest are then dropped.
 // One thread at a time.

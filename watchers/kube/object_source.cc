@@ -13,11 +13,10 @@
 #include "base/kube/json_view.h"
 #include "base/kube/list_watch.h"
 #include "base/loop/timer.h"
+#include "watchers/source/settling.h"
 
 namespace hotconf::kube {
 namespace {
-
-using SteadyTime = std::chrono::steady_clock::time_point;
 
 // kubectl's copy of the whole object: as large as the data, and of a Secret, as secret.
 constexpr std::string_view kLastApplied = "kubectl.kubernetes.io/last-applied-configuration";
@@ -70,6 +69,7 @@ class ObjectSource final : public Source {
       : names_one_(!options.name.empty() && options.ns != "*"),
         confirm_delay_(options.confirm_delay),
         on_change_(std::move(on_change)),
+        settling_(confirm_delay_),
         confirm_(client.loop()),
         list_watch_(client, ResourceOf(options, client.default_namespace()),
                     {.decode = [kind = options.kind](JsonView json) -> Decoded {
@@ -107,6 +107,7 @@ class ObjectSource final : public Source {
     const SteadyTime oldest_doubt = DropRemoved();
     state_.loaded = list_watch_.state().synced;
     state_.missing = names_one_ && state_.loaded && state_.objects.empty();
+    state_.settling = settling_.After(!gone_since_.empty());
     state_.fault = list_watch_.state().fault;
     state_.current_at = list_watch_.state().current_at;
     on_change_();
@@ -145,6 +146,7 @@ class ObjectSource final : public Source {
   const Duration confirm_delay_;
   const OnChange on_change_;
   SourceState state_;
+  Settling settling_;
   std::map<ObjectId, SteadyTime>
       gone_since_;  // Of the removed objects that are still in the state.
   std::multimap<SteadyTime, std::function<void()>> refreshes_;  // By when their look ended.

@@ -26,6 +26,8 @@ struct SourceState {
   // With `missing`: it is a store's prefix, which exists only through its keys. So it may as well
   // be called empty, and `allowEmpty` accepts it.
   bool keyless = false;
+  // It has seen a change, such as a removal, that `objects` will show only once it has lasted.
+  bool settling = false;
   // Why `objects` may be out of date: the last look failed, or the connection is lost.
   std::optional<Error> fault;
   // With a fault: when `objects` was last known to be current.

@@ -55,9 +55,9 @@ WaitProgress TowardsNewestEdit(const Json& status) {
       return {std::nullopt, name + ": " + JsonText(source, {"error"})};
     if (std::optional<WaitProgress> stopped = StoppedRollout(source)) return *stopped;
     kept_out = kept_out || source["state"] == "missing";
+    if (JsonAt(source, {"waiting"}) == true)
+      return {std::nullopt, "a change of " + name + " is waiting"};
     for (const Json& object : source["objects"]) {
-      if (object["state"] == "waiting")
-        return {std::nullopt, "a change of " + name + " is waiting"};
       kept_out = kept_out || object["state"] == "rejected";
     }
   }
@@ -91,7 +91,7 @@ WaitProgress TowardsPlacement(const Json& status) {
 WaitProgress TowardsFiles(const Json& status) {
   std::vector<WaitProgress> parts = {TowardsPlacement(status)};
   for (const Json& output : status["outputs"]) {
-    if (output["placing"] == false && output["inPlace"] == false) {
+    if (output["placing"] == false && output["hasNewest"] == false) {
       parts.push_back({ExitCode::kFailed, Undelivered(output)});
     }
   }

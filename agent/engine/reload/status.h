@@ -56,6 +56,7 @@ struct SourceStatus {
   std::string name;
   ObjectKind kind = kFileKind;
   State state = State::kLoading;
+  bool waiting = false;  // A change has been seen and is yet to be judged. It may be a removal.
   std::optional<Error> problem;
   Duration age{};      // How long ago its content was last known to be current.
   std::string digest;  // Of what it has in force. Empty if that holds a secret.

@@ -123,6 +123,7 @@ void WatchedSource::Remember(const SourceContent& judged, const Conclusion& conc
     }
     content_.last_good = judged.last_good;
   }
+  judged_ = judged.objects;
   content_.emptied = judged.emptied;
   if (content_.last_good) content_.inherited.clear();
   content_.parsed = judged.parsed;
@@ -256,10 +257,12 @@ SourceStatus WatchedSource::Status(const Snapshot& running, bool pinned) const {
   } else if (state.missing) {
     status.state = spec().IsAbsent(state) ? State::kAbsent : State::kMissing;
   }
+  const std::optional<SharedObjects> offered = Offered();
+  status.waiting = state.settling || (offered && offered != judged_) || (deferred_ && !pinned);
   if (status.problem || !state.loaded) {
     status.age = WallNow() - (state.fault && state.loaded ? state.current_at : missing_since_);
   }
-  if (state.loaded && content_.objects != Offered() && !settle_.active()) {
+  if (state.loaded && content_.objects != offered && !settle_.active()) {
     status.notes.emplace_back("a change is waiting for SIGHUP or `hotconf reload`");
   }
   if (lost_entries_) status.notes.emplace_back(kLostEntries);

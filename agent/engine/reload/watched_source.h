@@ -100,6 +100,7 @@ class WatchedSource {
   bool lost_entries_ = false;  // It is optional, and has none of the entries that it once had.
   EditedEntries edits_;
   std::optional<SharedObjects> seen_;
+  std::optional<SharedObjects> judged_;  // What it had given for the latest verdict.
   std::optional<Error> logged_problem_;
   std::vector<std::string> logged_notes_;
   WallTime missing_since_ = WallNow();

@@ -155,6 +155,7 @@ Json SourceJson(const SourceStatus& source) {
   Json json = {{"name", source.name},
                {"kind", source.kind.name},
                {"state", NameOf(source.state)},
+               {"waiting", source.waiting},
                {"error", source.problem ? Json(source.problem->message) : Json()},
                {"ageSeconds", Seconds(source.age)},
                {"digest", source.digest.empty() ? Json() : Json(source.digest)},

@@ -79,7 +79,7 @@ Json DescribeOutput(const OutputStatus& status, const std::string& directory) {
                {"written", status.written},
                {"acknowledged", status.acknowledged},
                {"placing", status.placing},
-               {"inPlace", status.has_newest},
+               {"hasNewest", status.has_newest},
                {"evidence", Json::array()},
                {"lastError", TextOrNull(Join(status.errors, "; "))},
                {"notify", Json::array()},
