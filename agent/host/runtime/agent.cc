@@ -199,7 +199,10 @@ AgentHealth Agent::HealthWithoutChild() const {
            "may take it; `persistSecrets` avoids that"});
     }
   }
-  for (Error& problem : roles.problems) health.problems.push_back(std::move(problem));
+  for (Error& problem : roles.problems) {
+    if (std::ranges::count(health.problems, problem) == 0)
+      health.problems.push_back(std::move(problem));
+  }
   if (stopping_) health.waiting_for.emplace_back("the agent to stop");
   // A later edit of a source may well succeed, and that must not hide this.
   if (file_refused_) {

@@ -389,7 +389,9 @@ def test_a_lease_from_before_a_restart_is_said_not_to_be_renewed(start_agent, va
     if obstacle == "check":
         (tmp_path / "stuck").touch()
     agent.start()
-    assert agent.wait_status(lambda status: "not renewed" in str(status["problems"]))["degraded"]
+    wait_for(lambda: obstacle != "check" or agent.status()["outputs"][0]["state"] == "refused", "the check")
+    status = agent.wait_status(lambda status: "not renewed" in str(status["problems"]))
+    assert status["degraded"] and str(status["problems"]).count("not renewed") == 1
     (tmp_path / "stuck").unlink(missing_ok=True)
     agent.cli("reload" if obstacle == "check" else "release")
     wait_delivered(agent)
