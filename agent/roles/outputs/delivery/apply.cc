@@ -38,8 +38,7 @@ void Transition::On(const Offer& offer) {
     progress_.setbacks.at(static_cast<size_t>(Purpose::kDeliver)) = {};
     if (!settings_.folder) progress_.fresh = false;
   }
-  // What has failed until now may have been the doing of the files that were out of reach.
-  if (progress_.offer && progress_.offer->out_of_reach && !offer.out_of_reach) On(Retry{});
+  if (std::exchange(record_.out_of_reach, offer.out_of_reach) && !offer.out_of_reach) OnInReach();
   progress_.offer = offer;
   if (settings_.restart && record_.missing != Record::Missing::kAbsent) {
     const Stamps& first = (offer.held ? *offer.held : offer.wanted).stamps.value();
@@ -59,6 +58,16 @@ void Transition::On(const Offer& offer) {
   const bool live = IsLive(record_, offer.wanted);
   progress_.in_place = live ? InPlace::kLive : InPlace::kCandidate;
   if (!live && !progress_.fresh) record_.exposed = true;
+}
+
+// What has failed or passed until now, or is about to, did so beside files that were out of reach.
+void Transition::OnInReach() {
+  On(Retry{});
+  if (record_.live) record_.live->checked_by.clear();
+  if (record_.fallback) record_.fallback->checked_by.clear();
+  Cancel(Task::kCheckStaged);
+  Cancel(Task::kCheckInPlace);
+  if (progress_.change && change().step == Step::kCheckOld) GoTo(Step::kCheckStaged);
 }
 
 // Where the offer has files that are known already, they take its generation and the rest.

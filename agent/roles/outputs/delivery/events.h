@@ -53,6 +53,9 @@ struct Job {
   Duration timeout{};   // Of kCall and kRestart.
   std::string mark;     // Of a probe: what to look for. Empty: only health counts.
   bool reread = false;  // Of kStage: believes no file to be unchanged.
+  // Of kCall and kRestart: the program would read other files than those that passed the check, so
+  // the job fails unless they pass it now.
+  bool check_first = false;
 };
 
 struct Work {

@@ -49,7 +49,7 @@ std::optional<TimePoint> RepairOwedFrom(const Delivery& delivery) {
 std::optional<TimePoint> CheckOwedFrom(const Delivery& delivery) {
   const std::optional<Version>& live = delivery.record.live;
   if (!live || live->id.empty() || IsChecked(delivery, *live) || delivery.progress.diverged ||
-      delivery.progress.in_place != Progress::InPlace::kLive) {
+      delivery.progress.in_place != Progress::InPlace::kLive || WatchedFilesDiffer(delivery)) {
     return std::nullopt;
   }
   return UnlessRejected(delivery, *live);
@@ -193,6 +193,12 @@ bool ReadsOtherFiles(const Delivery& delivery) {
   return WatchedFilesDiffer(delivery) || (offer && offer->out_of_reach);
 }
 
+bool MayReadOtherFiles(const Delivery& delivery) {
+  const std::optional<Offer>& offer = delivery.progress.offer;
+  const std::optional<Version>& live = delivery.record.live;
+  return offer && (offer->out_of_reach || (live && live->watched != offer->wanted.watched));
+}
+
 bool MayCall(const Delivery& delivery) {
   const Progress& progress = delivery.progress;
   const std::optional<Version>& live = delivery.record.live;
@@ -201,7 +207,7 @@ bool MayCall(const Delivery& delivery) {
   }
   const bool swapping = progress.change && progress.change->step == Change::Step::kSwap;
   return progress.in_place == Progress::InPlace::kLive && !swapping && live && !live->id.empty() &&
-         IsChecked(delivery, *live) && !RestoreIsOwed(delivery);
+         (IsChecked(delivery, *live) || WatchedFilesDiffer(delivery)) && !RestoreIsOwed(delivery);
 }
 
 bool CallIsOwed(const Delivery& delivery, size_t target) {

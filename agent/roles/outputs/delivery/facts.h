@@ -36,7 +36,10 @@ bool WatchedFilesDiffer(const Delivery& delivery);
 bool WatchedFilesMayHarm(const Delivery& delivery);
 // Whether a call would now give the program more or less than the live version.
 bool ReadsOtherFiles(const Delivery& delivery);
-// Whether the files in place are the live ones, and fit for the program to read.
+// The same, or it is not known which watched files the live version goes with.
+bool MayReadOtherFiles(const Delivery& delivery);
+// Whether the files in place are the live ones, and fit for the program to read. If the watched
+// ones differ, each call has a check of its own.
 bool MayCall(const Delivery& delivery);
 bool CallIsOwed(const Delivery& delivery, size_t target);
 bool RestartIsOwed(const Delivery& delivery);

@@ -236,7 +236,7 @@ void Transition::DropUnwantedChange() {
   const Change& change = *progress_.change;
   const bool unwanted = progress_.stopping || progress_.diverged;
   if (change.purpose == Purpose::kCheck) {
-    if (unwanted || progress_.in_place != InPlace::kLive ||
+    if (unwanted || progress_.in_place != InPlace::kLive || WatchedFilesDiffer(delivery_) ||
         (OwedFrom(delivery_, Purpose::kDeliver) && !Obstacle(delivery_) &&
          progress_.setbacks.at(static_cast<size_t>(Purpose::kDeliver)).failures == 0)) {
       EndChange();
@@ -254,8 +254,9 @@ void Transition::DropUnwantedChange() {
   }
   if (aim->id == change.to.id) return;
   const bool withdrawn = IsLive(record_, *aim) || progress_.offer.value().rollback;
-  // Without a folder, the check is looking at the newer files already.
-  if (change.finishes && !change.recheck && !withdrawn && settings_.folder) return;
+  // Of the files that hotconf does not write, the check is looking at the newer ones already.
+  const bool intact = settings_.folder && aim->watched == change.to.watched;
+  if (change.finishes && !change.recheck && !withdrawn && intact) return;
   progress_.superseded = withdrawn ? 0 : progress_.superseded + 1;
   EndChange();
 }

@@ -113,7 +113,8 @@ class Planner {
     Start({.task = task,
            .version = record_.live,
            .target = target,
-           .timeout = settings.timeout * (1 << call.doublings)});
+           .timeout = settings.timeout * (1 << call.doublings),
+           .check_first = settings_.checks() && MayReadOtherFiles(delivery_)});
     return true;
   }
 

@@ -78,6 +78,7 @@ struct Record {
   std::map<std::string, Told> told;  // Of `live`, by CallSettings::id.
   // Other files have been in place, so the program may have read them, as by starting.
   bool exposed = false;
+  bool out_of_reach = false;  // As in the latest Offer.
 
   // What the program started with. An empty stamp is a value that is not known.
   Stamps running;

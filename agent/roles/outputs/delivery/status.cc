@@ -101,7 +101,7 @@ OutputState StateOnTheWay(const Delivery& delivery) {
 }
 
 std::vector<Evidence> EvidenceOf(const Delivery& delivery) {
-  if (!LiveIsInPlace(delivery)) return {};
+  if (!LiveIsInPlace(delivery) || MayReadOtherFiles(delivery)) return {};
   const Settings& settings = delivery.settings;
   const Record& record = delivery.record;
   const Version& live = record.live.value();

@@ -38,6 +38,7 @@ class Transition {
   void On(const Died& died);
   void On(const Started& started);
   void On(const Finished& finished);
+  void OnInReach();
   void AdoptOffered(const Version& offered);
   void Settle();
   void SettleRejections();

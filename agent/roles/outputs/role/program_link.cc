@@ -62,14 +62,14 @@ void ProgramLink::Check(const delivery::Job& job, const std::filesystem::path& s
 }
 
 void ProgramLink::Call(const delivery::Job& job, const Done& done) {
-  RunCall(targets_[job.target], job, ContextOf(job), done);
+  CheckAndCall(targets_[job.target], job, ContextOf(job), done);
 }
 
 void ProgramLink::Restart(const delivery::Job& job, const delivery::Record& record,
                           const Done& done) {
   action::CallContext context = ContextOf(job);
   context.digest = SharedDigest(job, record);
-  RunCall(restart_.value(), job, std::move(context), done);
+  CheckAndCall(restart_.value(), job, std::move(context), done);
 }
 
 void ProgramLink::Probe(const delivery::Job& job, const delivery::Record& record,
@@ -140,6 +140,19 @@ void ProgramLink::Run(Lane& lane, delivery::JobId job, const action::CallContext
     lane.job = 0;
     then(outcome);
   });
+}
+
+void ProgramLink::CheckAndCall(Lane& lane, const delivery::Job& job, action::CallContext context,
+                               const Done& done) {
+  if (!job.check_first) return RunCall(lane, job, std::move(context), done);
+  const action::Action& check = check_.value().action;
+  action::ActionRunner& runner =
+      lane.own_check ? *lane.own_check : lane.own_check.emplace(clients_, check);
+  runner.Start(ContextOf(job),
+               [this, &lane, &check, job, context, done](const action::Outcome& outcome) {
+                 if (outcome.ok()) return RunCall(lane, job, context, done);
+                 done(delivery::Failed{"not tried while " + check.Label() + " " + outcome.message});
+               });
 }
 
 void ProgramLink::RunCall(Lane& lane, const delivery::Job& job, action::CallContext context,

@@ -47,7 +47,8 @@ class ProgramLink {
 
     const action::Action& action;
     action::ActionRunner runner;
-    delivery::JobId job = 0;  // 0 when idle.
+    std::optional<action::ActionRunner> own_check;  // For Job::check_first.
+    delivery::JobId job = 0;                        // 0 when idle.
     CallCounts counts;
     std::optional<uint64_t> failed_generation;
     std::string logged;  // The last failure.
@@ -56,6 +57,8 @@ class ProgramLink {
   action::CallContext ContextOf(const delivery::Job& job) const;
   void Run(Lane& lane, delivery::JobId job, const action::CallContext& context,
            action::ActionRunner::Done done);
+  void CheckAndCall(Lane& lane, const delivery::Job& job, action::CallContext context,
+                    const Done& done);
   void RunCall(Lane& lane, const delivery::Job& job, action::CallContext context, const Done& done);
   void ProbeFor(Lane& lane, const delivery::Job& job, std::vector<std::string> marks,
                 const Done& done);

@@ -43,7 +43,7 @@ Json RecordJson(const Record& record) {
                {"running", record.running},     {"missing", record.missing},
                {"restarted", record.restarted}, {"fallback", VersionJson(record.fallback)},
                {"onTrial", record.on_trial},    {"rejections", Json::array()},
-               {"check", record.check}};
+               {"check", record.check},         {"outOfReach", record.out_of_reach}};
   if (const auto& swap = record.swap) {
     json["swap"] = {{"to", VersionJson(swap->to)}, {"healthyBefore", swap->healthy_before}};
   }
@@ -84,6 +84,7 @@ Record RecordFrom(const Json& json) {
   Record record{.lost = json.at("lost"),
                 .live = VersionFrom(json.at("live")),
                 .exposed = json.at("exposed"),
+                .out_of_reach = JsonAt(json, {"outOfReach"}) == true,
                 .missing = json.at("missing"),
                 .restarted = json.at("restarted"),
                 .fallback = VersionFrom(json.at("fallback")),

@@ -34,12 +34,12 @@ def edit(agent, file, text, code=0):
 
 
 @STATES
-@pytest.mark.parametrize("while_stopped", [False, True])
-def test_a_harmful_watched_file_is_not_called_undone_and_its_revert_is_announced(watching, while_stopped):
-    if while_stopped:
-        watching.stop()
+@pytest.mark.parametrize("ending", [None, "stop", "kill"])
+def test_a_harmful_watched_file_is_not_called_undone_and_its_revert_is_announced(watching, ending):
+    if ending:
+        getattr(watching, ending)()
     replace_file(watching.dir / "own/extra", "harmful")
-    if while_stopped:
+    if ending:
         watching.start()
     wait_for(lambda: "failed" in outcomes(watching), "the outcome")
     assert wait_error(watching, "cannot put back")["state"] == "failing"
@@ -50,11 +50,83 @@ def test_a_harmful_watched_file_is_not_called_undone_and_its_revert_is_announced
 
 
 @STATES
+@pytest.mark.parametrize("reverted", ["while down", "afterwards"])
+def test_a_kill_after_a_harmful_watched_file_was_loaded_loses_neither_the_failure_nor_the_revert(watching, reverted):
+    replace_file(watching.dir / "own/extra", "harmful")
+    wait_for(lambda: loaded(watching) == "m1 harmful", "the call")
+    watching.kill()
+    if reverted == "afterwards":
+        watching.start()
+        watching.cli("wait", "--delivered", code=1)
+        assert "undone" not in outcomes(watching)
+    replace_file(watching.dir / "own/extra", "e1")
+    if reverted == "while down":
+        watching.start()
+    wait_delivered(watching)
+    assert loaded(watching) == "m1 e1"
+
+
+@pytest.mark.parametrize("state", [{"stateDir": "state"}])
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+def test_under_a_rollback_a_watched_file_that_is_reverted_while_down_is_announced(watching, ending):
+    edit(watching, "own/extra", "e2")
+    watching.cli("rollback", 1)
+    wait_error(watching, "cannot reach")
+    getattr(watching, ending)()
+    replace_file(watching.dir / "own/extra", "e1")
+    watching.start()
+    wait_output(watching, state="delivered")
+    assert loaded(watching) == "m1 e1"
+
+
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+@pytest.mark.parametrize("bad", ["2", "junk"])
+def test_without_a_folder_a_rollback_calls_for_files_that_were_reverted_while_down(start_agent, tmp_path, bad, ending):
+    replace_file(tmp_path / "schema.yaml", "keys: {n: {type: int32}}")
+    replace_file(tmp_path / "own/n", "1")
+    output = {"gather": NO_GATHERING, "notify": {"exec": ["sh", "-c", "cat own/n >>loads; echo >>loads"]}}
+    agent = start_agent({"schema": "schema.yaml", "sources": [{"directory": "own"}], "outputs": [output], "stateDir": "state"})
+    wait_delivered(agent)
+    edit(agent, "own/n", "2")
+    edit(agent, "own/n", bad, code=None)
+    agent.cli("rollback", 1)
+    wait_error(agent, "cannot reach")
+    getattr(agent, ending)()
+    replace_file(tmp_path / "own/n", "1")
+    agent.start()
+    wait_output(agent, state="delivered")
+    assert loaded(agent) == "1"
+
+
+@STATES
 def test_the_revert_of_a_refused_watched_file_is_announced(watching):
     edit(watching, "own/extra", "invalid", code=1)
     assert lines(watching.dir / "loads") == ["m1 e1"]
     edit(watching, "own/extra", "e1")
     assert lines(watching.dir / "loads") == ["m1 e1", "m1 e1"]
+
+
+@pytest.mark.parametrize("action", ["notify", "restart"])
+def test_what_is_still_owed_waits_while_a_watched_file_fails_the_check(start_agent, tmp_path, action):
+    replace_file(tmp_path / "schema.yaml", "keys: {main: {type: string, reloadable: %s}}" % str(action == "notify").lower())
+    replace_file(tmp_path / "in/main", "m1")
+    replace_file(tmp_path / "own/extra", "e1")
+    load = {"exec": ["sh", "-c", 'test ! -e down && echo "$(cat out/main) $(cat own/extra)" >>loads']}
+    check = ["sh", "-c", "! grep -q invalid own/extra"]
+    output = {"directory": "out", "check": check, action: {**load, "retry": {"first": "50ms", "longest": "50ms"}}}
+    sources = [{"directory": "in"}, {"directory": "own", "watchOnly": True}]
+    agent = start_agent({"schema": "schema.yaml", "sources": sources, "outputs": [output]})
+    wait_delivered(agent)
+    (tmp_path / "down").touch()
+    replace_file(tmp_path / "in/main", "m2")
+    wait_error(agent, f"{action} failed")
+    replace_file(tmp_path / "own/extra", "invalid")
+    assert wait_error(agent, "not tried while")["evidence"] == []
+    (tmp_path / "down").unlink()
+    agent.cli("reload", "--delivered", code=1)
+    replace_file(tmp_path / "own/extra", "e1")
+    wait_delivered(agent)
+    assert loaded(agent) == "m2 e1" and "invalid" not in str(lines(tmp_path / "loads"))
 
 
 @STATES

@@ -33,6 +33,9 @@ struct Content {
   auto operator<=>(const Content&) const = default;
 };
 
+// A file that the program reads beside the folder, and that hotconf only watches.
+enum class Watched { kFirst, kSecond, kInvalid, kHarmful, kEmptied };
+
 struct Copy {
   Content content;
   bool verified = false;
@@ -40,10 +43,13 @@ struct Copy {
 
 struct Disk {
   Content files;
+  Watched watched = Watched::kFirst;
   bool has_originals = false;  // They are what is left without hotconf's files.
   std::optional<Copy> kept;
   std::optional<Record> record;
   bool record_lost = false;
+
+  bool fails_check() const { return files.fails_check() || watched == Watched::kInvalid; }
 };
 
 struct Program {
@@ -51,22 +57,26 @@ struct Program {
   bool deaf = false;
   bool signalled = false;  // It has yet to act on that.
   Content loaded;
+  Watched watched = Watched::kFirst;
   int port = 0;
 
-  bool Reload(const Content& files) {
-    if (files.refused()) return false;
-    loaded = files;
+  bool Reload(const Disk& disk) {
+    if (disk.files.refused() || disk.fails_check()) return false;
+    loaded = disk.files;
+    watched = disk.watched;
     return true;
   }
-  bool Restart(const Content& files) {
-    up = files.starts();
+  bool Restart(const Disk& disk) {
+    up = disk.files.starts() && !disk.fails_check();
     signalled = false;
-    loaded = files;
-    port = files.port;
+    loaded = disk.files;
+    watched = disk.watched;
+    port = disk.files.port;
     return up;
   }
   bool Passes(const std::string& mark) const {
-    return up && !loaded.unhealthy() && (mark.empty() || mark == loaded.id());
+    return up && !loaded.unhealthy() && watched != Watched::kHarmful &&
+           (mark.empty() || mark == loaded.id());
   }
 };
 
@@ -85,15 +95,17 @@ struct Setup {
   bool mark = false;
   bool parent = false;    // hotconf runs the program, and so hears of its deaths and starts.
   bool survival = false;  // Its `verify` is only that the program lives through a trial.
+  bool watches = false;   // It has a `watchOnly` source beside its folder.
   int edits = 0;          // Of the targets, which gives them new ids.
 
   bool saves() const { return state_dir || folder; }
   std::string ToString() const {
     return fmt::format(
         "folder={:d} stateDir={:d} check={:d} bare={:d} signal={:d} url={:d} onStart={:d} "
-        "inOrder={:d} restart={:d} verify={:d} mark={:d} parent={:d} survival={:d}",
+        "inOrder={:d} restart={:d} verify={:d} mark={:d} parent={:d} survival={:d} "
+        "watches={:d}",
         folder, state_dir, check, check_is_bare, signal, url, on_start, in_order, restart, verify,
-        mark, parent, survival);
+        mark, parent, survival, watches);
   }
 };
 

@@ -28,14 +28,18 @@ void Simulation::CheckStart(const Job& job) {
     Require(!turned_out_.contains(content), "bad content is put in place again");
     Require(!withdrawn_.contains(content), "withdrawn content is put in place");
     Require(!content.fails_check() || !setup_.check || setup_.check_is_bare ||
-                disk_.files.fails_check() || disk_.files.text == Content::kNothing,
+                disk_.fails_check() || disk_.files.text == Content::kNothing ||
+                watched_was_invalid_,
             "content is put in place that failed the check where the old files pass");
   }
   if (job.task == Task::kCall || job.task == Task::kRestart) {
     ++effects_;
     Require(unseen_damage_ || disk_.files == content,
             "a call is made for files that are not there");
-    Require(!setup_.check || !content.fails_check(), "content that fails the check is announced");
+    const bool invalid = content.fails_check() || disk_.watched == Watched::kInvalid;
+    Require(!setup_.check || !invalid || job.check_first,
+            "content that fails the check is announced");
+    Require(disk_.watched != Watched::kEmptied || rollback_, "an emptied file is announced");
   }
   if (job.task == Task::kCall) {
     const Heard& heard = heard_[job.target];
@@ -77,10 +81,13 @@ void Simulation::CheckStatus() {
   if (code == ExitCode::kOk) CheckDelivered();
   if (swapping) return;
   CheckEvidence(status);
+  const bool invalid_watched = disk_.watched == Watched::kInvalid || watched_was_invalid_ ||
+                               wanted_watched_ == Watched::kInvalid;
   if (status.state == OutputState::kRefused) {
-    Require(Wanted().fails_check(), "good content is called refused");
+    Require(Wanted().fails_check() || invalid_watched, "good content is called refused");
   }
-  if (code == ExitCode::kFailed && setup_.folder) {
+  const bool for_watched = status.state == OutputState::kRefused && invalid_watched;
+  if (code == ExitCode::kFailed && setup_.folder && !for_watched) {
     Require(disk_.files != Wanted(), "content that is said to be out is in place");
   }
   if (status.state == OutputState::kUndone) {
@@ -94,13 +101,15 @@ void Simulation::CheckStatus() {
 }
 
 void Simulation::CheckEvidence(const OutputStatus& status) {
-  if (Has(status, Evidence::kChecked)) Require(passed_.contains(disk_.files), "not checked");
+  if (Has(status, Evidence::kChecked))
+    Require(passed_.contains({disk_.files, disk_.watched}), "not checked");
   if (Has(status, Evidence::kAnswered) && setup_.url) {
     Require(heard_.back().current || delivery_->record.exposed || blind_, "not answered");
   }
   Require(!setup_.survival || !Has(status, Evidence::kHealthy), "survival is taken for health");
   if (Has(status, Evidence::kHealthy) ||
-      (setup_.survival && delivery_->progress.probing.stage == Probing::Stage::kPassed)) {
+      ((setup_.survival || MayReadOtherFiles(*delivery_)) &&
+       delivery_->progress.probing.stage == Probing::Stage::kPassed)) {
     Require(probe_passed_, "not healthy");
     if (!way_back_.empty()) way_back_.insert(disk_.files);
   }
@@ -108,8 +117,8 @@ void Simulation::CheckEvidence(const OutputStatus& status) {
 }
 
 void Simulation::CheckDelivered() {
-  Require(disk_.files == Wanted(), "delivered, but other files are in place");
-  Require(!setup_.check || !disk_.files.fails_check(), "delivered, but it fails the check");
+  Require(disk_.files == Wanted() && WatchedIsWanted(), "delivered, but other files are in place");
+  Require(!setup_.check || !disk_.fails_check(), "delivered, but it fails the check");
   Require(!setup_.verify || probe_passed_, "delivered, but not verified");
   for (size_t target = 0; target < heard_.size(); ++target) {
     const std::string& id = delivery_->settings.notify[target].id;
@@ -118,7 +127,7 @@ void Simulation::CheckDelivered() {
     Require(heard_[target].current || spared || blind_, "delivered, but the program was not told");
     heard_[target].excused = false;
     if (!spared && !IsSignal(target) && program_.up && !blind_) {
-      Require(program_.loaded.text == disk_.files.text,
+      Require(program_.loaded.text == disk_.files.text && program_.watched == disk_.watched,
               "delivered, but the program has other content");
     }
   }
@@ -142,12 +151,23 @@ void Simulation::CheckRest() {
     Require(!disk_.files.fails_check(), "refused content is left in place");
   }
   if (setup_.folder) Require(disk_.files == committed_, "withdrawn content is left in place");
-  if (sound && Wanted().good() && !setup_.mark) {
+  if (sound && Wanted().good() && disk_.watched <= Watched::kSecond && !setup_.mark) {
     Require(StatusOf(*delivery_).state == OutputState::kDelivered, "it did not stay delivered");
+  }
+
+  if (rollback_ && !WatchedIsWanted() && wanted_watched_ <= Watched::kSecond) {
+    Note("the watched file is reverted while hotconf is down");
+    End();
+    EditWatched(wanted_watched_);
+    Start(std::nullopt);
+    ComeToRest();
+    Require(!Wanted().good() || StatusOf(*delivery_).state == OutputState::kDelivered,
+            "a rollback is stranded");
   }
 
   // A program that died during a trial gets good content undone, which takes the operator to retry.
   Note("a good edit follows");
+  if (disk_.watched > Watched::kSecond) EditWatched(Watched::kFirst);
   SetSource({6 * 7, source_.port == Content::kBadPort ? 1 : source_.port}, false);
   ComeToRest();
   if (StatusOf(*delivery_).state == OutputState::kUndone && IsSuspect(*delivery_)) {
@@ -173,6 +193,7 @@ void Simulation::CheckRest() {
   Note("a bad edit follows");
   const Content good = Wanted();
   SetSource({setup_.mark ? 5 : 4, source_.port}, false);
+  EditWatched(disk_.watched == Watched::kFirst ? Watched::kSecond : Watched::kFirst);
   ComeToRest();
   Require(StatusOf(*delivery_).state == OutputState::kUndone && disk_.files == good &&
               program_.loaded == good,

@@ -44,7 +44,7 @@ const char* NameOf(Step::Kind kind) {
                                  "rollback",     "reload",       "edit agent file",
                                  "crash",        "stop",         "damage",
                                  "program acts", "program dies", "program starts",
-                                 "program deaf"};
+                                 "program deaf", "edit watched"};
   return kNames.at(static_cast<size_t>(kind));
 }
 
@@ -69,9 +69,10 @@ Simulation::Simulation(uint32_t seed, bool trace) : tracing_(trace) {
   disk_.has_originals = setup_.folder && in(1, 3);
   if (disk_.has_originals) disk_.files.text = Content::kOriginals;
   if (!setup_.folder) disk_.files = source_;
-  if (in(2, 3)) program_.Restart(disk_.files);
+  if (in(2, 3)) program_.Restart(disk_);
   setup_.parent = setup_.verify && setup_.folder && in(1, 3);
   setup_.survival = setup_.parent && !setup_.mark && in(1, 2);
+  setup_.watches = setup_.folder && !setup_.mark && in(1, 2);
   heard_.resize(setup_.signal + setup_.url);
   Note(setup_.ToString());
 }
@@ -106,6 +107,8 @@ void Simulation::Take(const Step& step) {
     case Kind::kRevert:
       return SetSource(history_[history_.size() - std::min<size_t>(2, history_.size())], false);
     case Kind::kRollback:
+      if (setup_.watches && choice / 64 % 2 == 0)
+        wanted_watched_ = static_cast<Watched>(choice / 128 % 2);
       if (setup_.folder) SetSource(history_[choice % history_.size()], true);
       return;
     case Kind::kReload:
@@ -134,7 +137,7 @@ void Simulation::Take(const Step& step) {
       unseen_damage_ = true;
       return Tell(Disturbed{});
     case Kind::kProgramActs:
-      if (std::exchange(program_.signalled, false) && program_.up) program_.Reload(disk_.files);
+      if (std::exchange(program_.signalled, false) && program_.up) program_.Reload(disk_);
       return;
     case Kind::kProgramDies:
       return KillProgram();
@@ -143,6 +146,8 @@ void Simulation::Take(const Step& step) {
     case Kind::kProgramDeaf:
       program_.deaf = !program_.deaf;
       return;
+    case Kind::kEditWatched:
+      return EditWatched(static_cast<Watched>(choice % 7 % 5));
   }
 }
 
@@ -153,9 +158,10 @@ void Simulation::Crash(uint32_t choice) {
     if (pending.job.task == Task::kRestart) Perform(pending);
     if (pending.job.task == Task::kSwap) Place({Content::kMixed});
   }
-  blind_ = blind_ || (!setup_.folder && disk_.record != delivery_->record);
+  blind_ = blind_ || ((!setup_.folder || setup_.watches) && disk_.record != delivery_->record);
   End();
   if (choice % 3 == 0) SetSource({static_cast<int>(choice % 18), source_.port}, false);
+  if (choice % 5 == 0) EditWatched(static_cast<Watched>(choice % 7 % 5));
   if (!setup_.state_dir && setup_.restart) held_port_ = source_.port;
   blind_ = blind_ || !setup_.saves();
   port_unknowable_ = port_unknowable_ || !setup_.saves();
@@ -172,7 +178,7 @@ void Simulation::KillProgram() {
 }
 
 void Simulation::StartProgram() {
-  if (program_.up || !program_.Restart(disk_.files)) return;
+  if (program_.up || !program_.Restart(disk_)) return;
   // hotconf restarts a program for the values that it has delivered, not for those that it tried.
   // With no record, it has delivered none until the first offer.
   const std::optional<Version>& live = delivery_->record.live;
@@ -185,6 +191,7 @@ void Simulation::Start(std::optional<Record> in_memory) {
   if (!in_memory && disk_.record_lost) turned_out_.clear();
   in_memory_ = std::move(in_memory);
   delivery_.emplace(SettingsFor(setup_));
+  Apply(*delivery_, Diverged{!rollback_ && !WatchedIsWanted()}, now_);
   Plan();
 }
 
@@ -201,10 +208,12 @@ void Simulation::SetSource(Content content, bool rollback) {
   const Content before = Wanted();
   history_.push_back(source_ = content);
   rollback_ = rollback;
+  if (!rollback && disk_.watched != Watched::kEmptied) wanted_watched_ = disk_.watched;
   ++generation_;
   Note("  the source is " + content.id());
-  if (Wanted() != before) turned_out_.clear();
-  if (delivery_ && (rollback || Wanted().id() == delivery_->record.live.value_or(Version{}).id)) {
+  if (Wanted() != before || setup_.watches) turned_out_.clear();
+  if (delivery_ &&
+      (rollback || VersionOf(Wanted()).id == delivery_->record.live.value_or(Version{}).id)) {
     withdrawn_.insert(before);
   }
   withdrawn_.erase(Wanted());
@@ -213,11 +222,33 @@ void Simulation::SetSource(Content content, bool rollback) {
   MakeOffer();
 }
 
+// Under a rollback, that changes nothing of what is in force.
+void Simulation::EditWatched(Watched watched) {
+  if (!setup_.watches || std::exchange(disk_.watched, watched) == watched) return;
+  Note(fmt::format("  the watched file is {}", static_cast<int>(watched)));
+  for (Heard& heard : heard_) heard = {};
+  blind_ = blind_ || !(delivery_ && delivery_->progress.offer);
+  turned_out_.clear();
+  if (!rollback_ && watched != Watched::kEmptied) wanted_watched_ = watched;
+  ++generation_;
+  MakeOffer();
+}
+
 void Simulation::MakeOffer() {
-  if (!delivery_ || !delivery_->progress.looked) return;
+  watched_was_invalid_ = rollback_ && !WatchedIsWanted() &&
+                         (watched_was_invalid_ || disk_.watched == Watched::kInvalid);
+  if (!delivery_) return;
+  for (Heard& heard : heard_) heard.excused = heard.excused || !WatchedIsWanted();
+  if (setup_.watches) {
+    for (const Notice& notice : Apply(*delivery_, Diverged{!rollback_ && !WatchedIsWanted()}, now_))
+      CheckNotice(notice);
+  }
+  if (!delivery_->progress.looked) return;
   if (!setup_.folder) Place(Wanted());
   withdrawn_.erase(Wanted());
-  Offer offer{.wanted = VersionOf(Wanted()), .rollback = rollback_};
+  Offer offer{.wanted = VersionOf(Wanted()),
+              .rollback = rollback_,
+              .out_of_reach = rollback_ && !WatchedIsWanted()};
   if (setup_.restart && held_port_ != source_.port)
     offer.held = VersionOf({source_.text, held_port_});
   Tell(offer);
@@ -272,8 +303,9 @@ void Simulation::Work(uint32_t choice, bool fail) {
 bool Simulation::RunCheck(const Job& job, const Content& content) {
   const bool staged = job.task == Task::kCheckStaged && !setup_.check_is_bare;
   const Content& seen = staged ? content : disk_.files;
-  const bool ok = !seen.fails_check() && seen.text != Content::kNothing;
-  if (ok && job.task == Task::kCheckInPlace) passed_.insert(seen);
+  const bool ok =
+      !seen.fails_check() && seen.text != Content::kNothing && disk_.watched != Watched::kInvalid;
+  if (ok && job.task == Task::kCheckInPlace) passed_.emplace(seen, disk_.watched);
   if (job.task == Task::kCheckStaged && !ok) failed_staged_.insert(content);
   // A check that has changed its mind is reason enough to try again.
   if (job.task == Task::kCheckStaged && ok && failed_staged_.erase(content) > 0) {
@@ -288,6 +320,7 @@ Simulation::Result Simulation::Perform(const Pending& pending) {
   const auto answer = [](bool ok, bool reached = true) {
     return Answered{ok, reached, ok ? "" : "no"};
   };
+  if (job.check_first && disk_.fails_check()) return Failed{"the check fails"};
   switch (job.task) {
     case Task::kLook:
       return Look();
@@ -328,7 +361,7 @@ Simulation::Result Simulation::Perform(const Pending& pending) {
       return Call(job);
     case Task::kRestart:
       port_unknowable_ = false;
-      return answer(program_.Restart(disk_.files));
+      return answer(program_.Restart(disk_));
     case Task::kSave:
       disk_.record = pending.record;
       disk_.record_lost = false;
@@ -371,7 +404,7 @@ Simulation::Result Simulation::Call(const Job& job) {
   if (!program_.up) return Answered{false, false, "down"};
   if (IsSignal(job.target)) {
     program_.signalled = program_.signalled || !program_.deaf;
-  } else if (!program_.Reload(disk_.files)) {
+  } else if (!program_.Reload(disk_)) {
     return Answered{false, true, "refused"};
   }
   heard_[job.target].current = true;
@@ -393,7 +426,7 @@ void Simulation::ComeToRest() {
     Require(work < 20'000, "it never comes to rest");
     if (pending_.empty()) {
       StartProgram();
-      if (std::exchange(program_.signalled, false) && program_.up) program_.Reload(disk_.files);
+      if (std::exchange(program_.signalled, false) && program_.up) program_.Reload(disk_);
       if (!wake_) return;
     }
     Work(0, false);
@@ -401,12 +434,15 @@ void Simulation::ComeToRest() {
 }
 
 Version Simulation::VersionOf(const Content& content) const {
-  return {.id = content.id(),
+  const std::string watched =
+      setup_.watches ? fmt::format("+{}", static_cast<int>(wanted_watched_)) : "";
+  return {.id = content.id() + watched,
           .fingerprint = "of " + content.id(),
           .generation = generation_,
           .mark = setup_.mark ? content.id() : "",
           .stamps = setup_.restart ? std::optional(Stamps{{"port", std::to_string(content.port)}})
-                                   : std::nullopt};
+                                   : std::nullopt,
+          .watched = watched};
 }
 
 Content Simulation::ContentOf(const Version& version) const {

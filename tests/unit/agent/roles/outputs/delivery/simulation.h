@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "agent/roles/outputs/delivery/delivery.h"
@@ -33,6 +34,7 @@ struct Step {
     kProgramDies,
     kProgramStarts,
     kProgramDeaf,
+    kEditWatched,
   };
 
   Kind kind = Kind::kWork;
@@ -67,6 +69,7 @@ class Simulation {
   void Start(std::optional<Record> in_memory);
   void End();
   void SetSource(Content content, bool rollback);
+  void EditWatched(Watched watched);
   void MakeOffer();
   void Tell(const Event& event);
   void Plan();
@@ -83,6 +86,7 @@ class Simulation {
   Version VersionOf(const Content& content) const;
   Content ContentOf(const Version& version) const;
   Content Wanted() const { return {source_.text, setup_.restart ? source_.port : held_port_}; }
+  bool WatchedIsWanted() const { return disk_.watched == wanted_watched_; }
   bool IsSignal(size_t target) const { return setup_.signal && target == 0; }
 
   // oracle.cc: the truth.
@@ -100,6 +104,8 @@ class Simulation {
   Program program_;
   std::vector<Content> history_;
   Content source_;
+  Watched wanted_watched_ = Watched::kFirst;  // As it is in force.
+  bool watched_was_invalid_ = false;  // Under a rollback, hotconf does not hear of each edit of it.
   bool rollback_ = false;
   int held_port_ = 0;  // The engine's, until it is released.
   uint64_t generation_ = 1;
@@ -111,8 +117,8 @@ class Simulation {
   std::optional<TimePoint> wake_;
 
   std::vector<Heard> heard_;
-  Content committed_;             // What the program was last meant to have.
-  std::set<Content> passed_;      // By the check, in place.
+  Content committed_;                             // What the program was last meant to have.
+  std::set<std::pair<Content, Watched>> passed_;  // By the check, in place.
   std::set<Content> turned_out_;  // Taken out for being bad, and not asked for since.
   std::set<Content> failed_staged_;
   std::set<Content> withdrawn_;

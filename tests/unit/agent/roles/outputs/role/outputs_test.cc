@@ -184,6 +184,7 @@ TEST(Records, EveryMemberComesBack) {
                       Swap{version, true},
                       {{"a", Told::kSpared}, {"b", Told::kAccepted}},
                       true,
+                      true,
                       {{"port", ""}},
                       Record::Missing::kAbsent,
                       true,
