@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "agent/roles/reloader/decision/comparison.h"
+#include "agent/roles/reloader/decision/edits.h"
 #include "base/core/hash.h"
 #include "base/core/text.h"
 
@@ -65,6 +67,12 @@ std::optional<Record> RecordFor(const Facts& facts) {
   if (facts.record == nullptr || facts.record->uid != workload.self.uid) return std::nullopt;
   Record record = *facts.record;
   if (!record.IsOutdatedBy(workload)) return record;
+  if (const auto paused = std::exchange(record.paused_pods, std::nullopt);
+      paused && paused->shape == workload.shape()) {
+    record.shape = paused->shape;
+    record.baselines = paused->baselines;
+    return record;
+  }
   auto kept = record.old_pods.extract(workload.shape());
   if (record.old_pods.size() < kMaxOldShapes) record.old_pods[record.shape] = record.baselines;
   if (!kept.empty()) {
@@ -101,11 +109,7 @@ class Planner {
     const bool follows = facts_.selected && workload_.policy.follows_any();
     if (follows) ConsiderSources();
     if (follows || record_.paused_at) plan_.record = record_;
-    if (plan_.step == Step::kResume) {
-      plan_.afterwards = record_;
-      plan_.afterwards.paused_at.reset();
-      plan_.memo_afterwards = plan_.memo;
-    }
+    if (plan_.step == Step::kResume) PlanResume();
     return std::move(plan_);
   }
 
@@ -126,6 +130,7 @@ class Planner {
     }
     if (!began) return;
     if (workload_.paused) record_.paused_at = began;
+    if (workload_.paused && stored_ != nullptr) record_.paused_pods = stored_->paused_pods;
     if (!workload_.paused || *began > facts_.now + kClockSkew ||
         facts_.now >= *began + workload_.policy.pause) {
       plan_.step = Step::kResume;
@@ -151,6 +156,14 @@ class Planner {
     KeepBaselines(comparison, barred);
     plan_.waiting = plan_.waiting || OldPodsAreBehind();
 
+    // The markers that were written during a pause roll the pods as it ends, unless they go first.
+    if (plan_.resume && record_.paused_pods && !facts_.memo.pause_spent &&
+        !(PodsCanStart(comparison) && InWindow())) {
+      plan_.restore = record_.paused_pods->markers;
+      plan_.waiting = true;
+      return;
+    }
+
     std::vector<const Standing*> stale;
     WallTime last_change;
     for (const Standing& standing : comparison.standings) {
@@ -160,7 +173,7 @@ class Planner {
       plan_.occasion += standing.has.whole;
     }
     if (stale.empty() && !barred) return;
-    plan_.memo.pause_spent = IsGuarded() && (facts_.memo.pause_spent || PauseWasCutShort());
+    plan_.memo.pause_spent = facts_.memo.pause_spent || PauseWasCutShort();
     // The pods that start when a pause ends have what the sources hold then, settled or not.
     // Markers that are written any later would roll them again.
     const bool ending = plan_.resume && workload_.paused && !plan_.memo.pause_spent;
@@ -172,7 +185,7 @@ class Planner {
       return;
     }
     if (plan_.resume && !ending) return WakeAt(facts_.now);
-    if (IsGuarded() && record_.paused_at && !ending) return;
+    if (IsGuarded() && workload_.paused && !ending) return AwaitResume();
     if (IsGuarded() && ShouldPause()) return PlanPause();
     PlanRestart(comparison, std::move(stale));
   }
@@ -191,6 +204,24 @@ class Planner {
     const WallTime end = facts_.now + policy.pause;
     return end > facts_.now && !workload_.paused && !plan_.memo.pause_spent &&
            (!policy.window || policy.window->NextOpen(end) == end);
+  }
+
+  void AwaitResume() {
+    if (record_.paused_at) return;
+    plan_.waiting = true;
+    plan_.notices.push_back(
+        {Notice::Kind::kHeld, "a restart is owed, and waits until the Deployment is resumed"});
+  }
+
+  void PlanResume() {
+    Record& afterwards = plan_.afterwards = record_;
+    afterwards.paused_at.reset();
+    const std::optional<PausedPods> pods = std::exchange(afterwards.paused_pods, std::nullopt);
+    if (plan_.restore && pods) {
+      afterwards.shape = pods->shape;
+      afterwards.baselines = pods->baselines;
+    }
+    plan_.memo_afterwards = plan_.memo;
   }
 
   void PlanPause() {
@@ -327,7 +358,13 @@ class Planner {
       if (kept != afterwards.baselines.end()) kept->second = standing.has;
     }
     if (plan_.pause) afterwards.paused_at = facts_.now;
+    if (plan_.pause)
+      afterwards.paused_pods = {record_.shape, record_.baselines, MarkersOf(workload_.pods)};
     if (plan_.resume) afterwards.paused_at.reset();
+    // A marker that is removed shifts the others, and is what `--reload-on-delete` asks for.
+    const auto is_deletion = [](const Cause& cause) { return cause.mark.empty(); };
+    if (plan_.resume || std::ranges::any_of(plan_.causes, is_deletion))
+      afterwards.paused_pods.reset();
     if (plan_.step == Step::kRunJob) {
       ++afterwards.runs;
       plan_.job_name = JobName(workload_, afterwards);

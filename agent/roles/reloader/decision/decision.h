@@ -51,10 +51,11 @@ struct Plan {
   std::string occasion;
 
   Step step = Step::kNone;
-  std::vector<Cause> causes;  // The newest last.
-  bool pause = false;         // With kPause, or in the same write as kEditTemplate.
-  bool resume = false;        // With kResume, or in the same write as kEditTemplate.
-  std::string job_name;       // With kRunJob. The same until the run is on record.
+  std::vector<Cause> causes;       // The newest last.
+  bool pause = false;              // With kPause, or in the same write as kEditTemplate.
+  bool resume = false;             // With kResume, or in the same write as kEditTemplate.
+  std::optional<Markers> restore;  // With kResume: those to go back to, so that no pod is replaced.
+  std::string job_name;            // With kRunJob. The same until the run is on record.
   WallTime now;
   // For Complete().
   Record afterwards;

@@ -3,16 +3,16 @@
 #include <fmt/core.h>
 
 #include <functional>
+#include <map>
 #include <set>
 #include <utility>
+#include <vector>
 
 #include "base/core/hash.h"
 #include "base/core/json.h"
 
 namespace hotconf::reloader {
 namespace {
-
-constexpr std::string_view kLastReloadedFrom = "reloader.stakater.com/last-reloaded-from";
 
 Json Operation(std::string_view op, const std::string& path, Json value) {
   return {{"op", op}, {"path", path}, {"value", std::move(value)}};
@@ -22,6 +22,12 @@ Json Removal(const std::string& path) { return {{"op", "remove"}, {"path", path}
 
 std::string AnnotationPath(std::string_view name) {
   return (Json::json_pointer("/metadata/annotations") / std::string(name)).to_string();
+}
+
+std::string MarkerAnnotationPath() { return "/spec/template" + AnnotationPath(kLastReloadedFrom); }
+
+std::string VariablePath(size_t container, size_t index) {
+  return fmt::format("/spec/template/spec/containers/{}/env/{}", container, index);
 }
 
 void AddVariableEdits(const PodTemplate& pods, const Plan& plan, Json& patch) {
@@ -46,8 +52,7 @@ void AddVariableEdits(const PodTemplate& pods, const Plan& plan, Json& patch) {
         {"name", name},
         {"value", in_place ? Sha256(cause.mark).substr(0, cause.mark.size()) : cause.mark}};
     if (old != nullptr) {
-      patch.push_back(
-          Operation("replace", fmt::format("{}/{}", env_of(container), old->index), variable));
+      patch.push_back(Operation("replace", VariablePath(container, old->index), variable));
       continue;
     }
     const bool has_env = container < pods.containers.size() && pods.containers[container].has_env;
@@ -57,7 +62,7 @@ void AddVariableEdits(const PodTemplate& pods, const Plan& plan, Json& patch) {
     patch.push_back(Operation("add", env_of(container) + "/-", variable));
   }
   for (const auto& [container, index] : removed) {
-    patch.push_back(Removal(fmt::format("{}/{}", env_of(container), index)));
+    patch.push_back(Removal(VariablePath(container, index)));
   }
 }
 
@@ -81,13 +86,42 @@ void AddAnnotationEdit(const Workload& workload, const Plan& plan, Json& patch) 
   if (!pods.has_annotations) {
     patch.push_back(Operation("add", "/spec/template/metadata/annotations", Json::object()));
   }
-  patch.push_back(
-      Operation("add", "/spec/template" + AnnotationPath(kLastReloadedFrom), source.dump()));
+  patch.push_back(Operation("add", MarkerAnnotationPath(), source.dump()));
 }
 
 void AddMarkers(const Workload& workload, const Plan& plan, const Settings& settings, Json& patch) {
   if (settings.strategy == Strategy::kAnnotations) return AddAnnotationEdit(workload, plan, patch);
   AddVariableEdits(workload.pods, plan, patch);
+}
+
+// With their paths, in the order of the template.
+std::vector<std::pair<std::string, std::string>> PlacedMarkers(const PodTemplate& pods) {
+  std::vector<std::pair<std::string, std::string>> placed;
+  if (pods.last_reloaded_from)
+    placed.emplace_back(MarkerAnnotationPath(), *pods.last_reloaded_from);
+  for (size_t container = 0; container < pods.containers.size(); ++container) {
+    std::map<size_t, std::string> by_index;
+    for (const auto& [name, variable] : pods.containers[container].markers)
+      by_index[variable.index] = variable.value;
+    for (const auto& [index, value] : by_index)
+      placed.emplace_back(VariablePath(container, index), value);
+  }
+  return placed;
+}
+
+// Since `earlier`, markers have only been replaced, or added at the end of their lists.
+void RestoreMarkers(const PodTemplate& pods, const Markers& earlier, Json& patch) {
+  const auto placed = PlacedMarkers(pods);
+  for (auto marker = placed.rbegin(); marker != placed.rend(); ++marker) {
+    const auto& [path, value] = *marker;
+    const auto was = earlier.find(path);
+    if (was == earlier.end()) {
+      patch.push_back(Removal(path));
+    } else if (was->second != value) {
+      const char* member = path == MarkerAnnotationPath() ? "" : "/value";
+      patch.push_back(Operation("replace", path + member, was->second));
+    }
+  }
 }
 
 Json JobOfCronJob(const Json& cron_job, const Workload& workload, const Plan& plan) {
@@ -126,6 +160,11 @@ Json JobOfJob(const Json& old) {
 
 }  // namespace
 
+Markers MarkersOf(const PodTemplate& pods) {
+  const auto placed = PlacedMarkers(pods);
+  return {placed.begin(), placed.end()};
+}
+
 const Edition& TargetOf(const Workload& workload, const Plan& plan) {
   return plan.step == Step::kEditTemplate ? workload.holder : workload.self;
 }
@@ -139,6 +178,7 @@ std::string PatchFor(const Workload& workload, const Plan& plan, const Settings&
   if (plan.step == Step::kRestartPods) {
     patch.push_back(Operation("add", "/spec/restartAt", FormatTime(plan.now, 0)));
   }
+  if (plan.restore) RestoreMarkers(workload.pods, *plan.restore, patch);
   if (plan.resume) {
     if (workload.paused) patch.push_back(Removal("/spec/paused"));
     if (workload.annotations.contains(paused_at))

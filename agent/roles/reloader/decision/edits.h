@@ -9,6 +9,8 @@
 
 namespace hotconf::reloader {
 
+Markers MarkersOf(const PodTemplate& pods);
+
 // The object that a kResume, kEditTemplate or kRestartPods is made on.
 const Edition& TargetOf(const Workload& workload, const Plan& plan);
 // A JSON Patch, which fails on any other edition of it. A change of its status does no harm.

@@ -147,6 +147,8 @@ PodTemplate DecodePodTemplate(JsonView pod_template, const AnnotationNames& name
                    .has_annotations = metadata["annotations"].present(),
                    .annotations = RelevantAnnotations(metadata["annotations"], names),
                    .uses = UseFinder(pod_template["spec"]).Take()};
+  if (const JsonView marker = metadata["annotations"][kLastReloadedFrom]; marker.present())
+    pods.last_reloaded_from = marker.Text();
   for (const JsonView container : pod_template["spec"]["containers"].Items()) {
     pods.containers.push_back(DecodeContainer(container));
   }

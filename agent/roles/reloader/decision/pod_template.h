@@ -2,8 +2,10 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "agent/roles/reloader/decision/policy.h"
@@ -11,6 +13,9 @@
 #include "base/kube/json_view.h"
 
 namespace hotconf::reloader {
+
+// The marker of the annotations strategy.
+inline constexpr std::string_view kLastReloadedFrom = "reloader.stakater.com/last-reloaded-from";
 
 struct KeySet {
   bool all = false;
@@ -45,6 +50,7 @@ struct PodTemplate {
   bool has_metadata = false;
   bool has_annotations = false;
   Annotations annotations;
+  std::optional<std::string> last_reloaded_from;
   std::vector<Container> containers;  // Without the init containers.
   std::map<SourceId, Use> uses;
 

@@ -30,6 +30,10 @@ Json RecordToJson(const Record& record) {
     json["oldPods"][shape] = BaselinesToJson(baselines);
   }
   if (record.paused_at) json["pausedAt"] = FormatTime(*record.paused_at, 9);
+  if (const std::optional<PausedPods>& pods = record.paused_pods) {
+    json["pausedPods"] = BaselinesToJson(pods->baselines);
+    json["pausedPods"].update({{"shape", pods->shape}, {"markers", pods->markers}});
+  }
   if (record.runs > 0) json["runs"] = record.runs;
   if (!record.successor.empty()) json["successor"] = record.successor;
   return json;
@@ -62,6 +66,12 @@ Record RecordFromJson(kube::JsonView json) {
                 .successor = std::string(json["successor"].Text())};
   for (const auto& [shape, baselines] : json["oldPods"].Members()) {
     record.old_pods.emplace(shape, BaselinesFromJson(baselines));
+  }
+  if (const kube::JsonView pods = json["pausedPods"]; pods.present()) {
+    record.paused_pods = {std::string(pods["shape"].Text()), BaselinesFromJson(pods)};
+    for (const auto& [path, value] : pods["markers"].Members()) {
+      record.paused_pods->markers.emplace(path, value.Text());
+    }
   }
   return record;
 }

@@ -33,6 +33,18 @@ struct Baseline {
 
 using Baselines = std::map<SourceId, Baseline>;
 
+// The value of each marker in a workload, by its JSON Pointer.
+using Markers = std::map<std::string, std::string>;
+
+// The pods that go on running during a pause of ours, while the template has newer markers.
+struct PausedPods {
+  std::string shape;
+  Baselines baselines;
+  Markers markers;
+
+  bool operator==(const PausedPods&) const = default;
+};
+
 struct Record {
   std::string uid;
   // As in Workload.
@@ -44,7 +56,8 @@ struct Record {
   // would keep. Never of the shape that a restart has replaced: whoever undoes that means it.
   std::map<std::string, Baselines> old_pods;
   std::optional<WallTime> paused_at;  // While a pause of ours lasts.
-  int64_t runs = 0;                   // Grows with each Job that is made from a CronJob.
+  std::optional<PausedPods> paused_pods;
+  int64_t runs = 0;  // Grows with each Job that is made from a CronJob.
   // The manifest that is to replace a Job, from before its deletion until it has been created.
   std::string successor;
 

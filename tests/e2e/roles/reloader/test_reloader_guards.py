@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from harness import wait_for
-from support.reloader import AUTO, R, env_from, markers, mount, pod
+from support.reloader import AUTO, R, env_from, env_key, markers, mount, pod
 
 CM = pod(env_from("cm"))
 PERIOD, PAUSED_AT = f"deployment.{R}/pause-period", f"deployment.{R}/paused-at"
@@ -108,6 +108,51 @@ def test_a_pause_rolls_out_nothing_that_the_schema_refuses(site):
     site.wait_event("web", "Reloaded")
     assert site.restarts() == {"web": 1}
     assert markers(site.get("web")) and not site.get("web")["spec"].get("paused")
+
+
+@pytest.mark.parametrize("strategy", ["env-vars", "annotations"])
+@pytest.mark.parametrize("lost", ["key", "source"])
+def test_a_pause_does_not_end_in_pods_that_cannot_start(site, strategy, lost):
+    site.put("cm", a="0")
+    site.put("other", b="0")
+    site.deploy("web", pod(env_key("cm", "a"), env_from("other")))
+    reloader = site.start(f"--reload-strategy={strategy}")
+    site.put("cm", a="1")
+    site.wait_event("web", "Reloaded")
+    site.annotate("web", {PERIOD: "1h"})
+    before = site.get("web")["spec"]
+    site.put("cm", a="2")
+    site.put("other", b="1")
+    site.catch_up()
+    assert site.get("web")["spec"]["paused"] and site.get("web")["spec"]["template"] != before["template"]
+
+    site.put("cm", unused="2") if lost == "key" else site.remove("configmaps", "cm")
+    site.catch_up()
+    reloader.restart()
+    site.annotate("web", {PERIOD: None})
+    wait_for(lambda: not site.get("web")["spec"].get("paused"), "the end of the pause")
+    assert "no new pod can start" in site.wait_event("web", "ReloadHeld")
+    site.catch_up()
+    assert site.get("web")["spec"] == before
+
+    site.put("cm", a="1")  # The other edit is still owed.
+    wait_for(lambda: site.get("web")["spec"] != before, "the restart")
+
+
+def test_with_a_schema_a_users_own_pause_holds_the_restart(site):
+    site.put("schemas", app=SCHEMA)
+    site.put("cm", port="80")
+    before = site.deploy("web", CM, {**AUTO, "hotconf/schema": "schemas/app"}, paused=True)["spec"]
+    site.start()
+    site.put("cm", port="81")
+    assert "resumed" in site.wait_event("web", "ReloadHeld")
+    site.put("cm", port="eighty")
+    site.wait_event("web", "ReloadRefused")
+    site.plane.patch(site.path("web"), {"spec": {"paused": None}})
+    site.catch_up()
+    assert site.get("web")["spec"]["template"] == before["template"]
+    site.put("cm", port="81")
+    site.wait_event("web", "Reloaded")
 
 
 def test_a_pause_ends_even_if_its_marker_is_refused(site, plane):

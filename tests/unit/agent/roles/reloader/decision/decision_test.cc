@@ -233,6 +233,24 @@ TEST(ReloaderDecision, APauseThatAnotherHandEndsIsNotBegunAgain) {
   }
 }
 
+TEST(ReloaderDecision, AMarkerThatIsStrippedDuringThePauseIsWrittenAgain) {
+  for (const bool resumed : {false, true}) {
+    SCOPED_TRACE(resumed);
+    Model model;
+    model.Annotate(model.settings.names.pause_period, "10s");
+    model.Round();
+    const Json before = model.deployment["spec"]["template"];
+    model.Edit("a", "1");
+    EXPECT_TRUE(model.Round().pause);
+    model.Merge({{"spec", {{"template", before}, {"paused", resumed ? Json() : Json(true)}}}});
+    model.Crash();
+    model.Start();
+    for (int round = 0; round < 5; ++round) EXPECT_FALSE(model.Round().pause);
+    EXPECT_NE(model.deployment["spec"]["template"], before);
+    EXPECT_FALSE(model.deployment["spec"].contains("paused"));
+  }
+}
+
 TEST(ReloaderWindow, OpensAtTheNextOfItsTimes) {
   // 2030-01-07 is a Monday.
   const struct {
