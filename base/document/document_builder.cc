@@ -120,7 +120,14 @@ void DocumentBuilder::Merge(OpenNode& map, Node from, int line) {
   if (from.is_list()) {
     for (Node& item : from.children) Merge(map, std::move(item), line);
   } else if (from.is_map()) {
-    for (Node& member : from.children) map.merged.push_back(std::move(member));
+    std::unordered_set<std::string> earlier;
+    if (syntax_ == Syntax::kMixedYaml) {
+      for (const Node& member : map.node.children) earlier.insert(member.name);
+    }
+    // YAML lets a key that stands before `<<` win, and kubectl the merged one. So it is repeated.
+    for (Node& member : from.children) {
+      (earlier.contains(member.name) ? map.node.children : map.merged).push_back(std::move(member));
+    }
   } else {
     Fail({"the merge key << needs a mapping or a list of mappings"}, line);
   }

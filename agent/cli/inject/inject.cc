@@ -29,6 +29,12 @@ std::string TitleOf(const Node& object, const std::string& default_namespace) {
   return fmt::format("{} {}{}{}", At(object, {"kind"}).text, ns, ns.empty() ? "" : "/", name.text);
 }
 
+// Such as a Deployment's ReplicaSet, whose template must stay as its maker wrote it.
+bool IsMadeByWorkload(const Node& object) {
+  return std::ranges::any_of(At(object, {"metadata", "ownerReferences"}).children,
+                             [](const Node& owner) { return TemplatePath(owner).has_value(); });
+}
+
 class Injector {
  public:
   Injector(ManifestStream& stream, const Options& options)
@@ -47,6 +53,7 @@ class Injector {
             {"is left as it is: only Kubernetes' own workloads get a sidecar"});
       return;
     }
+    if (IsMadeByWorkload(object)) return;
     const Node& annotations = At(At(object, *path), {"metadata", "annotations"});
     const bool asks = !WishesWithin(annotations).empty();
     (asks ? found.errors : found.warnings) = UnknownAnnotations(annotations);

@@ -118,8 +118,8 @@ void AddSidecar(Node& pod_template, const Options& options, Accounts& accounts, 
   const SidecarFile file = MakeSidecarFile(plan, key.name, options.features, errors);
   const Account account = accounts.Choose(plan, key, found);
   if (!errors.empty()) return;
-  Result<std::vector<Json>> objects =
-      rbac::ObjectsFor(rbac::NeedsOf(file.read, key.ns), {account.name, key.ns, key.name});
+  Result<std::vector<Json>> objects = rbac::ObjectsFor(
+      rbac::NeedsOf(file.read, key.ns), {account.name, key.ns, key.name, /*versioned=*/true});
   if (!objects.ok()) return errors.push_back(objects.error());
   if (account.is_new) objects->insert(objects->begin(), NewAccount(account, key.ns));
   const std::string config_map =

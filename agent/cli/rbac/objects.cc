@@ -60,10 +60,12 @@ Json RulesIn(const Scope& scope, const kube::Grants& grants) {
 void AddRole(const Scope& scope, const Needs& needs, const Grantee& grantee,
              std::vector<Json>& objects) {
   const std::string kind = scope ? "Role" : "ClusterRole";
-  const std::string name =
-      scope == grantee.ns ? Shortened(grantee.name, kLongestName) : NameElsewhere(grantee);
+  const Json rules = RulesIn(scope, needs.grants);
+  const std::string suffix = grantee.versioned ? "-" + Sha256(DumpJson(rules)).substr(0, 10) : "";
+  const std::string name = scope == grantee.ns ? Shortened(grantee.name + suffix, kLongestName)
+                                               : NameElsewhere(grantee, suffix);
   Json role = NewObject(kRbacVersion, kind, scope.value_or(""), name);
-  role["rules"] = RulesIn(scope, needs.grants);
+  role["rules"] = rules;
   objects.push_back(std::move(role));
 
   Json subject = {{"kind", "ServiceAccount"}, {"name", grantee.account}};

@@ -24,6 +24,8 @@ struct Grantee {
   std::string account;
   std::string ns;    // If empty, the objects go wherever they are applied.
   std::string name;  // Of its Role there. Objects elsewhere have the namespace in their names too.
+  // Each role's name ends in a digest of its rules, so that new rights replace no earlier ones.
+  bool versioned = false;
 };
 
 // Policies first, so that no right is ever without the one that confines it. Fails if an object

@@ -1,5 +1,6 @@
 """What `hotconf inject` prints, on a real API server, with the test as the kubelet."""
 
+import contextlib
 import json
 import re
 import shutil
@@ -110,6 +111,20 @@ def test_every_kind_is_admitted_under_restricted_pod_security(plane):
         (workload,) = (obj for obj in stored if obj["kind"] == kind)
         assert '"restartPolicy": "Always", "securityContext"' in json.dumps(workload)
     plane.delete(f"/api/v1/namespaces/{namespace}/pods/web")
+
+
+def test_the_pods_of_an_earlier_revision_keep_their_rights(plane, namespace):
+    for name in ("first", "second"):
+        workload = deployment(volumes=[{"name": "config", "configMap": {"name": name}}])
+        apply(plane, namespace, inject_text(yaml.safe_dump(workload), "-n", namespace))
+    user = f"--as=system:serviceaccount:{namespace}:web-deployment-hotconf"
+
+    def may_list(name):
+        with contextlib.suppress(AssertionError):
+            return plane.kubectl("auth", "can-i", "list", f"configmaps/{name}", "-n", namespace, user)
+
+    wait_for(lambda: may_list("second"), "the new rights")
+    assert may_list("first") and not may_list("other")
 
 
 @pytest.mark.parametrize("how", ["--server-side=false", "--server-side=true"])

@@ -102,6 +102,22 @@ def test_a_new_agent_file_is_a_new_pod_template():
     assert len(names) == 2
 
 
+def test_what_a_workload_has_made_is_left_alone():
+    made = deployment() | {"kind": "ReplicaSet"}
+    made["metadata"]["ownerReferences"] = [{"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}]
+    assert inject(made) == [made]
+    made["metadata"]["ownerReferences"] = [{"apiVersion": "example.com/v1", "kind": "Shop", "name": "web"}]
+    assert inject(made) != [made]
+
+
+def test_a_key_that_kubectl_would_let_a_later_merge_replace_is_refused():
+    text = yaml.safe_dump(deployment())
+    image = "image: nginx:1\n"
+    assert "nginx:1" in inject_text(text.replace(image, f"<<: {{image: base}}\n        {image}"))
+    merged_last = text.replace(image, f"{image}        <<: {{image: base}}\n")
+    assert '"image" is given twice' in hotconf("inject", "--image", "x", stdin=merged_last, code=1).stderr
+
+
 def mounting(**mount):
     return {"volumeMounts": [{"name": "config", "mountPath": "/etc/a", **mount}]}
 
