@@ -78,6 +78,8 @@ void Supervisor::Advance() {
   if (over && calls_.over) std::exchange(calls_.over, nullptr)(life_.exit_code);
   if (std::exchange(was_serving_, IsServing(life_)) != IsServing(life_)) calls_.changed();
   if (!IsUp(life_) && !over) return;
+  // After a stall, the loop runs its timers before it hears of a death.
+  if (process_ && process_->HasEnded()) return;
   Answer(awaiting_up_, !over);
   Answer(awaiting_start_, !over);
 }

@@ -1,6 +1,7 @@
 #include "base/process/supervised.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -37,6 +38,11 @@ Supervised::~Supervised() {
   if (reaped_) return;
   Signal(SIGKILL);
   ReapLater(pid_);
+}
+
+bool Supervised::HasEnded() const {
+  pollfd notice{.fd = exit_notice_.get(), .events = POLLIN};
+  return poll(&notice, 1, 0) > 0;
 }
 
 void Supervised::Signal(int signal) const {

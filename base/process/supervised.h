@@ -38,6 +38,8 @@ class Supervised {
   // Its number in /proc, which may be mounted for another PID namespace. 0 if it has none there.
   pid_t listed_pid() const { return listed_pid_; }
   bool shares_our_group() const { return shares_our_group_; }
+  // Asks the kernel, so it may be true before `done` is called.
+  bool HasEnded() const;
   // To it alone. Does nothing once it has ended.
   void Signal(int signal) const;
 

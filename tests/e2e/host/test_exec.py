@@ -274,6 +274,22 @@ def test_a_change_that_overtook_another_is_not_blamed_for_a_death(supervise, pro
     program.wait("start one", "reload two", "reload three", "start three", "start one")
 
 
+def test_a_trial_does_not_pass_while_hotconf_is_frozen(launch, tmp_path):
+    trial = 5
+    dying = "sleep 1; kill -STOP $PPID; touch frozen; exit 7"  # After its first probe.
+    script = f"cat live/mode >>starts; if grep -q bad live/mode; then {dying}; fi; trap 'exit 0' TERM; sleep 600 & wait"
+    swap_volume(tmp_path / "in", {"mode": "one"})
+    settings = {"sources": [{"directory": "in"}], "outputs": [{"directory": "live", "restart": RESTART}]}
+    agent = launch(["exec", "-c", "FILE", "--trial", f"{trial}s", "--", "sh", "-c", f"cd {tmp_path}; {script}"], settings)
+    wait_delivered(agent)
+    swap_volume(tmp_path / "in", {"mode": "bad"})
+    wait_for((tmp_path / "frozen").exists)
+    time.sleep(trial)  # The passing of this time is the fault.
+    agent.signal(signal.SIGCONT)
+    wait_output(agent, state="undone")
+    wait_for(lambda: (tmp_path / "starts").read_text() == "onebadone", "the start on the earlier files")
+
+
 def test_an_undone_change_stays_out_at_the_next_start(supervise, program):
     agent = supervise([{"notify": HUP}])
     program.wait("start one")
