@@ -163,6 +163,26 @@ def test_a_mistyped_tag_does_not_empty_the_files(start_agent, consul, tmp_path):
     wait_files(tmp_path / "out", {"servers": "1: t2"})
 
 
+@pytest.mark.parametrize("named", [{}, {"name": "backends"}], ids=str)
+def test_a_mistyped_service_does_not_empty_the_files(start_agent, consul, tmp_path, named):
+    name = f"renamed{len(named)}"
+    consul.register(name, name, 1)
+    replace_file(tmp_path / "servers.tmpl", "up:{{range .services}}{{range .}} {{.id}}{{end}}{{end}}")
+    output = {"directory": "out", "gather": NO_GATHERING, "render": [{"file": "servers", "goTemplate": "servers.tmpl"}]}
+
+    def settings(*services):
+        first, *rest = (consul.source(service=service) for service in services)
+        return {"sources": [first | named, *rest], "outputs": [output]}
+
+    agent = start_agent(settings(name))
+    wait_delivered(agent)
+    agent.configure(settings("typo"))
+    assert "allowEmpty" in agent.cli("reload", "--delivered", code=1).stderr
+    assert visible(tmp_path / "out") == {"servers": f"up: {name}"}
+    agent.configure(settings(name, "to-come"))
+    agent.cli("reload", "--delivered")
+
+
 def test_a_start_without_state_keeps_what_one_of_two_prefixes_gave(start_agent, consul, tmp_path):
     out = tmp_path / "out"
     consul.write({"one/site": "1", "one/unwanted": "x", "two/other": "2"})

@@ -21,6 +21,19 @@ std::string PartOfList(std::string_view key, const std::string& name) {
   return HmacSha256(key, "list " + name);
 }
 
+constexpr std::string_view kEmpty = "empty ";
+
+bool IsEmptyList(const Entry& entry) { return entry.truncated && !entry.blank; }
+
+// As when the name of a service is mistyped: a list that had members gives way to a new, empty one.
+bool TakesThePlaceOfContent(const std::string& list, const std::set<std::string>& before,
+                            const std::set<std::string>& now) {
+  return !before.contains(std::string(kEmpty) + list) &&
+         std::ranges::any_of(before, [&now](const std::string& part) {
+           return !part.starts_with(kEmpty) && !now.contains(part);
+         });
+}
+
 }  // namespace
 
 std::set<std::string> FilledParts(const Settings& settings, const Content& content,
@@ -29,9 +42,11 @@ std::set<std::string> FilledParts(const Settings& settings, const Content& conte
   if (settings.traced.empty()) return parts;
   std::set<std::string> sources;
   for (const auto& [name, value] : content.used) {
-    if (!value || !value->entry || IsHollow(*value->entry)) continue;
+    if (!value || !value->entry) continue;
     const Entry& entry = *value->entry;
     if (!settings.traced.contains(entry.origin->source)) continue;
+    if (IsEmptyList(entry)) parts.insert(std::string(kEmpty) + PartOfList(key, name));
+    if (IsHollow(entry)) continue;
     sources.insert(entry.origin->source);
     if (entry.form.kind() == Form::Kind::kList) parts.insert(PartOfList(key, name));
   }
@@ -45,9 +60,12 @@ std::string WhyDrained(const Settings& settings, const Content& offered,
   if (settings.traced.empty() || live.id.empty()) return "";
   for (const auto& [name, value] : offered.used) {
     const Entry* entry = value ? value->entry.get() : nullptr;
-    if (entry == nullptr || !entry->truncated || entry->blank) continue;
-    if (settings.guarded.contains(entry->origin->source) &&
-        (!live.filled || live.filled->contains(PartOfList(key, name)))) {
+    if (entry == nullptr || !IsEmptyList(*entry) ||
+        !settings.guarded.contains(entry->origin->source))
+      continue;
+    const std::string list = PartOfList(key, name);
+    if (!live.filled || live.filled->contains(list) ||
+        TakesThePlaceOfContent(list, *live.filled, FilledParts(settings, offered, key))) {
       return entry->origin->source + ": " + name + kRemedy;
     }
   }

@@ -9,7 +9,7 @@
 namespace hotconf::outputs {
 
 // For Version::filled: a hash under `key` of each traced source that has content in `content`, and
-// of each of their lists that has members.
+// of each of their lists, which is marked if that is empty.
 std::set<std::string> FilledParts(const Settings& settings, const Content& content,
                                   std::string_view key);
 
