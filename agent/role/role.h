@@ -22,6 +22,7 @@
 #include "base/document/reader.h"
 #include "base/loop/loop.h"
 #include "config/compiler.h"
+#include "config/file_activity.h"
 #include "config/issued.h"
 #include "config/local_failure.h"
 #include "config/store.h"
@@ -88,6 +89,7 @@ struct SourceFacts {
   bool pinned = false;             // It is from a rollback.
   std::set<std::string> diverged;  // The local sources whose files are not what is in force.
   std::set<std::string> vacant;    // Those with nothing in them, as a failed writer leaves them.
+  std::map<std::string, FileActivity> activity;  // Of each local source.
 
   bool operator==(const SourceFacts&) const = default;
 };

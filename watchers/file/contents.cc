@@ -115,8 +115,10 @@ Contents::Update Contents::Accept(const Listing& listing, const Reads& reads, bo
     } else if (whole || !NeedsConfirming(key, listed, *file) ||
                Confirmed(key, file->stamp, doubts, update)) {
       files.emplace(key, *file);
+      NoteRewrite(key, *file, update);
     }
   }
+  NoteDisturbed(listing, files, update);
   std::vector<std::string> absent;
   bool all_gone = true;
   for (const auto& [key, known] : files_) {
@@ -137,6 +139,32 @@ Contents::Update Contents::Accept(const Listing& listing, const Reads& reads, bo
   if (!reads.empty() || files.empty()) files_ = std::move(files);
   doubts_ = std::move(doubts);
   return update;
+}
+
+void Contents::NoteDisturbed(const Listing& listing, const Files& taken, Update& update) {
+  const SteadyTime now = std::chrono::steady_clock::now();
+  const auto earlier = std::exchange(disturbed_, {});
+  for (const auto& [key, known] : files_) {
+    if (taken.contains(key)) continue;
+    const SteadyTime since = disturbed_[key] = earlier.contains(key) ? earlier.at(key) : now;
+    const auto listed = listing.files.find(key);
+    const bool open = listed != listing.files.end() && FindWrite(listed->second) != nullptr;
+    update.held_open = update.held_open || (open && now - since < write_timeout_);
+  }
+  update.disturbed = !disturbed_.empty();
+}
+
+void Contents::NoteRewrite(const std::string& key, const File& read, Update& update) const {
+  const File* known = Find(key);
+  if (known == nullptr || known->bytes != read.bytes || known->stamp == read.stamp) return;
+  const auto disturbed = disturbed_.find(key);
+  // A rename onto it leaves no moment in which it is not whole.
+  const bool in_place =
+      known->stamp.SameFile(read.stamp) && known->stamp.modified != read.stamp.modified;
+  if (!in_place && disturbed == disturbed_.end()) return;
+  const SteadyTime began =
+      disturbed != disturbed_.end() ? disturbed->second : std::chrono::steady_clock::now();
+  update.rewritten = std::min(began, update.rewritten.value_or(began));
 }
 
 bool Contents::NeedsConfirming(const std::string& key, const ListedFile& listed,

@@ -36,12 +36,16 @@ class Contents {
     std::optional<Duration> retry_in;
     // The key of a file that a writer has had open for longer than a moment.
     std::optional<std::string> slow_write;
+    bool disturbed = false;  // A file that it has is absent, or being written.
+    bool held_open = false;  // A writer has had one of those open, but not for `writeTimeout`.
+    std::optional<SteadyTime> rewritten;  // As in FileActivity, if one has ended.
   };
 
   Contents(const Inotify& inotify, const Limits& limits, const FileOptions& options)
       : inotify_(inotify),
         limits_(limits),
         confirm_delay_(options.timing.confirm_delay),
+        write_timeout_(options.timing.write_timeout),
         watch_only_(options.watch_only) {}
 
   // Blocks. Passes over files whose stamp shows that they have not changed.
@@ -66,6 +70,9 @@ class Contents {
   Reads::mapped_type ReadOne(const ListedFile& file, const File* known) const;
   static File Taken(std::string bytes, const ListedFile& file, const File* known,
                     const FileStamp& stamp, WallTime began);
+  // `taken` are the files that this look has accepted.
+  void NoteDisturbed(const Listing& listing, const Files& taken, Update& update);
+  void NoteRewrite(const std::string& key, const File& read, Update& update) const;
   bool NeedsConfirming(const std::string& key, const ListedFile& listed, const File& read) const;
   bool Confirmed(const std::string& key, const std::optional<FileStamp>& stamp, Doubts& doubts,
                  Update& update) const;
@@ -73,9 +80,11 @@ class Contents {
   const Inotify& inotify_;
   const Limits limits_;
   const Duration confirm_delay_;
+  const Duration write_timeout_;
   const bool watch_only_;
   Files files_;
   Doubts doubts_;
+  std::map<std::string, SteadyTime> disturbed_;  // Since when each is absent or being written.
 };
 
 }  // namespace hotconf

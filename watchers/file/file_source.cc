@@ -18,7 +18,8 @@ namespace {
 
 bool SameState(const SourceState& a, const SourceState& b) {
   return a.loaded == b.loaded && a.objects == b.objects && a.missing == b.missing &&
-         a.settling == b.settling && a.fault == b.fault && a.notes == b.notes;
+         a.settling == b.settling && a.writing == b.writing && a.rewritten == b.rewritten &&
+         a.fault == b.fault && a.notes == b.notes;
 }
 
 // Decides when to look. The scanner belongs to the worker during a look, and to the loop between
@@ -74,6 +75,7 @@ class FileSource final : public Source {
 
   void Finish(Scanner::Outcome outcome) {
     outcome.state.settling = settling_.After(outcome.retry_in.has_value());
+    outcome.state.writing = outcome.held_open || (outcome.disturbed && outcome.state.settling);
     const bool changed = !SameState(state_, outcome.state);
     state_ = std::move(outcome.state);
     const std::vector<Waiter> answered = TakeAnswered(/*settled=*/!outcome.retry_in);

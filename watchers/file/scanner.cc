@@ -74,7 +74,7 @@ Scanner::Outcome Scanner::Look(Request request) {
     outcome.retry_in = Duration::zero();
     NoteFruitlessLook();
   } else if (listing.ok()) {
-    outcome.retry_in = Take(*listing, reads);
+    Take(*listing, reads, outcome);
     if (!state_.fault) state_.current_at = began;
   } else {
     SetFault(listing.error());
@@ -85,9 +85,13 @@ Scanner::Outcome Scanner::Look(Request request) {
   return outcome;
 }
 
-std::optional<Duration> Scanner::Take(const Listing& listing, const Contents::Reads& reads) {
+void Scanner::Take(const Listing& listing, const Contents::Reads& reads, Outcome& outcome) {
   Contents::Update update = contents_.Accept(listing, reads, ArrivedWhole(listing));
+  outcome.retry_in = update.retry_in;
+  outcome.disturbed = update.disturbed;
+  outcome.held_open = update.held_open;
   SetNotes(listing);
+  if (update.rewritten) state_.rewritten = update.rewritten;
   state_.fault.reset();
   FaultReplacedMounts(listing);
   if (update.slow_write) {
@@ -98,8 +102,7 @@ std::optional<Duration> Scanner::Take(const Listing& listing, const Contents::Re
   update.errors.insert(update.errors.end(), listing.errors.begin(), listing.errors.end());
   const bool has_content = !contents_.files().empty() || !update.errors.empty();
   if (update.retry_in && (!state_.loaded || !has_content)) {  // No whole state to show yet.
-    NoteFruitlessLook();
-    return update.retry_in;
+    return NoteFruitlessLook();
   }
   fruitless_since_.reset();
   if (listing.root) root_ = listing.root;
@@ -110,7 +113,6 @@ std::optional<Duration> Scanner::Take(const Listing& listing, const Contents::Re
   } else {
     SetObject(listing, std::move(update.errors));
   }
-  return update.retry_in;
 }
 
 // True of the first look, and when a rename or a link has put another folder in the source's place.

@@ -26,6 +26,8 @@ class Scanner {
     bool again = false;  // Something changed during the look.
     // Set while a change has been seen but not taken: when to look again.
     std::optional<Duration> retry_in;
+    bool disturbed = false;  // As in Contents::Update.
+    bool held_open = false;
     bool polling = false;
     bool failed = false;  // For a reason that may pass, and raise no event when it does.
   };
@@ -39,7 +41,7 @@ class Scanner {
   Outcome Look(Request request);
 
  private:
-  std::optional<Duration> Take(const Listing& listing, const Contents::Reads& reads);
+  void Take(const Listing& listing, const Contents::Reads& reads, Outcome& outcome);
   bool ArrivedWhole(const Listing& listing) const;
   void SetObject(const Listing& listing, Errors errors);
   void FaultReplacedMounts(const Listing& listing);

@@ -28,6 +28,9 @@ struct SourceState {
   bool keyless = false;
   // It has seen a change, such as a removal, that `objects` will show only once it has lasted.
   bool settling = false;
+  // Of files, as in FileActivity.
+  bool writing = false;
+  std::optional<SteadyTime> rewritten;
   // Why `objects` may be out of date: the last look failed, or the connection is lost.
   std::optional<Error> fault;
   // With a fault: when `objects` was last known to be current.

@@ -115,6 +115,8 @@ EngineStatus Engine::Status(StatusDetail detail) const {
   const bool sound = !status.last_rejection && status.problems.empty();
   for (const auto& source : sources_) {
     if (source->vacant()) status.vacant.insert(source->spec().name());
+    if (source->spec().local() != nullptr)
+      status.activity[source->spec().name()] = source->Activity();
     if (pin_ ? source->DivergesFromPin(*pin_->layer)
              : !sound && source->Diverges(*store_.Current()))
       status.diverged.insert(source->spec().name());

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "agent/engine/rollout/decision.h"
+#include "config/file_activity.h"
 #include "config/snapshot.h"
 
 namespace hotconf {
@@ -103,6 +105,7 @@ struct EngineStatus {
   bool held_back = false;
   std::set<std::string> diverged;  // The local sources whose files are not what is in force.
   std::set<std::string> vacant;    // Those with nothing in them, as a failed writer leaves them.
+  std::map<std::string, FileActivity> activity;  // Of each local source.
   ReloadCounts counts;
   std::optional<uint64_t> saved_generation;  // Nothing without a state folder.
   std::optional<Pinned> pin;

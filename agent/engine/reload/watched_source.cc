@@ -219,6 +219,11 @@ bool WatchedSource::DivergesFromPin(const Layer& pinned) const {
                              [&](const auto& one) { return !pinned_keys.contains(one.first); });
 }
 
+FileActivity WatchedSource::Activity() const {
+  const SourceState& state = source_->state();
+  return {.writing = state.writing, .pending = OffersUnjudged(), .rewritten = state.rewritten};
+}
+
 std::optional<Error> WatchedSource::Problem() const {
   if (auto unknown = node_changes_ ? fleet_->NodeProblem() : std::nullopt) return unknown;
   return OwnProblem();
@@ -257,12 +262,11 @@ SourceStatus WatchedSource::Status(const Snapshot& running, bool pinned) const {
   } else if (state.missing) {
     status.state = spec().IsAbsent(state) ? State::kAbsent : State::kMissing;
   }
-  const std::optional<SharedObjects> offered = Offered();
-  status.waiting = state.settling || (offered && offered != judged_) || (deferred_ && !pinned);
+  status.waiting = state.settling || OffersUnjudged() || (deferred_ && !pinned);
   if (status.problem || !state.loaded) {
     status.age = WallNow() - (state.fault && state.loaded ? state.current_at : missing_since_);
   }
-  if (state.loaded && content_.objects != offered && !settle_.active()) {
+  if (state.loaded && content_.objects != Offered() && !settle_.active()) {
     status.notes.emplace_back("a change is waiting for SIGHUP or `hotconf reload`");
   }
   if (lost_entries_) status.notes.emplace_back(kLostEntries);
@@ -315,6 +319,11 @@ std::optional<SharedObjects> WatchedSource::Offered() const {
     return std::nullopt;
   if (seen_ && seen_->items() == state.objects) return seen_;
   return state.objects;
+}
+
+bool WatchedSource::OffersUnjudged() const {
+  const std::optional<SharedObjects> offered = Offered();
+  return offered && offered != judged_;
 }
 
 bool WatchedSource::OffersWhatWasTaken() const {

@@ -70,6 +70,7 @@ class WatchedSource {
   bool Diverges(const Snapshot& running) const;
   // The same under a rollback, which no verdict holds against the files.
   bool DivergesFromPin(const Layer& pinned) const;
+  FileActivity Activity() const;
   // Why its content may not be current.
   std::optional<Error> Problem() const;
   // The same, but for trouble with the Node that its `when` needs.
@@ -81,6 +82,7 @@ class WatchedSource {
   // Whether `when` lets it apply here. Nothing until the Node is known.
   std::optional<bool> Applies() const;
   std::optional<SharedObjects> Offered() const;
+  bool OffersUnjudged() const;
   void StartRollout(const RulesPtr& rules);
   std::vector<ObjectStatus> ObjectStatuses(const Snapshot& running, bool pinned) const;
   // Whether to take what it has now would change no entry, as after an edit that was reverted.

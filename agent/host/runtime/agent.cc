@@ -327,7 +327,7 @@ void Agent::TellRolesOfSources() {
   if (!engine_ || roles_.plans().empty()) return;
   EngineStatus status = engine_->Status();
   const SourceFacts facts{status.pin.has_value(), std::move(status.diverged),
-                          std::move(status.vacant)};
+                          std::move(status.vacant), std::move(status.activity)};
   if (std::exchange(source_facts_, facts) == facts) return;
   roles_.ForEach([&](Role& role) { role.OnSources(facts); });
 }

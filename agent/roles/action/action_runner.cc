@@ -31,10 +31,10 @@ Outcome Failure(Outcome::Kind kind, const std::string& reason, std::string_view 
                 std::vector<std::string_view> secrets = {}) {
   said = Trim(said.substr(0, action.output_bytes));
   if (said.empty() || !action.show_output) return {kind, reason};
-  if (context.has_other_secrets)
+  const auto known = context.secrets ? context.secrets() : std::vector<Bytes>();
+  if (!known)
     return {kind, reason + "; its words may hold an earlier secret, so they are not shown"};
-  const std::vector<Bytes> known = context.secrets ? context.secrets() : std::vector<Bytes>();
-  for (const Bytes& secret : known) secrets.emplace_back(*secret);
+  for (const Bytes& secret : *known) secrets.emplace_back(*secret);
   return {kind, reason + ": " + Printable(MaskSecrets(said, secrets))};
 }
 

@@ -39,10 +39,10 @@ struct CallContext {
   std::string output;
   std::filesystem::path directory;
   uint64_t generation = 0;
-  // The secrets that the program may repeat. Asked for only after a failure.
-  std::function<std::vector<Bytes>()> secrets;
-  bool has_other_secrets = false;  // It may, so none of its words can be shown.
-  std::string digest;              // For a rollout.
+  // The secrets that the program may repeat. Asked for only after a failure. Nothing if it may have
+  // others too, so that none of its words can be shown.
+  std::function<std::optional<std::vector<Bytes>>()> secrets;
+  std::string digest;  // For a rollout.
   // For a probe. If empty, an answer need not have it.
   std::optional<std::string> mark;
   std::optional<Duration> timeout;  // In place of the action's.

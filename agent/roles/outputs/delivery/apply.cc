@@ -37,8 +37,9 @@ void Transition::On(const Offer& offer) {
   if (other) {
     progress_.setbacks.at(static_cast<size_t>(Purpose::kDeliver)) = {};
     if (!settings_.folder) progress_.fresh = false;
+    progress_.repeated = false;
   }
-  if (std::exchange(record_.out_of_reach, offer.out_of_reach) && !offer.out_of_reach) OnInReach();
+  if (std::exchange(record_.out_of_reach, offer.out_of_reach) && !offer.out_of_reach) JudgeAfresh();
   progress_.offer = offer;
   if (settings_.restart && record_.missing != Record::Missing::kAbsent) {
     const Stamps& first = (offer.held ? *offer.held : offer.wanted).stamps.value();
@@ -60,14 +61,16 @@ void Transition::On(const Offer& offer) {
   if (!live && !progress_.fresh) record_.exposed = true;
 }
 
-// What has failed or passed until now, or is about to, did so beside files that were out of reach.
-void Transition::OnInReach() {
+// What has failed or passed until now, or is about to, did so beside other files than were offered.
+void Transition::JudgeAfresh() {
   On(Retry{});
   if (record_.live) record_.live->checked_by.clear();
   if (record_.fallback) record_.fallback->checked_by.clear();
   Cancel(Task::kCheckStaged);
   Cancel(Task::kCheckInPlace);
-  if (progress_.change && change().step == Step::kCheckOld) GoTo(Step::kCheckStaged);
+  // One that has failed while staged goes on only because the old files have failed too.
+  const bool excused = progress_.change && !change().staged_failure.empty();
+  if (excused && RunningJob(delivery_, Task::kSwap) == nullptr) EndChange();
 }
 
 // Where the offer has files that are known already, they take its generation and the rest.
@@ -98,6 +101,27 @@ void Transition::AdoptOffered(const Version& offered) {
 void Transition::On(const Diverged& diverged) {
   progress_.diverged = diverged.now;
   if (diverged.now && progress_.looked) record_.exposed = true;
+}
+
+// A change that was pending may have been read, and may never be offered.
+void Transition::On(const Unsettled& unsettled) {
+  progress_.writing = unsettled.writing;
+  if (unsettled.pending) {
+    progress_.pending_since = progress_.pending_since.value_or(now_);
+  } else if (const auto since = std::exchange(progress_.pending_since, std::nullopt)) {
+    On(Rewritten{*since});
+  }
+}
+
+// Only once for each offer, since the check or the call may itself be what writes the file.
+void Transition::On(const Rewritten& rewritten) {
+  const bool called = IsBeingTold(delivery_) || progress_.called_until > rewritten.since;
+  const bool checked = RunningJob(delivery_, Task::kCheckStaged) != nullptr ||
+                       RunningJob(delivery_, Task::kCheckInPlace) != nullptr ||
+                       progress_.checked_until > rewritten.since;
+  if ((!called && !checked) || std::exchange(progress_.repeated, true)) return;
+  JudgeAfresh();
+  record_.exposed = record_.exposed || called;
 }
 
 void Transition::On(const Disturbed&) {
@@ -200,7 +224,7 @@ void Transition::SettleRejections() {
       if (live || !ProgramIsTold(delivery_)) continue;
       const Probing& probing = progress_.probing;
       const bool judged = probing.failed || probing.stage == Probing::Stage::kPassed;
-      if (WatchedFilesDiffer(delivery_) && !judged) continue;
+      if (WatchedFilesMayDiffer(delivery_) && !judged) continue;
       kind = WatchedFilesMayHarm(delivery_) ? Notice::Kind::kLeftInPlace : Notice::Kind::kUndone;
     } else if (settings_.folder && live) {
       kind = Notice::Kind::kLeftInPlace;

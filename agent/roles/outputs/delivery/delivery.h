@@ -44,6 +44,7 @@ struct Change {
   Step step = Step::kStage;
   bool recheck = false;   // Of content that was refused.
   bool finishes = false;  // Even if newer content is offered.
+  bool blurred = false;   // The watched files have moved on, so its checks are not of `to` alone.
   Staged staged;
   std::string staged_failure;
   bool healthy_before = false;
@@ -80,6 +81,9 @@ struct Progress {
 
   std::optional<Offer> offer;
   bool diverged = false;
+  bool writing = false;
+  std::optional<TimePoint> pending_since;
+  bool repeated = false;  // For this offer, a Rewritten has had something done again.
   bool stopping = false;
   std::vector<Running> running;
   JobId last_job = 0;
@@ -101,16 +105,21 @@ struct Progress {
   std::optional<TimePoint> glance_at;
   Review review = Review::kNone;
   TimePoint reread_at;
+  TimePoint checked_until;  // When the latest check ended.
   std::optional<TimePoint> recheck_at;
   std::optional<TimePoint> sweep_at;
 
   std::vector<Call> calls;
+  TimePoint called_until;  // When the latest call or restart ended.
   TimePoint quiet_at;
   TimePoint gather_until;
   TimePoint gather_limit;
   Call restart;
   Attempts release;
   Probing probing;
+  // Each change starts the probing anew, so steady edits would hide a program that stays ill.
+  std::optional<TimePoint> ill_since;
+  std::string lasting_illness;
   bool restart_expected = false;  // As in the Offer, until `verify` has passed.
   std::string harmful;  // The id of content that has made the program ill, and could not be undone.
   uint64_t acknowledged = 0;

@@ -82,6 +82,15 @@ struct Offer {
 struct Diverged {
   bool now = false;
 };
+// Of those files, as in FileActivity.
+struct Unsettled {
+  bool writing = false;
+  bool pending = false;
+};
+// One of them was not whole for a while, and is as it was again.
+struct Rewritten {
+  TimePoint since;
+};
 // Something has happened in the folder.
 struct Disturbed {};
 // The operator asks for everything to be tried and looked at again.
@@ -136,8 +145,8 @@ struct Finished {
   Result result;
 };
 
-using Event =
-    std::variant<Offer, Diverged, Disturbed, Retry, Stop, Restarting, Died, Started, Finished>;
+using Event = std::variant<Offer, Diverged, Unsettled, Rewritten, Disturbed, Retry, Stop,
+                           Restarting, Died, Started, Finished>;
 
 // For the log and the history. Each is given once.
 struct Notice {

@@ -7,12 +7,6 @@ namespace {
 
 constexpr TimePoint kAtOnce{};
 
-bool IsBeingTold(const Delivery& delivery) {
-  return std::ranges::any_of(delivery.progress.running, [](const Progress::Running& running) {
-    return running.job.task == Task::kCall || running.job.task == Task::kRestart;
-  });
-}
-
 std::optional<TimePoint> AtOnceIf(bool owed) {
   return owed ? std::optional(kAtOnce) : std::nullopt;
 }
@@ -175,6 +169,12 @@ std::optional<TimePoint> OwedFrom(const Delivery& delivery, Purpose purpose) {
   return std::nullopt;
 }
 
+bool WatchedFilesMayDiffer(const Delivery& delivery) {
+  const std::optional<Offer>& offer = delivery.progress.offer;
+  const std::optional<Version>& live = delivery.record.live;
+  return offer && live && !offer->wanted.watched.empty() && live->watched != offer->wanted.watched;
+}
+
 bool WatchedFilesDiffer(const Delivery& delivery) {
   const std::optional<Offer>& offer = delivery.progress.offer;
   const std::optional<Version>& live = delivery.record.live;
@@ -183,7 +183,7 @@ bool WatchedFilesDiffer(const Delivery& delivery) {
 
 bool WatchedFilesMayHarm(const Delivery& delivery) {
   const Progress& progress = delivery.progress;
-  return WatchedFilesDiffer(delivery) &&
+  return WatchedFilesMayDiffer(delivery) &&
          (progress.probing.stage != Probing::Stage::kPassed ||
           delivery.record.live.value().fingerprint == progress.offer.value().wanted.fingerprint);
 }
@@ -194,9 +194,7 @@ bool ReadsOtherFiles(const Delivery& delivery) {
 }
 
 bool MayReadOtherFiles(const Delivery& delivery) {
-  const std::optional<Offer>& offer = delivery.progress.offer;
-  const std::optional<Version>& live = delivery.record.live;
-  return offer && (offer->out_of_reach || (live && live->watched != offer->wanted.watched));
+  return ReadsOtherFiles(delivery) || WatchedFilesMayDiffer(delivery);
 }
 
 bool MayCall(const Delivery& delivery) {
@@ -208,6 +206,12 @@ bool MayCall(const Delivery& delivery) {
   const bool swapping = progress.change && progress.change->step == Change::Step::kSwap;
   return progress.in_place == Progress::InPlace::kLive && !swapping && live && !live->id.empty() &&
          (IsChecked(delivery, *live) || WatchedFilesDiffer(delivery)) && !RestoreIsOwed(delivery);
+}
+
+bool IsBeingTold(const Delivery& delivery) {
+  return std::ranges::any_of(delivery.progress.running, [](const Progress::Running& running) {
+    return running.job.task == Task::kCall || running.job.task == Task::kRestart;
+  });
 }
 
 bool CallIsOwed(const Delivery& delivery, size_t target) {

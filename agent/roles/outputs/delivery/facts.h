@@ -32,15 +32,18 @@ std::optional<TimePoint> OwedFrom(const Delivery& delivery, Purpose purpose);
 
 // Whether the files that the output only watches are no longer those of the live version.
 bool WatchedFilesDiffer(const Delivery& delivery);
+// The same, or it is not known which the live version goes with, as of files that were found.
+bool WatchedFilesMayDiffer(const Delivery& delivery);
 // Whether those may be what has made the program ill, which going back has then not mended.
 bool WatchedFilesMayHarm(const Delivery& delivery);
-// Whether a call would now give the program more or less than the live version.
+// Whether a call would, or may, now give the program more or less than the live version.
 bool ReadsOtherFiles(const Delivery& delivery);
-// The same, or it is not known which watched files the live version goes with.
 bool MayReadOtherFiles(const Delivery& delivery);
 // Whether the files in place are the live ones, and fit for the program to read. If the watched
 // ones differ, each call has a check of its own.
 bool MayCall(const Delivery& delivery);
+// Whether a call or restart is in flight.
+bool IsBeingTold(const Delivery& delivery);
 bool CallIsOwed(const Delivery& delivery, size_t target);
 bool RestartIsOwed(const Delivery& delivery);
 bool GivenUp(const Call& call, const CallSettings& settings);

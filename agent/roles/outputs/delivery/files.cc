@@ -102,6 +102,9 @@ void Transition::OnStaged(const Staged& staged) {
 
 void Transition::OnChecked(const Answered& answer) {
   Change& change = this->change();
+  progress_.checked_until = now_;
+  if (progress_.writing && !progress_.repeated) return;  // It is run again on the whole file.
+  if (change.blurred && !answer.ok) return EndChange();
   if (change.step == Step::kCheckStaged) {
     if (answer.ok) return ProbeFirst();
     if (change.recheck) return Refuse(answer.error, /*recheck=*/true);
@@ -117,7 +120,7 @@ void Transition::OnChecked(const Answered& answer) {
     const bool swapped = settings_.folder && change.purpose == Purpose::kDeliver;
     return Refuse(answer.error, !swapped || !change.staged_failure.empty());
   }
-  change.to.checked_by = settings_.check;
+  if (!change.blurred) change.to.checked_by = settings_.check;
   settings_.folder || change.purpose == Purpose::kCheck ? Commit() : ProbeFirst();
 }
 
@@ -254,9 +257,11 @@ void Transition::DropUnwantedChange() {
   }
   if (aim->id == change.to.id) return;
   const bool withdrawn = IsLive(record_, *aim) || progress_.offer.value().rollback;
-  // Of the files that hotconf does not write, the check is looking at the newer ones already.
-  const bool intact = settings_.folder && aim->watched == change.to.watched;
-  if (change.finishes && !change.recheck && !withdrawn && intact) return;
+  // Without a folder, the check is looking at the newer files already.
+  if (change.finishes && !change.recheck && !withdrawn && settings_.folder) {
+    if (aim->watched != change.to.watched) progress_.change->blurred = true;
+    if (!change.blurred || change.staged_failure.empty()) return;
+  }
   progress_.superseded = withdrawn ? 0 : progress_.superseded + 1;
   EndChange();
 }

@@ -19,7 +19,7 @@ class Planner {
     if (!IsRunning(Task::kSave) && Unsaved()) Start({.task = Task::kSave});
     PlanFiles();
     if (MayCall(delivery_)) {
-      PlanCalls();
+      if (!progress_.writing) PlanCalls();
       PlanProbe();
     }
     if (ReleaseIsOwed(delivery_) && !IsRunning(Task::kRelease) && Saved() &&
@@ -41,6 +41,7 @@ class Planner {
     if (progress_.change) return PlanStep(*progress_.change);
     for (size_t index = 0; index < kPurposes; ++index) {
       const auto purpose = static_cast<Purpose>(index);
+      if (purpose == Purpose::kCheck && progress_.writing) continue;
       if (purpose == Purpose::kDeliver && TrialHoldsUpDelivery(delivery_)) continue;
       const std::optional<TimePoint> owed = OwedFrom(delivery_, purpose);
       if (owed && Due(std::max(*owed, progress_.setbacks.at(index).not_before))) {
@@ -63,6 +64,7 @@ class Planner {
 
   void PlanStep(const Change& change) {
     const auto start = [&](Task task, const std::optional<Version>& version) {
+      if (progress_.writing && (task == Task::kCheckStaged || task == Task::kCheckInPlace)) return;
       Start({.task = task, .purpose = change.purpose, .version = version});
     };
     switch (change.step) {
@@ -114,7 +116,8 @@ class Planner {
            .version = record_.live,
            .target = target,
            .timeout = settings.timeout * (1 << call.doublings),
-           .check_first = settings_.checks() && MayReadOtherFiles(delivery_)});
+           .check_first =
+               settings_.checks() && (MayReadOtherFiles(delivery_) || progress_.pending_since)});
     return true;
   }
 

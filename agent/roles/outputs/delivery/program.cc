@@ -35,6 +35,7 @@ void Transition::OnCalled(const Progress::Running& running, const Answered& answ
   const bool restart = job.task == Task::kRestart;
   Call& call = restart ? progress_.restart : progress_.calls[job.target];
   const CallSettings& settings = restart ? settings_.restart.value() : settings_.notify[job.target];
+  progress_.called_until = now_;
   // A reload that is always cut off would never end.
   const Duration took = now_ - running.since;
   if (!answer.ok && took >= job.timeout * 9 / 10) {
@@ -80,6 +81,7 @@ void Transition::OnProbed(const Answered& answer) {
   probing.last_failure = answer.error;
   probing.reached = answer.reached;
   if (std::exchange(probing.not_made, false) || answer.ok) probing.error.clear();
+  NoteHealth(answer);
   if (probing.stage == Stage::kEarly) {
     if (answer.ok) probing.window.began = now_;
     return;
@@ -96,6 +98,21 @@ void Transition::OnProbed(const Answered& answer) {
     FailVerify(probing.window.healthy_since ? "keep succeeding for " + FormatDuration(verify.hold)
                                             : "succeed within " + FormatDuration(verify.timeout));
   }
+}
+
+void Transition::NoteHealth(const Answered& answer) {
+  if (answer.ok) return ForgetIllness();
+  const VerifySettings& verify = settings_.verify.value();
+  progress_.ill_since = progress_.ill_since.value_or(now_);
+  if (now_ - *progress_.ill_since < verify.timeout) return;
+  progress_.lasting_illness =
+      fmt::format("{} has not succeeded for {}, and new changes keep putting off the verdict: {}",
+                  verify.label, FormatDuration(verify.timeout), answer.error);
+}
+
+void Transition::ForgetIllness() {
+  progress_.ill_since.reset();
+  progress_.lasting_illness.clear();
 }
 
 // The time in which nobody looked counts neither for the program nor against it.
@@ -142,6 +159,7 @@ void Transition::PassVerify() {
 void Transition::FailVerify(const std::string& how) {
   const VerifySettings& verify = settings_.verify.value();
   const Probing probing = progress_.probing;
+  ForgetIllness();
   const Version& live = record_.live.value();
   std::string why = fmt::format("{} did not {}: {}", verify.label, how, probing.last_failure);
   if (const std::string& cause = progress_.restart.attempts.error; !cause.empty()) {

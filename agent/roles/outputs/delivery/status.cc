@@ -40,7 +40,8 @@ std::vector<std::string> Troubles(const Delivery& delivery, const OutputStatus& 
   }
   if (status.restart) add("restart failed: ", status.restart->error);
   for (const CallStatus& call : status.notify) add("notify failed: ", call.error);
-  add("verify failed: ", progress.probing.error);
+  add("verify failed: ",
+      progress.probing.error.empty() ? progress.lasting_illness : progress.probing.error);
   add("cannot end the holds: ", progress.release.error);
   return errors;
 }

@@ -31,6 +31,8 @@ class Transition {
 
   void On(const Offer& offer);
   void On(const Diverged& diverged);
+  void On(const Unsettled& unsettled);
+  void On(const Rewritten& rewritten);
   void On(const Disturbed&);
   void On(const Retry&);
   void On(const Stop&);
@@ -38,7 +40,7 @@ class Transition {
   void On(const Died& died);
   void On(const Started& started);
   void On(const Finished& finished);
-  void OnInReach();
+  void JudgeAfresh();
   void AdoptOffered(const Version& offered);
   void Settle();
   void SettleRejections();
@@ -75,6 +77,8 @@ class Transition {
   void Announce();
   void OnCalled(const Progress::Running& running, const Answered& answer);
   void OnProbed(const Answered& answer);
+  void NoteHealth(const Answered& answer);
+  void ForgetIllness();
   void OnProbeNotMade(const Failed& failed);
   void OpenWindow(Probing::Stage stage);
   void PassVerify();

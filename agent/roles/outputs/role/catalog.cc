@@ -52,6 +52,7 @@ delivery::Version Catalog::AddOffered(const ContentPtr& content, const SnapshotP
     }
   }
   offered_.insert_or_assign(version.id, item);
+  newest_ = version.id;
   return version;
 }
 
@@ -120,6 +121,12 @@ std::vector<Bytes> Catalog::Secrets() const {
   std::ranges::sort(secrets);
   secrets.erase(std::unique(secrets.begin(), secrets.end()), secrets.end());
   return secrets;
+}
+
+std::vector<const Catalog::Item*> Catalog::InUse() const {
+  std::vector<const Item*> items = {&acknowledged_};
+  for (const auto& [id, item] : offered_) items.push_back(&item);
+  return items;
 }
 
 bool Catalog::HasSecrets() const {

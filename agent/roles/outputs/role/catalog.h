@@ -36,6 +36,10 @@ class Catalog {
 
   // All that the program may have been given, now or before, and that is not for everyone to read.
   std::vector<Bytes> Secrets() const;
+  // The content that was offered last, or null.
+  const Item* Newest() const { return Find({.id = newest_}); }
+  // The contents that it may have now.
+  std::vector<const Item*> InUse() const;
   // Whether a secret has gone into any content that was offered.
   bool HasSecrets() const;
   // The files, of any content, that are not open to all.
@@ -43,6 +47,7 @@ class Catalog {
 
  private:
   std::string key_;
+  std::string newest_;
   std::map<std::string, Item> offered_;  // By id.
   std::map<std::string, Item> found_;    // By fingerprint.
   // The program may repeat the secrets of these, though it should no longer have them.

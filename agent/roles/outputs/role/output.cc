@@ -81,6 +81,15 @@ void Output::OnSnapshot(const SnapshotPtr& snapshot) {
 }
 
 void Output::OnSources(const SourceFacts& facts) {
+  delivery::Unsettled unsettled;
+  for (const auto& [source, activity] : facts.activity) {
+    if (!settings_->read_directly.contains(source)) continue;
+    unsettled.writing = unsettled.writing || activity.writing;
+    unsettled.pending = unsettled.pending || activity.pending;
+    if (activity.rewritten && activity.rewritten != sources_.activity[source].rewritten)
+      events_.emplace_back(delivery::Rewritten{*activity.rewritten});
+  }
+  events_.emplace_back(unsettled);
   sources_ = facts;
   // A rollback of the files that it writes goes ahead, whatever those that it only watches have.
   const bool diverged = ReadsDivergedFiles() && !(facts.pinned && folder_);

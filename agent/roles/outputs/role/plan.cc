@@ -11,6 +11,7 @@
 #include "agent/roles/outputs/role/content.h"
 #include "agent/roles/outputs/role/folder_preview.h"
 #include "agent/roles/outputs/role/outputs_role.h"
+#include "agent/roles/outputs/role/quotable.h"
 #include "base/core/hash.h"
 
 namespace hotconf::outputs {
@@ -19,8 +20,9 @@ namespace {
 Result<void> RunCheck(const Settings& settings, const Catalog& catalog, uint64_t generation,
                       const std::filesystem::path& files) {
   const action::Action& check = settings.check.value().action;
-  const action::Outcome outcome = action::RunCommand(
-      check, {settings.name, files, generation, [&catalog] { return catalog.Secrets(); }});
+  const auto secrets = [&] { return QuotableSecrets(settings, catalog, {catalog.Newest()}); };
+  const action::Outcome outcome =
+      action::RunCommand(check, {settings.name, files, generation, secrets});
   if (outcome.ok()) return {};
   return Error{"check failed: " + check.Label() + " " + outcome.message};
 }

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <utility>
 
+#include "agent/roles/outputs/role/quotable.h"
 #include "base/core/hash.h"
 #include "base/core/replace.h"
 
@@ -47,8 +48,7 @@ ProgramLink::ProgramLink(const Host& host, const Settings& settings, const Catal
 
 void ProgramLink::Check(const delivery::Job& job, const std::filesystem::path& staged,
                         const Done& done) {
-  action::CallContext context = ContextOf(job);
-  context.has_other_secrets = false;  // It has only the files.
+  action::CallContext context = CheckContextOf(job);
   if (!staged.empty()) context.directory = staged;
   Run(check_.value(), job.id, context, [this, staged, done](action::Outcome outcome) {
     outcome.message =
@@ -128,9 +128,18 @@ action::CallContext ProgramLink::ContextOf(const delivery::Job& job) const {
   return {.output = settings_.name,
           .directory = settings_.directory(),
           .generation = job.version ? job.version->generation : 0,
-          .secrets = [this] { return catalog_.Secrets(); },
-          .has_other_secrets = may_lag_ && !catalog_.acknowledged() && catalog_.HasSecrets(),
+          .secrets =
+              [this, lags = may_lag_ && !catalog_.acknowledged() && catalog_.HasSecrets()] {
+                return lags ? std::nullopt : QuotableSecrets(settings_, catalog_, catalog_.InUse());
+              },
           .child_is_current = child_is_current_};
+}
+
+// A check has only the files, and of those that are watched, the newest.
+action::CallContext ProgramLink::CheckContextOf(const delivery::Job& job) const {
+  action::CallContext context = ContextOf(job);
+  context.secrets = [this] { return QuotableSecrets(settings_, catalog_, {catalog_.Newest()}); };
+  return context;
 }
 
 void ProgramLink::Run(Lane& lane, delivery::JobId job, const action::CallContext& context,
@@ -148,7 +157,7 @@ void ProgramLink::CheckAndCall(Lane& lane, const delivery::Job& job, action::Cal
   const action::Action& check = check_.value().action;
   action::ActionRunner& runner =
       lane.own_check ? *lane.own_check : lane.own_check.emplace(clients_, check);
-  runner.Start(ContextOf(job),
+  runner.Start(CheckContextOf(job),
                [this, &lane, &check, job, context, done](const action::Outcome& outcome) {
                  if (outcome.ok()) return RunCall(lane, job, context, done);
                  done(delivery::Failed{"not tried while " + check.Label() + " " + outcome.message});

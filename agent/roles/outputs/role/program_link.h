@@ -55,6 +55,7 @@ class ProgramLink {
   };
 
   action::CallContext ContextOf(const delivery::Job& job) const;
+  action::CallContext CheckContextOf(const delivery::Job& job) const;
   void Run(Lane& lane, delivery::JobId job, const action::CallContext& context,
            action::ActionRunner::Done done);
   void CheckAndCall(Lane& lane, const delivery::Job& job, action::CallContext context,

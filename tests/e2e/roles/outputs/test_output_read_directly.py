@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness import replace_file, wait_for
-from support.outputs import NO_GATHERING, lines, outcomes, wait_delivered, wait_error, wait_output
+from harness import hotconf, replace_file, wait_for
+from support.outputs import NO_GATHERING, everything_said, lines, outcomes, wait_delivered, wait_error, wait_output
 
 STATES = pytest.mark.parametrize("state", [{"stateDir": "state"}, {}])
 # The program's reload, which notes the two files as it finds them.
@@ -218,3 +218,33 @@ def test_the_revert_of_a_restart_only_file_restarts_the_program_on_it(start_agen
     replace_file(tmp_path / "own/port", "80")
     agent.wait_status(lambda status: status["outputs"][0]["state"] == "delivered" and not status["pendingRestart"])
     assert loaded(agent) == "80"
+
+
+@pytest.mark.parametrize("folder", [{}, {"directory": "out"}], ids=str)
+@pytest.mark.parametrize("step", ["check", "notify"])
+@pytest.mark.parametrize("cause", ["mode", "sensitive"])
+@pytest.mark.parametrize("source", [{"directory": "own"}, {"file": "own/conf"}], ids=str)
+def test_a_confidential_watched_file_is_not_quoted(start_agent, tmp_path, source, cause, step, folder):
+    def save(text):
+        staged = replace_file(tmp_path / "staged", text)
+        staged.chmod(0o600 if cause == "mode" else 0o644)
+        staged.replace(tmp_path / "own/conf")
+
+    (tmp_path / "own").mkdir()
+    save("Zq7Kx9Wm2Lp wrong")
+    quoting = ["sh", "-c", 'if grep -q wrong own/conf; then echo "unknown $(cat own/conf had)"; false; fi']
+    output = {**folder, step: {"exec": quoting}}
+    marked = {"sensitive": True} if cause == "sensitive" else {}
+    (tmp_path / "had").touch()
+    agent = start_agent({"stateDir": "state", "sources": [{**source, **marked, "watchOnly": True}], "outputs": [output]}, wait="live")
+    wait_error(agent, "unknown <redacted>")
+    save("Vb3Nc8Rt5Yj")
+    wait_delivered(agent)
+    if step == "notify":
+        replace_file(tmp_path / "had", "Vb3Nc8Rt5Yj")
+    save("Hd4Gs6Fw1Qk wrong")
+    wait_error(agent, "unknown <redacted>" if step == "check" else "not shown")
+    said = everything_said(agent) + hotconf("check", "-c", agent.file, code=None).stderr
+    agent.stop()
+    said += "".join(file.read_text() for file in (tmp_path / "state").rglob("*.json"))
+    assert not [word for word in ("Zq7K", "Vb3N", "Hd4G") if word in said]

@@ -1,10 +1,12 @@
 """Outputs: `verify`, the mark, and undoing a change whatever else goes wrong."""
 
 import contextlib
+import itertools
 import os
 import resource
 import shutil
 import socket
+import time
 
 import pytest
 
@@ -324,3 +326,23 @@ def test_a_reload_that_mends_the_probe_tries_the_undone_change_again(start_agent
     agent.configure(settings)
     agent.cli("reload", "--delivered")
     assert visible(tmp_path / "out") == {"a": "new"}
+
+
+def test_steady_edits_do_not_hide_a_program_that_stays_ill(start_agent, tmp_path):
+    replace_file(tmp_path / "in/a", "good")
+    verify = {"exec": ["grep", "-q", "good", "out/a"], "timeout": "2s", "interval": "50ms"}
+    agent = start_agent({"sources": [{"directory": "in"}], "outputs": [{"directory": "out", "verify": verify}]})
+    wait_delivered(agent)
+    replace_file(tmp_path / "in/a", "harmful")
+    edits = itertools.count()
+
+    def told():
+        status = agent.status()
+        replace_file(tmp_path / "in/b", str(next(edits)))
+        time.sleep(0.2)  # The pace of the edits.
+        return status["degraded"] and "putting off the verdict" in str(status["problems"])
+
+    wait_for(told, "the illness to show")
+    wait_output(agent, state="undone")
+    replace_file(tmp_path / "in/a", "good")
+    wait_delivered(agent)

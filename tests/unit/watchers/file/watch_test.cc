@@ -37,8 +37,10 @@ class FileWatch : public ::testing::Test {
   fs::path At(const fs::path& name) const { return dir.path() / name; }
 
   void Open(const fs::path& name, bool directory, const FileTiming& timing = kEventsOnly) {
-    source = OpenFileSource(loop, {At(name), directory, /*recursive=*/true, timing}, {},
-                            [this] { seen.push_back(EntriesOf(source->state())); });
+    source = OpenFileSource(loop, {At(name), directory, /*recursive=*/true, timing}, {}, [this] {
+      const Entries entries = EntriesOf(source->state());
+      if (seen.empty() || seen.back() != entries) seen.push_back(entries);
+    });
     ASSERT_TRUE(Until([&] { return source->state().loaded; }));
   }
   bool Until(const std::function<bool()>& condition) { return test::RunUntil(loop, condition); }
@@ -180,6 +182,24 @@ TEST_F(FileWatch, KeepsThePointersOfWhatHasNotChanged) {
   ASSERT_TRUE(Refreshed());
   EXPECT_EQ(seen.back(), (Entries{{"a", "1"}, {"b", "2"}}));
   EXPECT_EQ(source->state().objects.at(0)->entries[0].bytes, first->entries[0].bytes);
+}
+
+TEST_F(FileWatch, TellsOfARewriteThatAReaderMayHaveMet) {
+  dir.Write("a", "1");
+  Open("", true);
+  SaveByRename("a", "1");
+  fs::permissions(At("a"), fs::perms::owner_exec, fs::perm_options::add);
+  ASSERT_TRUE(Refreshed());
+  EXPECT_FALSE(source->state().rewritten);
+
+  std::ofstream writer(At("a"));
+  ASSERT_TRUE(Until([&] { return source->state().writing; }));
+  const SteadyTime under_way = std::chrono::steady_clock::now();
+  writer << "1";
+  writer.close();
+  ASSERT_TRUE(Until([&] { return source->state().rewritten && !source->state().writing; }));
+  EXPECT_LT(source->state().rewritten, under_way);
+  EXPECT_EQ(seen.size(), 1);
 }
 
 TEST_F(FileWatch, TellsWhoMayReadAFile) {

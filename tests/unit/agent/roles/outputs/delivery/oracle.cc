@@ -29,11 +29,12 @@ void Simulation::CheckStart(const Job& job) {
     Require(!withdrawn_.contains(content), "withdrawn content is put in place");
     Require(!content.fails_check() || !setup_.check || setup_.check_is_bare ||
                 disk_.fails_check() || disk_.files.text == Content::kNothing ||
-                watched_was_invalid_,
+                watched_was_invalid_ || rewriting_since_,
             "content is put in place that failed the check where the old files pass");
   }
   if (job.task == Task::kCall || job.task == Task::kRestart) {
     ++effects_;
+    Require(!rewriting_since_, "a half written file is announced");
     Require(unseen_damage_ || disk_.files == content,
             "a call is made for files that are not there");
     const bool invalid = content.fails_check() || disk_.watched == Watched::kInvalid;
@@ -77,7 +78,7 @@ void Simulation::CheckStatus() {
   }
   const bool swapping = std::ranges::any_of(
       pending_, [](const Pending& pending) { return pending.job.task == Task::kSwap; });
-  if (unseen_damage_) return;
+  if (unseen_damage_ || rewriting_since_) return;
   if (code == ExitCode::kOk) CheckDelivered();
   if (swapping) return;
   CheckEvidence(status);
@@ -92,7 +93,8 @@ void Simulation::CheckStatus() {
   }
   if (status.state == OutputState::kUndone) {
     for (const Heard& heard : heard_) {
-      Require(heard.current || delivery_->record.exposed, "undone, but the program was not told");
+      Require(heard.current || delivery_->record.exposed || (setup_.watches && blind_),
+              "undone, but the program was not told");
     }
   }
   if (status.has_files && setup_.folder) {

@@ -44,7 +44,7 @@ const char* NameOf(Step::Kind kind) {
                                  "rollback",     "reload",       "edit agent file",
                                  "crash",        "stop",         "damage",
                                  "program acts", "program dies", "program starts",
-                                 "program deaf", "edit watched"};
+                                 "program deaf", "edit watched", "rewrite watched"};
   return kNames.at(static_cast<size_t>(kind));
 }
 
@@ -82,6 +82,7 @@ std::optional<std::string> Simulation::Run(const std::vector<Step>& steps) {
   for (const Step& step : steps) {
     if (!fault_) Take(step);
   }
+  EndRewrite();
   if (!fault_) CheckRest();
   return fault_;
 }
@@ -89,6 +90,7 @@ std::optional<std::string> Simulation::Run(const std::vector<Step>& steps) {
 void Simulation::Take(const Step& step) {
   using Kind = Step::Kind;
   const uint32_t choice = step.choice;
+  if (step.kind > Kind::kRevert) EndRewrite();
   if (step.kind > Kind::kWait) Note(NameOf(step.kind));
   const int text = static_cast<int>(choice % 18);
   switch (step.kind) {
@@ -148,6 +150,8 @@ void Simulation::Take(const Step& step) {
       return;
     case Kind::kEditWatched:
       return EditWatched(static_cast<Watched>(choice % 7 % 5));
+    case Kind::kRewriteWatched:
+      return BeginRewrite(choice % 2 == 0 ? Watched::kInvalid : Watched::kHarmful);
   }
 }
 
@@ -208,7 +212,8 @@ void Simulation::SetSource(Content content, bool rollback) {
   const Content before = Wanted();
   history_.push_back(source_ = content);
   rollback_ = rollback;
-  if (!rollback && disk_.watched != Watched::kEmptied) wanted_watched_ = disk_.watched;
+  if (!rollback && disk_.watched != Watched::kEmptied && !rewriting_since_)
+    wanted_watched_ = disk_.watched;
   ++generation_;
   Note("  the source is " + content.id());
   if (Wanted() != before || setup_.watches) turned_out_.clear();
@@ -234,12 +239,36 @@ void Simulation::EditWatched(Watched watched) {
   MakeOffer();
 }
 
+void Simulation::BeginRewrite(Watched meanwhile) {
+  // A delivery makes up for only one for each offer.
+  if (!setup_.watches || !WatchedIsWanted() || delivery_->progress.repeated) return;
+  now_ += 1ms;
+  rewriting_since_ = now_;
+  now_ += 1ms;
+  disk_.watched = meanwhile;
+  way_back_.clear();
+  Tell(Unsettled{.writing = true});
+}
+
+void Simulation::EndRewrite() {
+  if (!rewriting_since_) return;
+  Note("  the watched file is whole again");
+  disk_.watched = wanted_watched_;
+  turned_out_.clear();
+  for (Heard& heard : heard_) heard.excused = true;
+  for (const Notice& notice : Apply(*delivery_, Rewritten{*rewriting_since_}, now_))
+    CheckNotice(notice);
+  rewriting_since_.reset();
+  Tell(Unsettled{});
+}
+
 void Simulation::MakeOffer() {
   watched_was_invalid_ = rollback_ && !WatchedIsWanted() &&
-                         (watched_was_invalid_ || disk_.watched == Watched::kInvalid);
+                         (watched_was_invalid_ || disk_.watched == Watched::kInvalid ||
+                          wanted_watched_ == Watched::kInvalid);
   if (!delivery_) return;
   for (Heard& heard : heard_) heard.excused = heard.excused || !WatchedIsWanted();
-  if (setup_.watches) {
+  if (setup_.watches && !rewriting_since_) {
     for (const Notice& notice : Apply(*delivery_, Diverged{!rollback_ && !WatchedIsWanted()}, now_))
       CheckNotice(notice);
   }
@@ -248,7 +277,7 @@ void Simulation::MakeOffer() {
   withdrawn_.erase(Wanted());
   Offer offer{.wanted = VersionOf(Wanted()),
               .rollback = rollback_,
-              .out_of_reach = rollback_ && !WatchedIsWanted()};
+              .out_of_reach = rollback_ && !WatchedIsWanted() && !rewriting_since_};
   if (setup_.restart && held_port_ != source_.port)
     offer.held = VersionOf({source_.text, held_port_});
   Tell(offer);
@@ -407,7 +436,7 @@ Simulation::Result Simulation::Call(const Job& job) {
   } else if (!program_.Reload(disk_)) {
     return Answered{false, true, "refused"};
   }
-  heard_[job.target].current = true;
+  heard_[job.target].current = !rewriting_since_;
   return Answered{true};
 }
 

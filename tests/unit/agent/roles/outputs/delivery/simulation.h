@@ -35,6 +35,7 @@ struct Step {
     kProgramStarts,
     kProgramDeaf,
     kEditWatched,
+    kRewriteWatched,  // It is not whole until the next step that is no work, wait or edit.
   };
 
   Kind kind = Kind::kWork;
@@ -70,6 +71,8 @@ class Simulation {
   void End();
   void SetSource(Content content, bool rollback);
   void EditWatched(Watched watched);
+  void BeginRewrite(Watched meanwhile);
+  void EndRewrite();
   void MakeOffer();
   void Tell(const Event& event);
   void Plan();
@@ -106,6 +109,7 @@ class Simulation {
   Content source_;
   Watched wanted_watched_ = Watched::kFirst;  // As it is in force.
   bool watched_was_invalid_ = false;  // Under a rollback, hotconf does not hear of each edit of it.
+  std::optional<TimePoint> rewriting_since_;
   bool rollback_ = false;
   int held_port_ = 0;  // The engine's, until it is released.
   uint64_t generation_ = 1;

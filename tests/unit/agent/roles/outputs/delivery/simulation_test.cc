@@ -20,7 +20,7 @@ constexpr size_t kUsualSteps = 20'000;  // Under a sanitizer.
 // Some histories are calm, so that long chains of work get done, and some are all faults.
 std::vector<Step> HistoryOf(uint32_t seed) {
   std::mt19937 random(seed);
-  std::array<unsigned, 17> weights = {0, 3, 8, 4, 3, 2, 1, 1, 1, 2, 1, 1, 4, 1, 3, 1, 3};
+  std::array<unsigned, 18> weights = {0, 3, 8, 4, 3, 2, 1, 1, 1, 2, 1, 1, 4, 1, 3, 1, 3, 2};
   for (unsigned& weight : weights) weight *= random() % 3;
   weights[0] = 30 << random() % 4;
   std::discrete_distribution<int> kinds(weights.begin(), weights.end());
