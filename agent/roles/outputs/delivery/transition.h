@@ -9,10 +9,11 @@ namespace hotconf::delivery {
 
 // One call of Apply(). Its parts are in:
 //
-//   apply.cc    which event goes where, and what follows from any of them
-//   resume.cc   squaring the record with what is found at the start
-//   files.cc    a change's steps, up to the commit
-//   program.cc  calls, the restart and probes
+//   apply.cc         which event goes where, and what follows from any of them
+//   resume.cc        squaring the record with what is found at the start
+//   files.cc         a change's steps, up to the commit
+//   program.cc       calls, the restart and probes
+//   source_files.cc  what happens to the sources' own files, where the program reads those
 class Transition {
  public:
   Transition(Delivery& delivery, TimePoint now)
