@@ -277,7 +277,7 @@ def test_a_change_that_overtook_another_is_not_blamed_for_a_death(supervise, pro
 def test_a_trial_does_not_pass_while_hotconf_is_frozen(launch, tmp_path):
     trial = 5
     dying = "sleep 1; kill -STOP $PPID; touch frozen; exit 7"  # After its first probe.
-    script = f"cat live/mode >>starts; if grep -q bad live/mode; then {dying}; fi; trap 'exit 0' TERM; sleep 600 & wait"
+    script = f"trap 'exit 0' TERM; cat live/mode >>starts; if grep -q bad live/mode; then {dying}; fi; sleep 600 & wait"
     swap_volume(tmp_path / "in", {"mode": "one"})
     settings = {"sources": [{"directory": "in"}], "outputs": [{"directory": "live", "restart": RESTART}]}
     agent = launch(["exec", "-c", "FILE", "--trial", f"{trial}s", "--", "sh", "-c", f"cd {tmp_path}; {script}"], settings)

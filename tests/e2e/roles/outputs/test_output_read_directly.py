@@ -57,7 +57,7 @@ def test_a_kill_after_a_harmful_watched_file_was_loaded_loses_neither_the_failur
     watching.kill()
     if reverted == "afterwards":
         watching.start()
-        watching.cli("wait", "--delivered", code=1)
+        assert wait_error(watching, "cannot put back")["state"] == "failing"
         assert "undone" not in outcomes(watching)
     replace_file(watching.dir / "own/extra", "e1")
     if reverted == "while down":

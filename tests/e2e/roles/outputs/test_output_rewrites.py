@@ -60,9 +60,9 @@ def test_nothing_is_checked_or_announced_while_a_file_is_half_written(start_agen
     agent = start_agent({"sources": [{"directory": "in"}, {"directory": "own", "watchOnly": True}], "outputs": [output]})
     wait_delivered(agent)
     with file.open("w") as writer:
-        agent.wait_status(lambda status: status["sources"][1]["waiting"])
+        agent.wait_status(lambda status: status["sources"][1]["state"] == "stale")
         replace_file(tmp_path / "in/main", "m2")
-        status = agent.wait_status(lambda status: status["generation"] == 2 and status["sources"][1]["state"] == "stale")
+        status = agent.wait_status(lambda status: status["generation"] == 2)
         assert status["outputs"][0]["state"] == "writing"
         writer.write("e1")
     wait_delivered(agent)
